@@ -1,0 +1,3 @@
+from hmmhive.cli.main import main
+
+main()

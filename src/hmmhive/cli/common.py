@@ -1,0 +1,159 @@
+"""Pieces that several commands share: options, warnings, output files and progress."""
+
+import io
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
+
+import click
+
+from hmmhive.cli.main import EXIT_SKIPPED_RECORDS, die_by
+from hmmhive.engine.options import OPTIONS, SearchOptions
+from hmmhive.errors import HmmhiveError
+from hmmhive.notices import Notices
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+cpu_option = click.option(
+    "--cpu", type=int, metavar="N", help="Threads. [default: every core that it may use]"
+)
+memory_option = click.option(
+    "--max-memory",
+    metavar="SIZE",
+    help="Bound on alignment matrices, such as 8G. [default: half of the machine's memory]",
+)
+strict_option = click.option(
+    "--strict", is_flag=True, help="Stop at a bad record instead of skipping it."
+)
+
+
+def search_options(command: Command) -> Command:
+    """Add every option of `SearchOptions`; `take_search_options` collects them."""
+    for option in reversed(OPTIONS.values()):
+        shown = "" if option.default in (None, False) else f" [default: {option.default}]"
+        metavar = {float: "X", int: "N", str: "FILE" if option.name == "mxfile" else "NAME"}
+        command = click.option(
+            option.flag,
+            option.name,
+            is_flag=option.type is bool,
+            metavar=metavar.get(option.type),
+            help=option.help + shown,
+        )(command)
+    return command
+
+
+def take_search_options(parameters: dict[str, Any]) -> SearchOptions:
+    return SearchOptions.from_given({name: parameters.pop(name) for name in OPTIONS})
+
+
+def warn(message: str) -> None:
+    click.echo(f"hmmhive: warning: {message}", err=True)
+
+
+def reading_notices(strict: bool, bar: "ProgressBar") -> Notices:
+    """Warnings on standard error, and the fraction of a database read on `bar`."""
+
+    def warn_below_bar(message: str) -> None:
+        bar.hide()
+        warn(message)
+
+    def progress(fraction: float | None) -> None:
+        bar.update("Reading", fraction or 0, None if fraction is None else 1)
+
+    return Notices(strict, warn_below_bar, progress)
+
+
+def exit_status(notices: Notices) -> int:
+    if not notices.skipped:
+        return 0
+    records = "1 record was" if notices.skipped == 1 else f"{notices.skipped:,} records were"
+    click.echo(f"hmmhive: {records} skipped; the rest is complete.", err=True)
+    return EXIT_SKIPPED_RECORDS
+
+
+class _NamedOutput(io.FileIO):
+    """A file whose write errors say which file it is. A closed pipe ends the command quietly."""
+
+    label: str
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            die_by(signal.SIGPIPE)
+        except OSError as error:
+            self.close()
+            raise HmmhiveError(f"{self.label}: cannot write it ({error.strerror}).") from error
+
+
+def open_output(path: str) -> BinaryIO:
+    """`-` is standard output."""
+    try:
+        if path in ("-", "/dev/stdout"):
+            raw = _NamedOutput(sys.stdout.fileno(), "w", closefd=False)
+        else:
+            raw = _NamedOutput(path, "w")
+    except OSError as error:
+        raise HmmhiveError(f"{path}: cannot write it ({error.strerror}).") from error
+    raw.label = "standard output" if path == "-" else path
+    return io.BufferedWriter(raw, 1 << 16)
+
+
+def refuse_overwriting(outputs: Mapping[str, str], inputs: list[str]) -> None:
+    """No output, by flag, may be an input or another output."""
+
+    def identity(path: str) -> object:
+        if not os.path.exists(path):
+            return os.path.realpath(path)
+        status = os.stat(path)
+        return (status.st_dev, status.st_ino) if os.path.isfile(path) else object()
+
+    taken = {identity(path): "an input" for path in inputs if path != "-"}
+    for flag, path in outputs.items():
+        key = object() if path == "-" else identity(path)
+        if key in taken:
+            raise click.UsageError(f"{flag} {path} would overwrite {taken[key]}. Choose another.")
+        taken[key] = f"the file of {flag}"
+
+
+class ProgressBar:
+    """Appears on a terminal's standard error once work has taken a second."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + 1 if sys.stderr.isatty() else float("inf")
+        self._bar: Progress | None = None
+
+    def update(self, title: str, done: float, total: float | None, note: str = "") -> None:
+        if time.monotonic() < self._due:
+            return
+        if self._bar is None:
+            self._bar = self._create()
+        task = self._bar.tasks[0]
+        task.total = total  # update() cannot make a total unknown again
+        self._bar.update(task.id, description=title, completed=done, note=note)
+        self._bar.start()
+
+    def hide(self) -> None:
+        """Clear the bar, so that others can write to the terminal. An update restores it."""
+        if self._bar is not None and self._bar.live.is_started:
+            self._bar.stop()
+
+    def _create(self) -> "Progress":
+        from rich import progress
+        from rich.console import Console
+
+        bar = progress.Progress(
+            *progress.Progress.get_default_columns(),
+            progress.TextColumn("{task.fields[note]}", markup=False),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+        )
+        bar.add_task("", total=None, note="")
+        return bar

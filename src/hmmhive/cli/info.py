@@ -1,0 +1,26 @@
+"""`hmmhive info`."""
+
+from importlib.metadata import version
+
+import click
+
+from hmmhive import __version__
+from hmmhive.engine import machine
+from hmmhive.native import core
+from hmmhive.output.invocation import HMMER_VERSION
+
+
+@click.command()
+def info() -> None:
+    """Show the version, the instruction set in use and the default resources."""
+    facts = {
+        "version": __version__,
+        "answers of": f"HMMER {HMMER_VERSION}",
+        "PyHMMER": version("pyhmmer"),
+        "instruction set": machine.instruction_set(),
+        "available": " ".join(core.simd_available()),
+        "threads": machine.available_cores(),
+        "matrix memory": f"{machine.matrix_memory() / 2**30:.1f}G",
+    }
+    for name, value in facts.items():
+        click.echo(f"{name + ':':<17}{value}")

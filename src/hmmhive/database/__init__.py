@@ -1,0 +1,9 @@
+"""Databases of sequences or profiles: immutable, checksummed and memory-mapped."""
+
+from hmmhive.database.build import build_database, open_database
+from hmmhive.database.profiles import ProfileDatabase
+from hmmhive.database.sequences import SequenceDatabase
+
+Database = SequenceDatabase | ProfileDatabase
+
+__all__ = ["Database", "ProfileDatabase", "SequenceDatabase", "build_database", "open_database"]

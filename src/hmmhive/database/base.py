@@ -1,0 +1,42 @@
+"""What sequence and profile databases have in common."""
+
+from functools import cached_property
+
+from hmmhive.database.container import Container
+from hmmhive.native import core
+
+
+class BaseDatabase:
+    """Entries keep their input order; a position counts from 0."""
+
+    def __init__(self, container: Container) -> None:
+        self._container = container
+
+    @property
+    def name(self) -> str:
+        """The path that was opened."""
+        return self._container.name
+
+    @property
+    def checksum(self) -> str:
+        """Identifies the content: the same for a plain file and for its built database."""
+        return self._container.checksum
+
+    def __len__(self) -> int:
+        return int(self._container.manifest["entries"])
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r}, {len(self):,} entries>"
+
+    def _label(self, position: int) -> bytes:
+        return self._entry("labels", "label_starts", position)
+
+    def _entry(self, section: str, starts_section: str, index: int) -> bytes:
+        starts = self._container[starts_section].cast("Q")
+        if not 0 <= index < len(starts) - 1:
+            raise IndexError(f"{self.name} has no entry {index}")
+        return bytes(self._container[section][starts[index] : starts[index + 1]])
+
+    @cached_property
+    def _labels(self) -> core.Labels:
+        return core.Labels(self._container["labels"], self._container["label_starts"])

@@ -1,0 +1,57 @@
+"""What this process may use: cores, memory and an instruction set."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from hmmhive.errors import OptionError
+from hmmhive.native import core
+
+MAX_THREADS = 4096
+_CGROUP = Path("/sys/fs/cgroup")
+
+
+def available_cores() -> int:
+    """Cores in this process's affinity mask, within a container's CPU quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    with suppress(OSError, ValueError):  # no cgroup, or its quota is "max"
+        quota, period = map(int, (_CGROUP / "cpu.max").read_text().split())
+        return max(1, min(cores or 1, -(-quota // period)))
+    return cores or 1
+
+
+def thread_count(cpu: int | None) -> int:
+    """None means every core. HMMER's `--cpu 0` means one thread, and so does ours."""
+    if cpu is not None and not 0 <= cpu <= MAX_THREADS:
+        raise OptionError(f"--cpu must be from 0 to {MAX_THREADS}, not {cpu}.")
+    return available_cores() if cpu is None else max(cpu, 1)
+
+
+def matrix_memory(given: int | str | None = None) -> int:
+    """Bytes that all threads together may hold in alignment matrices.
+
+    The default is HMMHIVE_MAX_MEMORY, else half of the machine or container.
+    """
+    given = given if given is not None else os.environ.get("HMMHIVE_MAX_MEMORY") or None
+    if given is None:
+        total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        with suppress(OSError, ValueError):
+            total = min(total, int((_CGROUP / "memory.max").read_text()))
+        return total // 2
+    size = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([KMGT]?)(?:I?B)?", str(given).strip().upper())
+    if size is None or not float(size[1]):
+        raise OptionError(f"the memory bound must be a size such as 500M or 8G, not {given!r}.")
+    return min(int(float(size[1]) * 1024 ** " KMGT".index(size[2] or " ")), 2**62)
+
+
+def instruction_set() -> str:
+    """The widest that this CPU runs, unless HMMHIVE_SIMD names another."""
+    available = core.simd_available()
+    chosen = os.environ.get("HMMHIVE_SIMD", "").lower() or available[-1]
+    if chosen not in available:
+        raise OptionError(
+            f"HMMHIVE_SIMD={chosen} is not available on this CPU. "
+            f"Use {' or '.join(available)}, or unset it."
+        )
+    return chosen

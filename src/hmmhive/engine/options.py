@@ -1,0 +1,179 @@
+"""HMMER's search options, declared once for every door."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from hmmhive.errors import OptionError
+
+MATRICES = (
+    "BLOSUM45", "BLOSUM50", "BLOSUM62", "BLOSUM80", "BLOSUM90", "PAM30", "PAM70", "PAM120", "PAM240"
+)  # fmt: skip
+MAX_CALIBRATION = 100_000
+
+_CUTOFFS = ("cut_ga", "cut_nc", "cut_tc")
+_THRESHOLDS = ("E", "T", "domE", "domT", "incE", "incT", "incdomE", "incdomT")
+
+Range = tuple[str, Callable[[Any], bool]]
+_ANY: Range = ("", lambda _: True)
+_POSITIVE: Range = ("above 0", lambda x: x > 0)
+_SAMPLES: Range = (f"from 1 to {MAX_CALIBRATION:,}", lambda n: 0 < n <= MAX_CALIBRATION)
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    type: type
+    default: Any
+    help: str
+    range: Range
+    excludes: tuple[str, ...]
+
+    @property
+    def flag(self) -> str:
+        if self.name == "cut_fallback":
+            return "--cut-fallback"
+        return f"-{self.name}" if len(self.name) == 1 else f"--{self.name}"
+
+    def convert(self, given: object) -> Any:
+        """The checked value, from text or from a value of the right type."""
+        wanted = {float: "a number", int: "a whole number", bool: "true or false", str: "text"}
+        try:
+            value = self.type(given)
+            if not isinstance(given, str | Path) and value != given:
+                raise ValueError
+            if (self.type is bool and isinstance(given, str)) or value != value:
+                raise ValueError
+        except (TypeError, ValueError, OverflowError):
+            raise OptionError(f"{self.flag} takes {wanted[self.type]}, not {given!r}.") from None
+        if self.name == "mx":
+            value = value.upper()
+        description, accepts = self.range
+        if not accepts(value):
+            raise OptionError(f"{self.flag} must be {description}, not {given}.")
+        return value
+
+
+def _option(
+    kind: type, default: Any, help: str, range: Range = _ANY, excludes: tuple[str, ...] = ()
+) -> Any:
+    return field(default=default, metadata={"option": (kind, default, help, range, excludes)})
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    """Options under HMMER's names and with its defaults. Invalid ones raise `OptionError`."""
+
+    E: float = _option(float, 10.0, "Report hits up to this E-value.", _POSITIVE, ("T",))
+    T: float | None = _option(float, None, "Report hits from this bit score.")
+    domE: float = _option(float, 10.0, "Report domains up to this E-value.", _POSITIVE, ("domT",))
+    domT: float | None = _option(float, None, "Report domains from this bit score.")
+    incE: float = _option(float, 0.01, "Include hits up to this E-value.", _POSITIVE, ("incT",))
+    incT: float | None = _option(float, None, "Include hits from this bit score.")
+    incdomE: float = _option(
+        float, 0.01, "Include domains up to this E-value.", _POSITIVE, ("incdomT",)
+    )
+    incdomT: float | None = _option(float, None, "Include domains from this bit score.")
+    cut_ga: bool = _option(
+        bool, False, "Use each profile's gathering thresholds.", excludes=("cut_nc", "cut_tc")
+    )
+    cut_nc: bool = _option(bool, False, "Use each profile's noise cutoffs.", excludes=("cut_tc",))
+    cut_tc: bool = _option(bool, False, "Use each profile's trusted cutoffs.")
+    cut_fallback: bool = _option(
+        bool, False, "Use the ordinary thresholds for profiles that lack the chosen cutoffs."
+    )
+    max: bool = _option(
+        bool, False, "Turn all filters off (slow).", excludes=("F1", "F2", "F3", "nobias")
+    )
+    F1: float = _option(float, 0.02, "P-value to pass the ungapped filter.")
+    F2: float = _option(float, 1e-3, "P-value to pass the Viterbi filter.")
+    F3: float = _option(float, 1e-5, "P-value to pass the Forward filter.")
+    nobias: bool = _option(bool, False, "Turn the composition bias filter off.")
+    nonull2: bool = _option(bool, False, "Turn the composition score correction off.")
+    Z: float | None = _option(
+        float, None, "Number of targets, for E-values.", ("above 0", lambda x: 0 < x < math.inf)
+    )
+    domZ: float | None = _option(float, None, "Number of hits, for domain E-values.", _POSITIVE)
+    seed: int = _option(
+        int, 42, "Random seed; 0 picks one.", ("from 0 to 2147483647", lambda n: 0 <= n < 2**31)
+    )
+    popen: float = _option(
+        float, 0.02, "Gap open probability.", ("from 0 to below 0.5", lambda x: 0 <= x < 0.5)
+    )
+    pextend: float = _option(
+        float, 0.4, "Gap extend probability.", ("from 0 to below 1", lambda x: 0 <= x < 1)
+    )
+    mx: str = _option(
+        str,
+        "BLOSUM62",
+        "Substitution matrix for sequence queries.",
+        ("one of " + ", ".join(MATRICES), MATRICES.__contains__),
+        ("mxfile",),
+    )
+    mxfile: str | None = _option(str, None, "Read the substitution matrix from this file.")
+    EmL: int = _option(int, 200, "Sequence length for MSV calibration.", _SAMPLES)
+    EmN: int = _option(int, 200, "Sequences for MSV calibration.", _SAMPLES)
+    EvL: int = _option(int, 200, "Sequence length for Viterbi calibration.", _SAMPLES)
+    EvN: int = _option(int, 200, "Sequences for Viterbi calibration.", _SAMPLES)
+    EfL: int = _option(int, 100, "Sequence length for Forward calibration.", _SAMPLES)
+    EfN: int = _option(int, 200, "Sequences for Forward calibration.", _SAMPLES)
+    Eft: float = _option(
+        float, 0.04, "Tail mass for Forward calibration.", ("between 0 and 1", lambda x: 0 < x < 1)
+    )
+    # The text of `mxfile`, read once here so that no other machine needs the file.
+    matrix_text: str | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        for name, option in OPTIONS.items():
+            if getattr(self, name) is not option.default:
+                object.__setattr__(self, name, option.convert(getattr(self, name)))
+        _check_conflicts(self.changed())
+        if self.mxfile is not None and self.matrix_text is None:
+            try:
+                text = Path(self.mxfile).read_text("utf-8-sig", errors="replace")
+            except OSError as error:
+                raise OptionError(f"--mxfile {self.mxfile}: {error.strerror}.") from error
+            object.__setattr__(self, "matrix_text", text)
+
+    @classmethod
+    def from_given(cls, given: Mapping[str, Any]) -> "SearchOptions":
+        """From what a user gave, by name, as text or values. None and False are absent.
+
+        `mxfile` reads a local file, so a door open to a network must refuse it first.
+        """
+        for name in given.keys() - OPTIONS.keys():
+            raise OptionError(f"unknown option {name!r}. The options are {', '.join(OPTIONS)}.")
+        present = {name: v for name, v in given.items() if v is not None and v is not False}
+        _check_conflicts(present)
+        return cls(**present)
+
+    def changed(self) -> dict[str, Any]:
+        """The options that differ from their defaults."""
+        values = {name: getattr(self, name) for name in OPTIONS}
+        return {name: value for name, value in values.items() if value != OPTIONS[name].default}
+
+    @property
+    def cutoff(self) -> str | None:
+        """Which of cut_ga, cut_nc and cut_tc is set."""
+        return next((name for name in _CUTOFFS if getattr(self, name)), None)
+
+
+OPTIONS = {
+    f.name: Option(f.name, *f.metadata["option"]) for f in fields(SearchOptions) if f.metadata
+}
+
+
+def _check_conflicts(given: Mapping[str, Any]) -> None:
+    for name in given:
+        excluded = OPTIONS[name].excludes
+        if name in _CUTOFFS and "cut_fallback" not in given:
+            excluded += _THRESHOLDS
+        for other in excluded:
+            if other in given:
+                raise OptionError(
+                    f"{OPTIONS[name].flag} cannot be used with {OPTIONS[other].flag}. Drop one."
+                )
+    if "cut_fallback" in given and not any(name in given for name in _CUTOFFS):
+        raise OptionError("--cut-fallback needs one of --cut_ga, --cut_nc and --cut_tc.")

@@ -1,0 +1,145 @@
+"""What to do with a set of queries, and whether it can be done."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Literal
+
+from hmmhive.database import Database, ProfileDatabase, SequenceDatabase
+from hmmhive.database.profiles import CUTOFF_OPTIONS
+from hmmhive.database.shards import Shard
+from hmmhive.engine.options import SearchOptions
+from hmmhive.engine.queries import Query
+from hmmhive.errors import InputError, OptionError
+from hmmhive.native import core
+
+Program = Literal["hmmsearch", "phmmer", "hmmscan"]
+Targets = Database | Shard
+
+# What becomes of a profile without the chosen cutoffs; see native/settings.h.
+_ORDINARY_THRESHOLDS, _ZERO_BITS, _SKIP = range(3)
+
+
+@dataclass(frozen=True)
+class Request:
+    """Everything besides the queries and the database that decides a result.
+
+    member: search only this member of a multi-database set, from 1. Its size is Z.
+    ranges: search only these inclusive ranges of positions, from 1. Z is unchanged.
+    alignments: False skips the alignments, for outputs that show neither them nor
+        their coordinates. Scores, envelopes and counts are the same.
+    daemon_cutoffs: treat missing cutoffs as hmmpgmd does, instead of refusing them.
+    """
+
+    options: SearchOptions = field(default_factory=SearchOptions)
+    member: int | None = None
+    ranges: tuple[tuple[int, int], ...] | None = None
+    alignments: bool = True
+    daemon_cutoffs: bool = False
+
+    def check(self, queries: Sequence[Query], database: Database) -> None:
+        """Refuse, before any searching, what cannot be searched."""
+        scan = isinstance(database, ProfileDatabase)
+        members = database.member_sizes if isinstance(database, SequenceDatabase) else []
+        if self.member is not None and not 1 <= self.member <= len(members):
+            raise OptionError(f"{database.name} has no member database {self.member}.")
+        for query in queries:
+            if scan and query.kind == "profile":
+                raise InputError(
+                    f"query {query.name} is a profile and {database.name} holds profiles too. "
+                    "One side must be sequences."
+                )
+        if not scan and any(query.kind == "sequence" for query in queries):
+            score_system(self.options)
+        cutoff = self.options.cutoff
+        if cutoff is None or self.options.cut_fallback or self.daemon_cutoffs:
+            return
+        if isinstance(database, ProfileDatabase):
+            lacking = database._names_without(cutoff)
+        elif any(query.kind == "sequence" for query in queries):
+            raise OptionError(f"--{cutoff} needs profiles, but both sides are sequences. Drop it.")
+        else:
+            lacking = [query.name for query in queries if cutoff not in query.cutoffs]
+        if lacking:
+            more = f" and {len(lacking) - 10:,} more" if len(lacking) > 10 else ""
+            raise OptionError(
+                f"--{cutoff}: no {cutoff[-2:].upper()} cutoffs in {', '.join(lacking[:10])}{more}. "
+                "Add --cut-fallback to use the ordinary thresholds for those."
+            )
+
+    def target_count(self, targets: Targets) -> int:
+        if self.member is not None and not isinstance(targets, ProfileDatabase):
+            return targets.member_sizes[self.member - 1]
+        return targets.entries if isinstance(targets, Shard) else len(targets)
+
+    def settings(self, targets: Targets) -> core.Settings:
+        options, settings = self.options, core.Settings()
+        for name in (
+            "E",
+            "T",
+            "domE",
+            "domT",
+            "incE",
+            "incT",
+            "incdomE",
+            "incdomT",
+            "domZ",
+            "seed",
+        ):
+            setattr(settings, name, getattr(options, name))
+        for name in ("F1", "F2", "F3"):
+            setattr(settings, name, 1.0 if options.max else min(1.0, getattr(options, name)))
+        settings.Z = options.Z or self.target_count(targets)
+        settings.Z_is_given = options.Z is not None
+        settings.bias_filter = not (options.nobias or options.max)
+        settings.null2 = not options.nonull2
+        settings.cutoff = CUTOFF_OPTIONS.index(options.cutoff) if options.cutoff else -1
+        settings.without_cutoff = _ORDINARY_THRESHOLDS
+        if self.daemon_cutoffs and not options.cut_fallback:
+            settings.without_cutoff = _SKIP if isinstance(targets, ProfileDatabase) else _ZERO_BITS
+        # Hits of equal name and score rank by where their alignments start.
+        settings.alignments = (
+            self.alignments
+            or isinstance(targets, Shard)
+            or targets._container.manifest["repeated_names"] > 0
+        )
+        settings.member_mask = 1 << (self.member - 1) if self.member else 0
+        settings.ranges = _disjoint([(1, 2**32)] if self.ranges is None else self.ranges)
+        return settings
+
+
+def program_for(query: Query, database: Database) -> Program:
+    if isinstance(database, ProfileDatabase):
+        return "hmmscan"
+    return "hmmsearch" if query.kind == "profile" else "phmmer"
+
+
+@lru_cache(maxsize=16)
+def score_system(options: SearchOptions) -> core.ScoreSystem:
+    """What turns a sequence query into a profile."""
+    try:
+        return core.ScoreSystem(
+            matrix_name=options.mx if options.matrix_text is None else "",
+            matrix_text=options.matrix_text or "",
+            popen=options.popen,
+            pextend=options.pextend,
+            seed=options.seed,
+            samples=(options.EmL, options.EmN, options.EvL, options.EvN, options.EfL, options.EfN),
+            tail_mass=options.Eft,
+        )
+    except ValueError as error:
+        raise OptionError(f"matrix {options.mxfile or options.mx}: {error}") from error
+
+
+def _disjoint(ranges: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Sorted half-open ranges from 0, out of inclusive ranges from 1 that may overlap."""
+    merged: list[tuple[int, int]] = []
+    for first, last in sorted(ranges):
+        begin, end = max(first, 1) - 1, min(last, 2**32)
+        if begin >= end:
+            continue
+        if merged and begin <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], end))
+        else:
+            merged.append((begin, end))
+    return merged

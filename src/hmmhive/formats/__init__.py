@@ -1,0 +1,1 @@
+"""Readers for sequences, profiles and alignments."""

@@ -1,0 +1,19 @@
+"""A label is a name, an accession and a description: three NUL-terminated byte strings.
+
+Labels keep the bytes of the input, so HMMER's formats can repeat them exactly.
+"""
+
+
+def make_label(name: str, accession: str | None = None, description: str | None = None) -> bytes:
+    fields = (name, accession or "", description or "")
+    return b"".join(field.replace("\0", " ").encode() + b"\0" for field in fields)
+
+
+def split_label(label: bytes) -> tuple[bytes, bytes, bytes]:
+    name, accession, description, _ = label.split(b"\0")
+    return name, accession, description
+
+
+def as_text(raw: bytes) -> str:
+    """Bytes that are not UTF-8 become escapes, so different names stay different."""
+    return raw.decode(errors="backslashreplace")

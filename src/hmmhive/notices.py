@@ -1,0 +1,28 @@
+"""Tell the user about input that was repaired or skipped."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from hmmhive.errors import InputError, InputWarning
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=2)
+
+
+@dataclass
+class Notices:
+    """Where readers report. By default, to Python's warnings."""
+
+    strict: bool = False
+    warn: Callable[[str], None] = _warn
+    progress: Callable[[float | None], None] = lambda _: None  # fraction of a database read
+    skipped: int = 0
+
+    def skip(self, problem: str) -> None:
+        """Count a record that cannot be searched, or stop at it if strict."""
+        if self.strict:
+            raise InputError(problem)
+        self.skipped += 1
+        self.warn(f"{problem} The record is skipped.")
