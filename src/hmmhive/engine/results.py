@@ -42,6 +42,7 @@ class Result(Sequence[Hit]):
     _offsets: bytes  # where each starts, as little-endian uint64
     _unreported: bytes = b""  # hits that only widen the columns of HMMER's tables
     error: str | None = None
+    capped: bool = False  # whether a limit on the number of hits dropped some
 
     def __len__(self) -> int:
         self._require_success()
