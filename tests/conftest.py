@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from support.samples import Samples
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -12,3 +14,8 @@ def private_user_folders(tmp_path_factory):
     """Keep keys, caches and job stores out of the user's home."""
     for variable in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME"):
         os.environ[variable] = str(tmp_path_factory.mktemp(variable.lower()))
+
+
+@pytest.fixture(scope="session")
+def samples(tmp_path_factory):
+    return Samples.write(tmp_path_factory.mktemp("samples"))
