@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from support.processes import Processes
 from support.samples import Samples
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -19,3 +20,9 @@ def private_user_folders(tmp_path_factory):
 @pytest.fixture(scope="session")
 def samples(tmp_path_factory):
     return Samples.write(tmp_path_factory.mktemp("samples"))
+
+
+@pytest.fixture
+def processes(tmp_path):
+    with Processes(tmp_path / "logs") as started:
+        yield started

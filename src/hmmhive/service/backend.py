@@ -1,0 +1,71 @@
+"""Where a pass over a database runs, and the plain case: this machine's threads."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self
+
+from hmmhive.database import Database
+from hmmhive.engine.compare import Engine
+from hmmhive.engine.queries import Query
+from hmmhive.engine.request import Request
+
+MAX_PASSES = 16  # under way at once
+
+_PROGRESS_SECONDS = 0.2
+
+
+class Backend(ABC):
+    @abstractmethod
+    async def compare(
+        self,
+        queries: Sequence[Query],
+        database: Database,
+        request: Request,
+        progress: Callable[[float], None],
+    ) -> list[list[bytes]]:
+        """For each query, partial results that cover the database once. Cancelling stops it."""
+
+    @abstractmethod
+    def status(self) -> dict[str, Any]:
+        """The keys problem, threads, workers and shards of the service's status."""
+
+    def dismiss_workers(self) -> None:  # noqa: B027
+        """Have workers exit when this closes, instead of waiting for a restart."""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    @abstractmethod
+    async def __aexit__(self, *_: object) -> None: ...
+
+
+class LocalBackend(Backend):
+    def __init__(self, cpu: int | None, max_memory: int | str | None) -> None:
+        self._engine = Engine(cpu, max_memory)
+        self._waiters = ThreadPoolExecutor(2 * MAX_PASSES, "hmmhive-wait")
+
+    async def compare(
+        self,
+        queries: Sequence[Query],
+        database: Database,
+        request: Request,
+        progress: Callable[[float], None],
+    ) -> list[list[bytes]]:
+        loop = asyncio.get_running_loop()
+        comparison = self._engine.start(queries, database, request)
+        try:
+            while not await loop.run_in_executor(self._waiters, comparison.wait, _PROGRESS_SECONDS):
+                progress(comparison.progress)
+        except asyncio.CancelledError:
+            comparison.cancel()
+            raise
+        return [[partial] for partial in comparison.partials()]
+
+    def status(self) -> dict[str, Any]:
+        return {"problem": None, "threads": self._engine.threads, "workers": [], "shards": []}
+
+    async def __aexit__(self, *_: object) -> None:
+        self._engine.close()
+        self._waiters.shutdown()
