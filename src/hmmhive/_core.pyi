@@ -12,7 +12,10 @@ def simd_available() -> list[str]:
 
 class FastaParser:
     gaps: int
-    def __init__(self) -> None: ...
+    nucleotide_records: int
+    first_nucleotide_name: bytes
+    def __init__(self, keep_case: bool = False) -> None:
+        """With `keep_case`, the code of a lower-case letter has 32 added."""
     def feed(self, text: bytes) -> tuple[bytes, bytes, bytes, list[tuple[int, bytes, str, bytes]]]:
         """Residues, lengths, labels and problems of the records that `text` completes.
 

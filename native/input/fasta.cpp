@@ -1,0 +1,249 @@
+#include "fasta.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <utility>
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "databases are little-endian");
+
+namespace hive::input {
+namespace {
+
+constexpr unsigned char kOther = 0x80;  // the code of a byte that is not a residue
+constexpr std::size_t kWord = sizeof(std::uint64_t);
+
+constexpr std::array<unsigned char, 256> make_codes() {
+    std::array<unsigned char, 256> codes{};
+    for (auto& code : codes) code = kOther;
+    for (unsigned char code = 0; kSymbols[code]; ++code) {
+        const auto symbol = static_cast<unsigned char>(kSymbols[code]);
+        if (symbol == '-' || symbol == '~') continue;
+        codes[symbol] = code;
+        if (symbol != '*') codes[symbol - 'A' + 'a'] = code | kLowerCase;
+    }
+    return codes;
+}
+constexpr auto kCodes = make_codes();
+
+// The codes of two bytes at once. Letters touch only a few kilobytes of it.
+struct PairCodes {
+    std::uint16_t of[1 << 16];
+    PairCodes() {
+        for (unsigned pair = 0; pair < 1 << 16; ++pair)
+            of[pair] = static_cast<std::uint16_t>(kCodes[pair & 0xFF] | kCodes[pair >> 8] << 8);
+    }
+};
+
+// Translates up to the first byte that is not a residue, and returns how many it did.
+// It may write a word beyond them.
+std::size_t translate(const unsigned char* text, std::size_t size, unsigned char* codes,
+                      unsigned char kept_bits) {
+    static const PairCodes pairs;
+    std::size_t done = 0;
+    for (; done + kWord <= size; done += kWord) {
+        std::uint64_t in, out = 0;
+        std::memcpy(&in, text + done, kWord);
+        for (int shift = 0; shift < 64; shift += 16)
+            out |= std::uint64_t{pairs.of[in >> shift & 0xFFFF]} << shift;
+        out &= kept_bits * std::uint64_t{0x0101010101010101};
+        std::memcpy(codes + done, &out, kWord);
+        if (const std::uint64_t others = out & 0x8080808080808080)
+            return done + static_cast<std::size_t>(__builtin_ctzll(others)) / 8;
+    }
+    while (done < size && (codes[done] = kCodes[text[done]] & kept_bits) != kOther) ++done;
+    return done;
+}
+
+constexpr std::uint32_t code_set(std::string_view letters) {
+    std::uint32_t set = 0;
+    for (char letter : letters) set |= 1u << kCodes[static_cast<unsigned char>(letter)];
+    return set;
+}
+
+// At least 40 letters, 95% of them nucleotides, with all four bases present.
+bool looks_like_nucleotides(const unsigned char* codes, std::size_t length) {
+    constexpr std::uint32_t bases = code_set("ACGTUN"), acg = code_set("ACG"), tu = code_set("TU");
+    if (length < 40) return false;
+    std::uint32_t seen = 0;
+    std::size_t others = 0;
+    for (std::size_t i = 0; i < length; ++i) {
+        const unsigned code = codes[i] % kLowerCase;
+        seen |= 1u << code;
+        others += ~bases >> code & 1;
+        if (others > length / 20) return false;
+    }
+    return (seen & acg) == acg && (seen & tu);
+}
+
+const unsigned char* find(const unsigned char* at, const unsigned char* end, int byte) {
+    const void* found = std::memchr(at, byte, static_cast<std::size_t>(end - at));
+    return found ? static_cast<const unsigned char*>(found) : end;
+}
+
+// The first CR or LF. It looks ahead in steps, so that a file without LF takes linear time.
+const unsigned char* find_line_end(const unsigned char* at, const unsigned char* end) {
+    while (at < end) {
+        const unsigned char* step = at + std::min<std::ptrdiff_t>(end - at, 512);
+        at = find(at, find(at, step, '\n'), '\r');
+        if (at < step) break;
+    }
+    return at;
+}
+
+std::string_view without_leading_blanks(std::string_view text) {
+    while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
+    return text;
+}
+
+std::size_t utf8_length(unsigned char lead) {
+    return lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC2 ? 2 : 1;
+}
+
+// A byte-order mark, a zero-width space, or a no-break space in UTF-8 or Latin-1.
+bool is_invisible(std::string_view wide) {
+    return wide == "\xEF\xBB\xBF" || wide == "\xE2\x80\x8B" || wide == "\xC2\xA0" || wide == "\xA0";
+}
+
+}  // namespace
+
+Records FastaParser::feed(std::string_view text) {
+    if (complete_) std::memmove(residues_.data(), residues_.data() + complete_, size_ - complete_);
+    size_ -= std::exchange(complete_, 0);
+    residues_.resize(std::max(residues_.size(), size_ + text.size() + kWord));
+    lengths_.clear();
+    labels_.clear();
+
+    auto at = reinterpret_cast<Cursor>(text.data());
+    for (const Cursor end = at + text.size(); at < end;)
+        at = state_ == State::kResidues ? read_residues(at, end) : read_line(at, end);
+    if (text.empty()) {
+        if (state_ == State::kHeader) end_header();
+        state_ = State::kResidues;
+        end_wide_character();
+        end_record();
+    }
+    return {{reinterpret_cast<const char*>(residues_.data()), complete_},
+            {reinterpret_cast<const char*>(lengths_.data()), lengths_.size() * sizeof(lengths_[0])},
+            labels_,
+            std::exchange(problems_, {})};
+}
+
+FastaParser::Cursor FastaParser::read_residues(Cursor at, Cursor end) {
+    while (at < end && state_ == State::kResidues) {
+        if (!wide_.empty()) {
+            const bool continues = (*at & 0xC0) == 0x80;
+            if (continues) wide_ += static_cast<char>(*at++);
+            if (!continues || wide_.size() == utf8_length(static_cast<unsigned char>(wide_[0])))
+                end_wide_character();
+            continue;
+        }
+        const std::size_t count =
+            translate(at, static_cast<std::size_t>(end - at), residues_.data() + size_, kept_bits_);
+        if (count) {
+            at += count;
+            size_ += count;
+            after_cr_ = line_is_blank_ = false;
+            if (!started_) reject("start", line_);
+            if (size_ - complete_ > kMaxResidues) reject("length", header_line_);
+            if (rejected_) size_ = complete_;
+        }
+        if (at < end) read_other(*at++);
+    }
+    return at;
+}
+
+void FastaParser::read_other(unsigned char byte) {
+    const bool after_cr = std::exchange(after_cr_, byte == '\r');
+    if (byte == '\n' || byte == '\r') {
+        line_ += byte == '\r' || !after_cr;
+        line_is_blank_ = true;
+    } else if (byte == '>') {  // anywhere, as in Easel: files get joined without a final newline
+        end_record();
+        started_ = true;
+        header_line_ = line_;
+        state_ = State::kHeader;
+    } else if (byte == ' ' || byte == '\t' || byte == '\v' || byte == '\f' || byte == 0x1A) {
+        // 0x1A is the end-of-file mark of DOS.
+    } else if (byte >= 0x80) {
+        wide_.assign(1, static_cast<char>(byte));
+        if (utf8_length(byte) == 1) end_wide_character();
+    } else if (line_is_blank_ && (byte == ';' || (byte == '#' && !started_))) {
+        state_ = State::kIgnoredLine;  // within a record, '#' could be a stop codon
+    } else {
+        line_is_blank_ = false;
+        if (byte == '-' || byte == '.' || byte == '_' || byte == '~')
+            ++record_gaps_;
+        else if (byte < '0' || byte > '9')
+            reject_character(std::string(1, static_cast<char>(byte)));
+    }
+}
+
+void FastaParser::end_wide_character() {
+    if (!wide_.empty() && !is_invisible(wide_)) {
+        line_is_blank_ = false;
+        reject_character(wide_);
+    }
+    wide_.clear();
+}
+
+// Stops before the line break, which read_other counts.
+FastaParser::Cursor FastaParser::read_line(Cursor at, Cursor end) {
+    const Cursor line_end = find_line_end(at, end);
+    if (state_ == State::kHeader && !header_cut_) {
+        // NCBI's nr joins the headers of identical sequences with ^A; Easel keeps the first.
+        const auto length = static_cast<std::size_t>(find(at, line_end, '\1') - at);
+        const std::size_t kept = std::min(length, kMaxHeaderBytes + 1 - header_.size());
+        header_.append(reinterpret_cast<const char*>(at), kept);
+        header_cut_ = at + kept < line_end;
+    }
+    if (line_end < end) {
+        if (state_ == State::kHeader) end_header();
+        state_ = State::kResidues;
+    }
+    return line_end;
+}
+
+void FastaParser::end_header() {
+    const std::string_view text = without_leading_blanks(header_);
+    std::size_t length = 0;
+    while (length < text.size() && text[length] != ' ' && (text[length] < 9 || text[length] > 13))
+        ++length;
+    name_ = text.substr(0, length);
+    description_ = without_leading_blanks(text.substr(length));
+    if (header_.size() > kMaxHeaderBytes)
+        reject("header", header_line_);
+    else if (name_.empty())
+        reject("name", header_line_);
+    else if (text.find('\0') != text.npos)
+        reject("character", header_line_, {"", 1});
+}
+
+void FastaParser::end_record() {
+    if (started_ && !rejected_) {
+        const std::size_t length = size_ - complete_;
+        if (looks_like_nucleotides(residues_.data() + complete_, length) && !nucleotide_records++)
+            first_nucleotide_name = name_;
+        lengths_.push_back(static_cast<std::uint32_t>(length));
+        labels_.append(name_).append(2, '\0').append(description_).push_back('\0');
+        gaps += record_gaps_;
+        complete_ = size_;
+    }
+    size_ = complete_;
+    started_ = rejected_ = header_cut_ = false;
+    record_gaps_ = 0;
+    header_.clear();
+    name_ = description_ = {};
+}
+
+// Only a record's first problem is told.
+void FastaParser::reject(const char* kind, std::uint64_t line, std::string_view found) {
+    if (std::exchange(rejected_, true)) return;
+    problems_.push_back({line, std::string(name_.substr(0, 200)), kind, std::string(found)});
+}
+
+void FastaParser::reject_character(std::string_view found) {
+    reject(started_ ? "character" : "start", line_, found);
+}
+
+}  // namespace hive::input
