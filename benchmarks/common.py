@@ -35,6 +35,20 @@ def scratch() -> Iterator[Path]:
         yield Path(folder)
 
 
+def split_records(path: Path) -> list[str]:
+    """The text of each record of a FASTA or profile file."""
+    text = path.read_text()
+    if text.startswith(">"):
+        return [f">{record}\n" for record in text[1:].rstrip("\n").split("\n>")]
+    return [f"{record}\n//\n" for record in text.split("\n//\n")[:-1]]
+
+
+def spread(records: list[str], fraction: float) -> list[str]:
+    """That fraction of the records, evenly spaced."""
+    count = max(1, round(len(records) * fraction))
+    return [records[i * len(records) // count] for i in range(count)]
+
+
 def hardware() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]

@@ -5,12 +5,14 @@ command line, the thread count), with the one comment line that names hmmhive.
 """
 
 import difflib
+import os
 import re
 from itertools import islice
 from pathlib import Path
 
 from support.programs import hmmer, hmmhive
 
+PROGRAMS = ("hmmsearch", "phmmer", "hmmscan")
 OUTPUTS = ("-o", "--tblout", "--domtblout", "--pfamtblout", "-A")
 
 _DROPPED = re.compile(
@@ -74,7 +76,8 @@ def run_hmmer(program, queries, targets, options, folder, flags=OUTPUTS):
 def run_search(program, queries, targets, options, folder, flags=OUTPUTS, **run_options):
     """Run `hmmhive search` in place of `program`, and return its output files by flag."""
     files = output_files(folder, program, flags)
-    hmmhive("search", *as_arguments(files), *options, queries, targets, **run_options)
+    arguments = as_arguments({"-o": os.devnull, **files})
+    hmmhive("search", *arguments, *options, queries, targets, **run_options)
     return files
 
 

@@ -1,0 +1,104 @@
+"""Help, version, `info` and shell completion."""
+
+import os
+import re
+import shlex
+import sys
+from importlib.metadata import version
+
+import click
+import pytest
+
+from hmmhive.cli.main import COMMANDS
+from hmmhive.cli.main import hmmhive as root
+from hmmhive.native import core
+from support.programs import HMMHIVE, hmmhive, run
+
+
+def own_commands(command=root, words=()):
+    """(words, command) for each command of ours; those that imitate other programs keep theirs."""
+    yield words, command
+    if isinstance(command, click.Group):
+        for name in command.list_commands(None):
+            if words or COMMANDS[name][0].startswith("cli."):
+                yield from own_commands(command.get_command(None, name), (*words, name))
+
+
+def examples(help_text):
+    """The words of each hmmhive command among the examples."""
+    section = re.split(r"Examples?:\n", help_text)[1].replace("\\\n", " ")
+    commands = re.findall(r"(?:^ *|[|=] *\S* )hmmhive ([^|>&#\n]*)", section, re.MULTILINE)
+    return [shlex.split(command) for command in commands]
+
+
+def test_help_has_examples_whose_commands_and_options_exist():
+    commands = dict(own_commands())
+    assert {("search",), ("db", "build"), ("serve",), ("batch",)} <= set(commands)
+    lacking = []
+    for words in commands:
+        shown = hmmhive(*words, "--help").stdout
+        if not re.search(r"Examples?:\n", shown) or not examples(shown):
+            lacking.append(" ".join(words))
+            continue
+        for example in examples(shown):
+            if COMMANDS[example[0]][0].startswith("cli."):
+                command = commands.get(tuple(example[:2])) or commands[example[0],]
+                flags = {flag for p in command.params for flag in (*p.opts, *p.secondary_opts)}
+                used = {word.split("=")[0] for word in example if re.match(r"--?[A-Za-z]", word)}
+                assert isinstance(command, click.Group) or used <= flags, example
+    assert lacking == []
+
+
+def test_no_arguments_shows_the_commands():
+    assert re.search(r"^ +search +Search", hmmhive(status=2).stderr, re.MULTILINE)
+
+
+def test_version():
+    assert hmmhive("--version").stdout == f"hmmhive, version {version('hmmhive')}\n"
+
+
+@pytest.mark.parametrize("simd", ["", *core.simd_available()])
+def test_info_shows_what_is_in_use(simd):
+    core_number = min(os.sched_getaffinity(0))
+    shown = run(["taskset", "-c", core_number, *HMMHIVE, "info"], env={"HMMHIVE_SIMD": simd}).stdout
+    facts = dict(re.findall(r"^(.+): +(.+)$", shown, re.MULTILINE))
+    assert facts["instruction set"] == (simd or core.simd_available()[-1])
+    assert facts["threads"] == "1"
+
+
+def test_a_search_loads_no_server_library():
+    sides = ["globins.hmm", "proteins.fa"]
+    imports = run([sys.executable, "-X", "importtime", "-m", "hmmhive", "search", *sides]).stderr
+    loaded = set(re.findall(r"\| +(\w+)", imports))
+    assert "pyhmmer" in loaded
+    assert not loaded & {"dask", "distributed", "fastapi", "httpx", "pyarrow", "rich", "uvicorn"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("sea", ["search"]),
+        ("db ver", ["verify"]),
+        ("search --cut_", ["--cut_ga", "--cut_nc", "--cut_tc"]),
+        ("search --format js", ["jsonl"]),
+        ("search glo", ["file names"]),
+        ("search globins.hmm proteins.fa --tblout hi", ["file names"]),
+    ],
+)
+def test_completion_in_bash(typed, offered):
+    script = f"""
+        eval "$(_HMMHIVE_COMPLETE=bash_source hmmhive)"
+        compopt() {{ echo "file names"; }}
+        COMP_WORDS=(hmmhive {typed}) COMP_CWORD={len(typed.split())}
+        _hmmhive_completion hmmhive
+        printf '%s\\n' "${{COMPREPLY[@]}}"
+    """
+    path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
+    done = run(["bash", "-c", script], env={"PATH": path})
+    assert done.stdout.strip().splitlines() == offered
+
+
+@pytest.mark.parametrize("shell", ["zsh", "fish"])
+def test_completion_scripts_for_other_shells(shell):
+    script = hmmhive(env={"_HMMHIVE_COMPLETE": f"{shell}_source"}).stdout
+    assert f"_HMMHIVE_COMPLETE={shell}_complete" in script
