@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from hmmhive.engine.hits import Alignment as Alignment
     from hmmhive.engine.hits import Domain as Domain
     from hmmhive.engine.hits import Hit as Hit
+    from hmmhive.engine.iteration import Round as Round
+    from hmmhive.engine.iteration import iterate as iterate
     from hmmhive.engine.options import SearchOptions as SearchOptions
     from hmmhive.engine.queries import Query as Query
     from hmmhive.engine.results import Result as Result
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "database": ["ProfileDatabase", "SequenceDatabase", "build_database", "open_database"],
     "engine.hits": ["Alignment", "Domain", "Hit"],
+    "engine.iteration": ["Round", "iterate"],
     "engine.options": ["SearchOptions"],
     "engine.queries": ["Query"],
     "engine.results": ["Result"],

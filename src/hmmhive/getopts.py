@@ -19,6 +19,7 @@ _INTEGER = re.compile(r"\s*[-+]?\d{1,18}\s*", re.ASCII)
 _REAL = re.compile(r"\s*[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf(inity)?)\s*", re.ASCII | re.I)
 _WORD = re.compile(r'"([^"]*)"?|(\S+)', re.ASCII)
 _SPELLINGS = {"F2": "1e-3", "F3": "1e-5"}  # defaults that HMMER spells unlike Python
+_ITERATIVE_SPELLINGS = {"incE": "0.001", "incdomE": "0.001"}
 
 
 @dataclass(frozen=True)
@@ -59,15 +60,22 @@ class CommandLine:
         return {name: self.values[o.flag] for name, o in OPTIONS.items() if o.flag in self.values}
 
 
-def search_flags(names: Iterable[str]) -> list[Flag]:
+def search_flags(names: Iterable[str], iterative: bool = False) -> list[Flag]:
     """The flags of these `SearchOptions`, which checks their ranges and conflicts itself."""
+    spellings = _SPELLINGS | (_ITERATIVE_SPELLINGS if iterative else {})
     flags = []
     for option in map(OPTIONS.__getitem__, names):
         default = None if option.default is None or option.type is bool else str(option.default)
         flags.append(
-            Flag(option.flag, option.type, option.help, _SPELLINGS.get(option.name, default))
+            Flag(option.flag, option.type, option.help, spellings.get(option.name, default))
         )
     return flags
+
+
+def in_use(flags: Iterable[Flag], texts: Mapping[str, str]) -> dict[str, str]:
+    """Those that a report's header lists. HMMER compares text: `-E 10` is not its `-E 10.0`."""
+    defaults = {flag.name: flag.default for flag in flags}
+    return {name: text for name, text in texts.items() if text != defaults.get(name)}
 
 
 def split_words(line: str) -> list[str]:

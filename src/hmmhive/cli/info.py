@@ -6,8 +6,8 @@ import click
 
 from hmmhive import __version__
 from hmmhive.engine import machine
+from hmmhive.engine.msa import HMMER_VERSION
 from hmmhive.native import core
-from hmmhive.output.invocation import HMMER_VERSION
 
 
 @click.command()

@@ -1,31 +1,33 @@
 """`hmmhive search`."""
 
-import os
 import shlex
-import shutil
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
-from itertools import chain, islice
-from typing import Any, BinaryIO
+from functools import partial
+from typing import Any
 
 import click
 
+from hmmhive import getopts
 from hmmhive.cli import common
-from hmmhive.cli.main import EXIT_FAILED
-from hmmhive.database import Database, ProfileDatabase, open_database
-from hmmhive.engine.compare import Engine
-from hmmhive.engine.options import OPTIONS
-from hmmhive.engine.queries import Query, read_queries
-from hmmhive.engine.request import Program, Request, program_for
-from hmmhive.engine.results import Result
-from hmmhive.engine.search import stream
-from hmmhive.formats.source import Source, open_source
-from hmmhive.notices import Notices
-from hmmhive.output import Writer, hmmer, tables
-from hmmhive.output.invocation import Invocation
+from hmmhive.cli.driver import (
+    CHECKPOINT_FLAGS,
+    FILE_FLAGS,
+    Driver,
+    Job,
+    Searcher,
+    refuse_overwriting,
+)
+from hmmhive.cli.query_file import queries_of
+from hmmhive.cli.refine_options import format_options, refine_options, take_refinement
+from hmmhive.database import open_database
+from hmmhive.engine.options import OPTIONS, SearchOptions
+from hmmhive.engine.queries import Query
+from hmmhive.engine.refine import refine
+from hmmhive.formats.source import open_source
+from hmmhive.output.invocation import Command, Invocation
+from hmmhive.remote import is_url
 
-_FILE_FLAGS = {"-o": "report", "-A": "alignment", **{f"--{kind}": kind for kind in hmmer.TABLES}}
+_DISPLAY_FLAGS = ("--acc", "--noali", "--textw", "--notextw", "--qformat", "--tformat", "--cpu")
 
 
 @click.command()
@@ -34,11 +36,11 @@ _FILE_FLAGS = {"-o": "report", "-A": "alignment", **{f"--{kind}": kind for kind 
 @click.option(
     "--format",
     "stdout_format",
-    type=click.Choice(["table", "tsv", "jsonl", "hmmer"]),
+    type=click.Choice(["table", "tsv", "jsonl", "parquet", "gff3", "hmmer"]),
     help="Standard output. [default: table on a terminal, else tsv; nothing with -o]",
 )
-@click.option("-o", "report", metavar="FILE", help="Write HMMER's full report.")
-@click.option("-A", "alignment", metavar="FILE", help="Write an alignment of the included hits.")
+@click.option("-o", "o", metavar="FILE", help="Write HMMER's full report.")
+@click.option("-A", "A", metavar="FILE", help="Write an alignment of the included hits.")
 @click.option("--tblout", metavar="FILE", help="Write HMMER's table of hits.")
 @click.option("--domtblout", metavar="FILE", help="Write HMMER's table of domains.")
 @click.option("--pfamtblout", metavar="FILE", help="Write HMMER's Pfam-style table.")
@@ -46,151 +48,123 @@ _FILE_FLAGS = {"-o": "report", "-A": "alignment", **{f"--{kind}": kind for kind 
 @click.option("--noali", is_flag=True, help="Leave alignments out of the report.")
 @click.option("--textw", type=click.IntRange(120, 10**6), metavar="N", help="Width of the report.")
 @click.option("--notextw", is_flag=True, help="Do not limit the report's width.")
+@click.option(
+    "--iterations",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Search as jackhmmer, for at most N rounds. --incE and --incdomE then default to 0.001.",
+)
+@click.option("--chkhmm", metavar="PREFIX", help="Write round N's profiles to PREFIX-N.hmm.")
+@click.option("--chkali", metavar="PREFIX", help="Write round N's alignments to PREFIX-N.sto.")
+@refine_options
+@format_options
 @common.search_options
 @common.cpu_option
 @common.memory_option
 @common.strict_option
-def search(queries: str, database: str, stdout_format: str | None, **given: Any) -> int:
+def search(
+    queries: str, database: str, stdout_format: str | None, iterations: int | None, **given: Any
+) -> int:
     """Search QUERIES against DATABASE; their content decides the kind of search.
 
     \b
     profiles or an alignment against sequences   as hmmsearch
-    sequences against sequences                  as phmmer
+    sequences against sequences                  as phmmer, or jackhmmer with --iterations
     sequences against profiles                   as hmmscan
 
-    DATABASE is a built database or a plain file. Either side may be compressed,
-    and one may be - for standard input.
+    DATABASE is a built database, a plain file, or a server's URL such as
+    http://HOST:PORT/ID. Either file may be compressed, and one may be - for
+    standard input.
 
     \b
     Examples:
       hmmhive search family.hmm proteins.fa
-      hmmhive search proteome.fa Pfam-A.hive --cut_ga --domtblout domains.tbl
-      zcat queries.fa.gz | hmmhive search - uniprot.hive -E 1e-5 > hits.tsv
+      hmmhive search proteome.fa Pfam-A.hive --cut_ga --resolve-overlaps --format gff3
+      hmmhive search query.fa uniprot.hive --iterations 3 -A family.sto
+      zcat queries.fa.gz | hmmhive search - http://lab:8080/uniprot -E 1e-5 > hits.tsv
     """
-    options = common.take_search_options(given)
-    files = {flag: given[name] for flag, name in _FILE_FLAGS.items() if given[name] is not None}
+    files = _by_flag(given, (*FILE_FLAGS, *CHECKPOINT_FLAGS))
+    options, refinement = _options(given, iterations), take_refinement(given)
     if queries == database == "-":
         raise click.UsageError("only one of QUERIES and DATABASE can be standard input.")
     if given["textw"] and given["notextw"]:
         raise click.UsageError("--textw cannot be used with --notextw. Drop one.")
-    common.refuse_overwriting(files, [queries, database, options.mxfile or "-"])
-    if stdout_format is None and "-o" not in files and not {"-", "/dev/stdout"} & {*files.values()}:
-        stdout_format = "table" if sys.stdout.isatty() else "tsv"
-    flags = {**files, **{OPTIONS[name].flag: value for name, value in options.changed().items()}}
-    flags |= {
-        f"--{name}": given[name] for name in ("acc", "noali", "textw", "notextw") if given[name]
-    }
-    if given["cpu"] is not None:
-        flags["--cpu"] = given["cpu"]
-    if files.get("-o") == os.devnull:
-        del files["-o"]
-    request = Request(options, alignments=bool(stdout_format or files.keys() - {"--tblout"}))
-    bar = common.ProgressBar()
-    notices = common.reading_notices(given["strict"], bar)
+    for flag in CHECKPOINT_FLAGS:
+        if flag in files and not iterations:
+            raise click.UsageError(f"{flag} needs --iterations.")
+    refuse_overwriting(files, [queries, database, options.mxfile])
+    outputs = _outputs(files, stdout_format)
 
-    with ExitStack() as stack:
-        stack.callback(bar.hide)
-        engine = stack.enter_context(Engine(given["cpu"], given["max_memory"]))
-        source = stack.enter_context(open_source(queries))
-        pending = _CountedQueries(source, notices)
-        first = list(islice(pending, 1))
-        opened = open_database(database, notices=notices)
-        request.check(first, opened)
-        if options.cutoff and first and first[0].kind == "profile" and os.path.isfile(queries):
-            _check_every_profile(queries, opened, request)
-        program = _program(first, opened)
+    with Driver(given["cpu"], given["max_memory"], given["strict"]) as driver:
+        source = driver.enter_context(open_source(queries, given["qformat"]))
+        searcher = _open(driver, database, given)
+        pending = queries_of(queries, source, driver.notices, as_sequences=searcher.holds_profiles)
+        program = _program(pending.first, searcher, iterations)
         if program == "hmmscan" and "-A" in files:
             raise click.UsageError("-A aligns the hits to one profile; a scan has many. Drop it.")
-        invocation = Invocation(
-            program, queries, database, flags, shlex.join(["hmmhive", *sys.argv[1:]])
+        flags = files | _header_flags(given, iterations)
+        command_line = shlex.join(["hmmhive", *sys.argv[1:]])
+        job = Job(
+            Invocation(program, queries, database, flags, command_line),
+            options,
+            outputs,
+            rounds=iterations,
+            refine=partial(refine, refinement=refinement) if refinement else None,
         )
-        outputs = [*files.items(), *([(stdout_format, "-")] if stdout_format else [])]
-        opened_files = [stack.enter_context(common.open_output(path)) for _, path in outputs]
-        writers = [
-            (_writer(kind, file, invocation), file)
-            for (kind, _), file in zip(outputs, opened_files, strict=True)
-        ]
-
-        def progress(done: float) -> None:
-            bar.update("Searching", done, pending.estimate_total(), f"{int(done):,} queries done")
-
-        results = stream(engine, chain(first, pending), opened, request, progress)
-        if not _write_all(results, writers, bar):
-            return EXIT_FAILED
-    return common.exit_status(notices)
+        return driver.run(job, pending, searcher)
 
 
-class _CountedQueries:
-    """The queries of a source, with an estimate of how many there are."""
-
-    def __init__(self, source: Source, notices: Notices) -> None:
-        self._source, self._queries = source, read_queries(source, notices)
-        self._count, self._ended = 0, False
-
-    def __iter__(self) -> Iterator[Query]:
-        return self
-
-    def __next__(self) -> Query:
-        try:
-            query = next(self._queries)
-        except StopIteration:
-            self._ended = True
-            raise
-        self._count += 1
-        return query
-
-    def estimate_total(self) -> float | None:
-        if self._ended:
-            return self._count
-        estimate = self._source.estimate_records()
-        return estimate and max(estimate, self._count)
+def _by_flag(given: dict[str, Any], flags: tuple[str, ...]) -> dict[str, Any]:
+    values = {flag: given[flag.lstrip("-")] for flag in flags}
+    return {flag: v for flag, v in values.items() if v is not None and v is not False}
 
 
-def _check_every_profile(path: str, database: Database, request: Request) -> None:
-    with open_source(path) as source:
-        lacking = (
-            q for q in read_queries(source, Notices()) if request.options.cutoff not in q.cutoffs
+def _options(given: dict[str, Any], iterations: int | None) -> SearchOptions:
+    named = {name: given[name] for name in OPTIONS}
+    if not iterations:
+        return SearchOptions.from_given(named)
+    from hmmhive.engine.iteration import iteration_options
+
+    return iteration_options(named)
+
+
+def _outputs(files: dict[str, str], stdout_format: str | None) -> list[tuple[str, str]]:
+    to_stdout = [flag for flag in FILE_FLAGS if files.get(flag) in ("-", "/dev/stdout")]
+    if stdout_format == "parquet" and (to_stdout or sys.stdout.isatty()):
+        raise click.UsageError("Parquet is binary and needs a file of its own: add > hits.parquet.")
+    if stdout_format is None and "-o" not in files and not to_stdout:
+        stdout_format = "table" if sys.stdout.isatty() else "tsv"
+    if stdout_format is None:
+        return list(files.items())
+    return [*files.items(), ("-o" if stdout_format == "hmmer" else stdout_format, "-")]
+
+
+def _open(driver: Driver, database: str, given: dict[str, Any]) -> Searcher:
+    if is_url(database):
+        from hmmhive.remote.client import RemoteDatabase
+
+        remote: Searcher = driver.enter_context(RemoteDatabase(database))
+        return remote
+    return driver.searcher_for(
+        open_database(
+            database, notices=driver.notices, format=given["tformat"], cache=not given["no_cache"]
         )
-        request.check([Query(q.kind, q.length, q.label) for q in lacking], database)
+    )
 
 
-def _program(first: list[Query], database: Database) -> Program:
-    if first:
-        return program_for(first[0], database)
-    return "hmmscan" if isinstance(database, ProfileDatabase) else "phmmer"
+def _program(first: list[Query], searcher: Searcher, iterations: int | None) -> Command:
+    if iterations:
+        return "jackhmmer"
+    if searcher.holds_profiles:
+        return "hmmscan"
+    return "hmmsearch" if first and first[0].kind == "profile" else "phmmer"
 
 
-def _writer(kind: str, file: BinaryIO, invocation: Invocation) -> Writer:
-    match kind:
-        case "-o" | "hmmer":
-            return hmmer.ReportWriter(file, invocation)
-        case "-A":
-            return hmmer.AlignmentWriter(file, invocation)
-        case "tsv":
-            return tables.TsvWriter(file)
-        case "jsonl":
-            return tables.JsonLinesWriter(file)
-        case "table":
-            return tables.TerminalWriter(file, shutil.get_terminal_size().columns)
-    return hmmer.TableWriter(file, _FILE_FLAGS[kind], invocation)
-
-
-def _write_all(
-    results: Iterable[Result], writers: list[tuple[Writer, BinaryIO]], bar: common.ProgressBar
-) -> bool:
-    """Whether every query succeeded. Only then do the outputs get their closing lines."""
-    complete = True
-    on_terminal = any(file.isatty() for _, file in writers)
-    for result in results:
-        if result.error or on_terminal:
-            bar.hide()
-        if result.error:
-            click.echo(f"hmmhive: {result.error}", err=True)
-            complete = False
-            continue
-        for writer, file in writers:
-            writer.write(result)
-            file.flush()
-    for writer, _ in writers if complete else []:
-        writer.finish()
-    return complete
+def _header_flags(given: dict[str, Any], iterations: int | None) -> dict[str, str]:
+    """The options that HMMER's report would list."""
+    known = getopts.search_flags(OPTIONS, iterative=bool(iterations))
+    known += [getopts.Flag("--textw", default="120"), getopts.Flag("-N", default="5")]
+    values = {option.flag: given[name] for name, option in OPTIONS.items()}
+    values |= _by_flag(given, _DISPLAY_FLAGS) | {"-N": iterations}
+    texts = {flag: str(v) for flag, v in values.items() if v is not None and v is not False}
+    return getopts.in_use(known, texts)

@@ -1,16 +1,18 @@
 """HMMER's report, tables and alignment of hits, written by libhmmer from our hits."""
 
-import io
 import os
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from pyhmmer import easel
 
+from hmmhive.engine.msa import hit_alignment
+from hmmhive.engine.queries import Query
 from hmmhive.engine.results import Result
 from hmmhive.formats.labels import split_label
 from hmmhive.formats.profiles import AMINO
 from hmmhive.native import core
-from hmmhive.output.invocation import HMMER_VERSION, Invocation
+from hmmhive.output.alignments import alignment_text
+from hmmhive.output.invocation import Invocation
 
 TABLES = ("tblout", "domtblout", "pfamtblout")
 DEFAULT_WIDTH = 120
@@ -21,36 +23,27 @@ def native_report(result: Result, **display: bool) -> core.Report:
     return core.Report(result._records, result._unreported, {**result._pipeline(), **display})
 
 
-def hit_alignment(result: Result) -> "easel.MSA | None":
-    """The included domains as one multiple alignment, or None if there are none."""
-    if not any(d.included for hit in result if hit.included for d in hit.all_domains):
-        return None
-    msa: Any = result.to_pyhmmer().to_msa(AMINO, all_consensus_cols=True)
-    name, accession, description = split_label(result.query.label)
-    msa.name = name
-    msa.accession = accession or None
-    msa.description = description or None
-    msa.author = f"{result.program} (HMMER {HMMER_VERSION})"
-    return msa  # type: ignore[no-any-return]
-
-
-def _is_skipped(result: Result) -> bool:
-    """phmmer prints nothing for a query without residues."""
+def is_skipped(result: Result) -> bool:
+    """phmmer and jackhmmer print nothing for a query without residues."""
     return result.program == "phmmer" and not result.query.length
 
 
+def stockholm(msa: easel.MSA | None, invocation: Invocation) -> bytes:
+    return alignment_text(msa, "pfam" if "--notextw" in invocation.flags else "stockholm")
+
+
 class TableWriter:
-    """One of `TABLES`."""
+    """One of `TABLES`. As in HMMER, the header belongs to the first query, even a skipped one."""
 
     def __init__(self, file: BinaryIO, kind: str, invocation: Invocation) -> None:
         self._file, self._kind, self._invocation = file, kind, invocation
         self._first = True
 
     def write(self, result: Result) -> None:
-        if not _is_skipped(result):
+        if not is_skipped(result):
             name, accession, _ = split_label(result.query.label)
             self._file.write(native_report(result).table(self._kind, name, accession, self._first))
-            self._first = False
+        self._first = False
 
     def finish(self) -> None:
         if self._first and self._kind != "pfamtblout":
@@ -61,38 +54,37 @@ class TableWriter:
 class AlignmentWriter:
     """`-A`: one Stockholm alignment for each query that has included hits."""
 
-    def __init__(self, file: BinaryIO, invocation: Invocation) -> None:
-        self._file = file
-        self._format: Any = "pfam" if "--notextw" in invocation.flags else "stockholm"
+    def __init__(
+        self, file: BinaryIO, invocation: Invocation, alphabet: easel.Alphabet = AMINO
+    ) -> None:
+        self._file, self._invocation, self._alphabet = file, invocation, alphabet
 
     def write(self, result: Result) -> None:
-        if (msa := hit_alignment(result)) is not None:
-            text = io.BytesIO()  # so that a full disk is an ordinary OSError
-            msa.write(text, self._format)
-            self._file.write(text.getbuffer())
+        msa = hit_alignment(result, alphabet=self._alphabet)
+        self._file.write(stockholm(msa, self._invocation))
 
     def finish(self) -> None:
         pass
 
 
-class ReportWriter:
-    """`-o`: the full report."""
+class ReportParts:
+    """What the reports of all four programs are made of."""
 
     def __init__(self, file: BinaryIO, invocation: Invocation) -> None:
         flags = invocation.flags
         self._file = file
         self._alignment_file = flags.get("-A")
-        self._width = 0 if "--notextw" in flags else flags.get("--textw", DEFAULT_WIDTH)
+        self._width = 0 if "--notextw" in flags else int(flags.get("--textw", DEFAULT_WIDTH))
         self._display = {
             "show_accessions": "--acc" in flags,
             "show_alignments": "--noali" not in flags,
         }
         file.write(invocation.report_header())
 
-    def write(self, result: Result) -> None:
-        if _is_skipped(result):
-            return
-        report, query = native_report(result, **self._display), result.query
+    def finish(self) -> None:
+        self._file.write(b"[ok]\n")
+
+    def _write_query(self, query: Query) -> None:
         name, accession, description = split_label(query.label)
         unit = b"M" if query.kind == "profile" else b"L"
         self._file.writelines(
@@ -100,28 +92,44 @@ class ReportWriter:
                 b"Query:       %b  [%b=%d]\n" % (name, unit, query.length),
                 accession and b"Accession:   %b\n" % accession,
                 description and b"Description: %b\n" % description,
+            ]
+        )
+
+    def _write_hits(self, result: Result) -> None:
+        report = native_report(result, **self._display)
+        self._file.writelines(
+            [
                 report.targets(self._width),
                 b"\n\n",
                 report.domains(self._width),
                 b"\n\n",
                 report.statistics(),
                 _timing(result),
-                b"//\n",
-                self._alignment_note(result),
             ]
         )
 
-    def finish(self) -> None:
-        self._file.write(b"[ok]\n")
+    def _write_alignment_note(self, rows: int) -> None:
+        note = "# No hits satisfy inclusion thresholds; no alignment saved\n"
+        if rows:
+            note = (
+                f"# Alignment of {rows} hits satisfying inclusion thresholds saved to: "
+                f"{self._alignment_file}\n"
+            )
+        self._file.write(os.fsencode(note))
 
-    def _alignment_note(self, result: Result) -> bytes:
-        if self._alignment_file is None:
-            return b""
-        count = sum(d.included for hit in result if hit.included for d in hit.all_domains)
-        if not count:
-            return b"# No hits satisfy inclusion thresholds; no alignment saved\n"
-        note = f"# Alignment of {count} hits satisfying inclusion thresholds saved to: "
-        return os.fsencode(f"{note}{self._alignment_file}\n")
+
+class ReportWriter(ReportParts):
+    """`-o`: the full report."""
+
+    def write(self, result: Result) -> None:
+        if is_skipped(result):
+            return
+        self._write_query(result.query)
+        self._write_hits(result)
+        self._file.write(b"//\n")
+        if self._alignment_file is not None:
+            domains = (domain for hit in result if hit.included for domain in hit.all_domains)
+            self._write_alignment_note(sum(domain.included for domain in domains))
 
 
 def _timing(result: Result) -> bytes:

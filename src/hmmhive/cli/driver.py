@@ -1,0 +1,233 @@
+"""Run a search from a command line: `hmmhive search` and HMMER's four programs share this.
+
+A command parses its flags, has a `Driver` open the two sides, and calls `Driver.run`.
+"""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any, BinaryIO, Protocol
+
+import click
+from pyhmmer import easel
+
+from hmmhive.cli import common
+from hmmhive.cli.main import EXIT_FAILED
+from hmmhive.cli.query_file import Queries
+from hmmhive.database import Database, ProfileDatabase
+from hmmhive.engine import machine
+from hmmhive.engine.compare import Engine
+from hmmhive.engine.options import SearchOptions
+from hmmhive.engine.queries import Query
+from hmmhive.engine.request import Request
+from hmmhive.engine.results import Result
+from hmmhive.engine.search import Progress, stream
+from hmmhive.formats.profiles import AMINO
+from hmmhive.output import Writer, hmmer
+from hmmhive.output.invocation import Invocation
+
+FILE_FLAGS = ("-o", "-A", *(f"--{table}" for table in hmmer.TABLES))
+CHECKPOINT_FLAGS = ("--chkhmm", "--chkali")
+
+
+class Searcher(Protocol):
+    """A database with the means to search it, here or on a server."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def holds_profiles(self) -> bool: ...
+
+    def check(self, queries: Sequence[Query], request: Request) -> None: ...
+
+    def stream(
+        self, queries: Iterable[Query], request: Request, progress: Progress
+    ) -> Iterator[Result]: ...
+
+
+@dataclass(frozen=True)
+class LocalSearcher:
+    engine: Engine
+    database: Database
+
+    @property
+    def name(self) -> str:
+        return self.database.name
+
+    @property
+    def holds_profiles(self) -> bool:
+        return isinstance(self.database, ProfileDatabase)
+
+    def check(self, queries: Sequence[Query], request: Request) -> None:
+        request.check(queries, self.database)
+
+    def stream(
+        self, queries: Iterable[Query], request: Request, progress: Progress
+    ) -> Iterator[Result]:
+        return stream(self.engine, queries, self.database, request, progress)
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to make of the queries.
+
+    outputs: a path for each flag, or for a format of `output.tables`; `-` is standard output.
+    rounds: makes the search iterative; `building` then holds keywords of PyHMMER's Builder.
+    refine: passes each query's final result on, filtered.
+    """
+
+    invocation: Invocation
+    options: SearchOptions
+    outputs: Sequence[tuple[str, str]]
+    rounds: int | None = None
+    building: Mapping[str, Any] = field(default_factory=dict)
+    refine: Callable[[Iterable[Result]], Iterable[Result]] | None = None
+    alphabet: easel.Alphabet = AMINO
+
+
+class Driver(ExitStack):
+    """Holds the threads, files and progress bar of one command."""
+
+    def __init__(self, cpu: int | None, max_memory: str | None, strict: bool) -> None:
+        super().__init__()
+        self.threads = machine.thread_count(cpu)
+        self._max_memory = machine.matrix_memory(max_memory)
+        self._bar = common.ProgressBar()
+        self.notices = common.reading_notices(strict, self._bar)
+        self._files: list[BinaryIO] = []
+        self._on_terminal = False
+        self._failed = False
+        self.callback(self._bar.hide)
+
+    def searcher_for(self, database: Database) -> LocalSearcher:
+        return LocalSearcher(self.enter_context(Engine(self.threads, self._max_memory)), database)
+
+    def run(self, job: Job, queries: Queries, searcher: Searcher) -> int:
+        """Search, write every output, and return the exit status."""
+        outputs = [(kind, path) for kind, path in job.outputs if not _is_discarded(path)]
+        only_scores = all(kind == "--tblout" for kind, _ in outputs)
+        request = Request(job.options, alignments=bool(job.rounds or job.refine) or not only_scores)
+        searcher.check(queries.first, request)
+        if job.options.cutoff and not job.options.cut_fallback:
+            searcher.check(queries.without_cutoff(job.options.cutoff), request)
+        results: Iterable[Result]
+        if job.rounds:
+            by_round = [out for out in outputs if out[0] in ("-o", "-A", *CHECKPOINT_FLAGS)]
+            outputs = [output for output in outputs if output not in by_round]
+            results = self._iterate(job, job.rounds, by_round, queries, searcher, request)
+        else:
+            results = searcher.stream(queries, request, lambda done: self._show(done, queries))
+        writers = [(kind, self._writer(kind, path, job)) for kind, path in outputs]
+        capped = 0
+        for result in job.refine(results) if job.refine else results:
+            capped += result.capped
+            self._write(result, result, (writer for _, writer in writers))
+        for kind, writer in writers:
+            if not (self._failed and kind in FILE_FLAGS):  # HMMER's closing lines mean success
+                writer.finish()
+        self.close()
+        if capped:
+            common.warn(
+                f"--max-hits cut the hits of {capped:,} quer{'y' if capped == 1 else 'ies'}."
+            )
+        return EXIT_FAILED if self._failed else common.exit_status(self.notices)
+
+    def _iterate(
+        self,
+        job: Job,
+        rounds: int,
+        outputs: list[tuple[str, str]],
+        queries: Queries,
+        searcher: Searcher,
+        request: Request,
+    ) -> Iterator[Result]:
+        """Write each round to `outputs`, and yield each query's last result."""
+        from hmmhive.engine.iteration import cannot_iterate, run_rounds
+        from hmmhive.output import rounds as text
+
+        if searcher.holds_profiles:
+            raise cannot_iterate(searcher.name)
+        writers: list[text.RoundWriter] = []
+        for kind, path in outputs:
+            if kind in CHECKPOINT_FLAGS:
+                writers.append(text.CheckpointWriter(kind, path, self._open))
+            else:
+                make = text.RoundsReportWriter if kind == "-o" else text.FinalAlignmentWriter
+                writers.append(make(self._open(path), job.invocation))
+        done = 0
+
+        def search_all(batch: list[Query]) -> Iterator[Result]:
+            return searcher.stream(batch, request, lambda _: self._show(done, queries))
+
+        def last_results() -> Iterator[Result]:
+            nonlocal done
+            for found in run_rounds(
+                search_all, iter(queries), job.options, rounds, job.building, self.threads
+            ):
+                if not found.result.error:
+                    self._write(found, found.result, writers)
+                if found.last:
+                    done += 1
+                    yield text.final_result(found)
+            for writer in [] if self._failed else writers:
+                writer.finish()
+
+        return last_results()
+
+    def _write(self, item: Any, result: Result, writers: Iterable[Any]) -> None:
+        if result.error or self._on_terminal:
+            self._bar.hide()
+        if result.error:
+            click.echo(f"hmmhive: {result.error}", err=True)
+            self._failed = True
+            return
+        for writer in writers:
+            writer.write(item)
+        for file in self._files:
+            file.flush()
+
+    def _writer(self, kind: str, path: str, job: Job) -> Writer:
+        file = self._open(path)
+        if kind == "-o":
+            return hmmer.ReportWriter(file, job.invocation)
+        if kind == "-A":
+            return hmmer.AlignmentWriter(file, job.invocation, job.alphabet)
+        if kind in FILE_FLAGS:
+            return hmmer.TableWriter(file, kind.lstrip("-"), job.invocation)
+        from hmmhive.output import tables
+
+        return tables.make_writer(kind, file, shutil.get_terminal_size().columns)
+
+    def _open(self, path: str) -> BinaryIO:
+        file = self.enter_context(common.open_output(path))
+        self._files.append(file)
+        self._on_terminal |= file.isatty()
+        return file
+
+    def _show(self, done: float, queries: Queries) -> None:
+        self._bar.update("Searching", done, queries.total(), f"{int(done):,} queries done")
+
+
+def refuse_overwriting(files: Mapping[str, str], inputs: Iterable[str | None]) -> None:
+    """`files` are by flag. A checkpoint's prefix stands for the files of all its rounds."""
+    paths = {flag: path for flag, path in files.items() if flag not in CHECKPOINT_FLAGS}
+    if len(paths) < len(files):
+        from hmmhive.output.rounds import existing_checkpoints
+
+        for flag in files.keys() - paths.keys():
+            for number, path in existing_checkpoints(flag, files[flag]):
+                paths[f"{flag} (round {number})"] = path
+    common.refuse_overwriting(paths, [path for path in inputs if path is not None])
+
+
+def _is_discarded(path: str) -> bool:
+    """Pipelines often send the report to /dev/null, and then nothing need be aligned for it."""
+    try:
+        status = os.fstat(sys.stdout.fileno()) if path == "-" else os.stat(path)
+    except OSError:
+        return False
+    return os.path.samestat(status, os.stat(os.devnull))

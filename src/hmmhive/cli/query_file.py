@@ -1,0 +1,58 @@
+"""A command's file of queries, with what can be known about it before the search."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+
+from hmmhive.engine.queries import Query, read_queries
+from hmmhive.formats.source import Source, open_source
+from hmmhive.notices import Notices
+
+PROFILE_CONTENT = ("profiles", "binary profiles")
+
+
+class Queries:
+    """A stream of queries, read one ahead so that their kind is known.
+
+    without_cutoff: the profiles that lack a cutoff option; none if they come from a pipe.
+    """
+
+    def __init__(
+        self,
+        queries: Iterable[Query],
+        estimate: Callable[[], float | None] = lambda: None,
+        without_cutoff: Callable[[str], list[Query]] = lambda _: [],
+    ) -> None:
+        self._rest, self._estimate, self.without_cutoff = iter(queries), estimate, without_cutoff
+        self.first = list(islice(self._rest, 1))
+        self._count, self._ended = 0, False
+
+    def __iter__(self) -> Iterator[Query]:
+        for query in chain(self.first, self._rest):
+            self._count += 1
+            yield query
+        self._ended = True
+
+    def total(self) -> float | None:
+        """An estimate until all are read."""
+        if self._ended:
+            return self._count
+        estimate = self._estimate()
+        return estimate and max(estimate, self._count)
+
+
+def queries_of(path: str, source: Source, notices: Notices, as_sequences: bool = False) -> Queries:
+    """`source` is `path`, opened."""
+
+    def without_cutoff(cutoff: str) -> list[Query]:
+        if source.content not in PROFILE_CONTENT or path == "-" or not os.path.isfile(path):
+            return []
+        with open_source(path) as again:
+            return [
+                Query(query.kind, query.length, query.label)
+                for query in read_queries(again, Notices(warn=lambda _: None))
+                if cutoff not in query.cutoffs
+            ]
+
+    queries = read_queries(source, notices, as_sequences)
+    return Queries(queries, source.estimate_records, without_cutoff)

@@ -1,0 +1,232 @@
+"""hmmsearch and hmmscan with DNA or RNA profiles, through libhmmer's own pipeline.
+
+The answers are HMMER's and so is the speed: our kernels and databases are for protein.
+"""
+
+import io
+import re
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import accumulate, chain
+from struct import pack
+from typing import Any
+
+from pyhmmer import easel, plan7
+
+from hmmhive.cli.query_file import Queries
+from hmmhive.compat.restriction import restricted_range
+from hmmhive.engine.queries import Query
+from hmmhive.engine.request import Request
+from hmmhive.engine.results import Result, Statistics
+from hmmhive.engine.search import Progress
+from hmmhive.errors import HmmhiveError, InputError, OptionError
+from hmmhive.formats import profiles
+from hmmhive.formats.labels import as_text, make_label, split_label
+from hmmhive.formats.source import Source, open_source
+from hmmhive.native import core
+from hmmhive.notices import Notices
+
+_CUTOFFS = {"cut_ga": "gathering", "cut_tc": "trusted", "cut_nc": "noise"}
+_THRESHOLDS = ("E", "T", "domE", "domT", "incE", "incT", "incdomE", "incdomT", "Z", "domZ", "seed")
+_HEADER = re.compile(rb"^[ \t]*>[ \t]*(\S*)[ \t]*([^\r\n]*)", re.MULTILINE)
+_NOT_RESIDUES = b" \t\r\n\v\f0123456789"
+_GAPS = b"-."
+
+
+def open_search(
+    source: Source, path: str, values: Mapping[str, Any], notices: Notices, threads: int
+) -> tuple[Queries, "NucleotideSearcher"]:
+    """Profiles in `source` against the sequences at `path`."""
+    hmms = profiles.read_profiles(source, any_alphabet=True)
+    first = next(hmms)
+    with open_source(path, values.get("--tformat")) as target_source:
+        sequences = list(_read_sequences(target_source, first.alphabet, notices))
+    keys = ((sequence.name, sequence.accession) for sequence in sequences)
+    chosen = restricted_range(keys, len(sequences), path, values)
+    targets = (_digital(sequences[position], first.alphabet) for position in chosen)
+    block = easel.DigitalSequenceBlock(first.alphabet, targets)
+    same = _of_one_alphabet(chain([first], hmms), first.alphabet, source.name)
+    searcher = NucleotideSearcher(target_source.name, first.alphabet, block, (), threads)
+    return Queries(map(_profile_query, same), source.estimate_records), searcher
+
+
+def open_scan(
+    source: Source, path: str, notices: Notices, threads: int
+) -> tuple[Queries, "NucleotideSearcher"]:
+    """Sequences in `source` against the profiles at `path`."""
+    hmms = list(profiles.open_profiles(path, notices, any_alphabet=True))
+    alphabet = hmms[0].alphabet
+    background = plan7.Background(alphabet)
+    block = plan7.OptimizedProfileBlock(
+        alphabet,
+        (h.to_profile(background).to_optimized() for h in _of_one_alphabet(hmms, alphabet, path)),
+    )
+    queries = _read_sequences(source, alphabet, notices)
+    searcher = NucleotideSearcher(path, alphabet, block, [*map(_profile_query, hmms)], threads)
+    return Queries(queries, source.estimate_records), searcher
+
+
+@dataclass(frozen=True)
+class NucleotideSearcher:
+    """`targets` is a block of sequences, or a block of the `profiles` ready to scan."""
+
+    name: str
+    alphabet: easel.Alphabet
+    targets: Any
+    profiles: Sequence[Query]
+    threads: int
+
+    @property
+    def holds_profiles(self) -> bool:
+        return bool(self.profiles)
+
+    def check(self, queries: Sequence[Query], request: Request) -> None:
+        cutoff = request.options.cutoff
+        if request.options.cut_fallback:
+            raise OptionError("--cut-fallback is for protein profiles; these are nucleotide.")
+        lacking = [p.name for p in self.profiles or queries if cutoff and cutoff not in p.cutoffs]
+        if cutoff and lacking:
+            more = f" and {len(lacking) - 10:,} more" if len(lacking) > 10 else ""
+            raise OptionError(
+                f"--{cutoff}: no {cutoff[-2:].upper()} cutoffs in {', '.join(lacking[:10])}{more}."
+            )
+
+    def stream(
+        self, queries: Iterable[Query], request: Request, progress: Progress
+    ) -> Iterator[Result]:
+        pool, failure = ThreadPoolExecutor(self.threads), None
+        running: deque[Future[Result]] = deque()
+        try:
+            for number, query in enumerate(queries):
+                if not self.profiles:
+                    self.check([query], request)
+                running.append(pool.submit(self._compare, query, request))
+                if len(running) > 2 * self.threads:
+                    yield running.popleft().result()
+                    progress(number + 1 - len(running))
+        except HmmhiveError as error:
+            failure = error
+        pool.shutdown(wait=False)
+        yield from (future.result() for future in running)
+        if failure:
+            raise failure
+
+    def _compare(self, query: Query, request: Request) -> Result:
+        options, start = request.options, time.monotonic()
+        pipeline = plan7.Pipeline(
+            self.alphabet,
+            bias_filter=not (options.nobias or options.max),
+            null2=not options.nonull2,
+            bit_cutoffs=_CUTOFFS.get(options.cutoff or ""),  # type: ignore[arg-type]
+            **{
+                f: 1.0 if options.max else min(1.0, getattr(options, f)) for f in ("F1", "F2", "F3")
+            },
+            **{name: getattr(options, name) for name in _THRESHOLDS},
+        )
+        found: Any
+        if self.profiles:
+            found = pipeline.scan_seq(_digital(query, self.alphabet), self.targets)
+        else:
+            with plan7.HMMFile(io.BytesIO(query.hmm)) as file:
+                found = pipeline.search_hmm(next(file), self.targets)
+        return self._result(query, request, found, time.monotonic() - start)
+
+    def _result(self, query: Query, request: Request, found: Any, elapsed: float) -> Result:
+        state = found.__getstate__()
+        counts, ranked = state["pipeline"], (bytes(state["unsrt"][i]) for i in state["hit"])
+        pairs = list(zip(ranked, found, strict=True))
+        records = [record for record, hit in pairs if hit.reported]
+        offsets = list(accumulate(map(len, records), initial=0))[:-1]
+        scan = self.holds_profiles
+        statistics = Statistics(
+            Z=found.Z,
+            domZ=found.domZ,
+            targets=counts["nmodels" if scan else "nseqs"],
+            target_length=counts["nnodes" if scan else "nres"],
+            past_msv=counts["n_past_msv"],
+            past_bias=counts["n_past_bias"],
+            past_viterbi=counts["n_past_vit"],
+            past_forward=counts["n_past_fwd"],
+            included=len(found.included),
+            elapsed=elapsed,
+        )
+        return Result(
+            query,
+            "hmmscan" if scan else "hmmsearch",
+            request.options,
+            statistics,
+            b"".join(records),
+            pack(f"<{len(offsets)}Q", *offsets),
+            b"".join(record for record, hit in pairs if not hit.reported),
+        )
+
+
+def _of_one_alphabet(
+    hmms: Iterable[profiles.HMM], alphabet: easel.Alphabet, file: str
+) -> Iterator[profiles.HMM]:
+    for hmm in hmms:
+        if hmm.alphabet != alphabet:
+            raise InputError(
+                f"{file}: {hmm.name} is {hmm.alphabet.type}, but the first profile is "
+                f"{alphabet.type}. Keep one alphabet in a file."
+            )
+        yield hmm
+
+
+def _profile_query(hmm: profiles.HMM) -> Query:
+    label, cutoffs = make_label(hmm.name, hmm.accession, hmm.description), profiles.cutoffs_of(hmm)
+    return Query("profile", hmm.M, label, hmm=profiles.to_binary(hmm), cutoffs=tuple(cutoffs))
+
+
+def _digital(query: Query, alphabet: easel.Alphabet) -> Any:
+    sequence: Any = easel.DigitalSequence(alphabet, sequence=query.residues)
+    sequence.name, sequence.accession, sequence.description = split_label(query.label)
+    return sequence
+
+
+def _read_sequences(source: Source, alphabet: easel.Alphabet, notices: Notices) -> Iterator[Query]:
+    """With residues as the alphabet's digital codes."""
+    gaps = 0
+    for where, label, text in _records(source, notices):
+        letters, name = text.translate(None, _NOT_RESIDUES), as_text(split_label(label)[0])
+        gaps += len(letters) - len(letters := letters.translate(None, _GAPS))
+        try:
+            residues = bytes(alphabet.encode(letters.decode("ascii")))
+        except ValueError:
+            notices.skip(f"{where}: record {name} is not {alphabet.type}, as the profiles are.")
+            continue
+        if len(residues) > core.MAX_RESIDUES:
+            notices.skip(
+                f"{where}: record {name} has over {core.MAX_RESIDUES:,} residues, the limit of "
+                "this method. HMMER's nhmmer searches genomes."
+            )
+        elif not name:
+            notices.skip(f"{where}: a record has no name. Put one after '>'.")
+        else:
+            yield Query("sequence", len(residues), label, residues)
+    if gaps and source.content != "alignment":
+        notices.warn(f"{source.name}: dropped {gaps:,} gap characters ('-' or '.').")
+
+
+def _records(source: Source, notices: Notices) -> Iterator[tuple[str, bytes, bytes]]:
+    """The place, label and text of each record."""
+    data = source.read()
+    if source.content == "empty":
+        notices.warn(f"{source.name}: the file is empty.")
+    elif data.lstrip().startswith(b">"):
+        headers, line, counted = list(_HEADER.finditer(data)), 1, 0
+        for header, end in zip(headers, [*(h.start() for h in headers[1:]), None], strict=True):
+            line, counted = line + data.count(b"\n", counted, header.start()), header.start()
+            label = b"%b\0\0%b\0" % tuple(text.replace(b"\0", b" ") for text in header.groups())
+            yield f"{source.name}, line {line}", label, data[header.end() : end]
+    else:
+        try:
+            with easel.SequenceFile(io.BytesIO(data)) as file:
+                for found in file:
+                    label = make_label(found.name, found.accession, found.description)
+                    yield source.name, label, found.sequence.encode()
+        except (ValueError, EOFError) as error:
+            raise InputError(f"{source.name}: not readable as sequences ({error}).") from error
