@@ -1,4 +1,4 @@
 """A master and the workers that dial it, on Dask distributed.
 
-Only `master`, `worker`, `nodes` and `keys` import Dask, which takes a second.
+Only `master`, `roster`, `worker` and `nodes` import Dask, which takes a second.
 """

@@ -1,14 +1,17 @@
 """How a master and a worker are set up, and what a master tells its owner."""
 
 import sys
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 from urllib.parse import urlsplit
+
+from platformdirs import user_cache_path
 
 from hmmhive.errors import OptionError
 
 EXIT_NO_MASTER = 4  # of a worker whose patience ran out
+STATUS_FORMAT = 1
 MAX_SHARDS = 511  # as hmmpgmd_shard
 
 
@@ -45,6 +48,7 @@ class WorkerOptions:
     patience: float | None = None  # seconds without a master before giving up; None never does
     once: bool = False  # end when the master does, instead of waiting for the next
     quiet: bool = False
+    tags: dict[str, Any] = field(default_factory=dict)  # plain values for the master; no flag
 
     @property
     def address(self) -> str:
@@ -52,9 +56,9 @@ class WorkerOptions:
 
     def command(self) -> list[str]:
         words = [sys.executable, "-m", "hmmhive", "worker", self.address]
-        for field in fields(self)[2:]:
-            flag, value = "--" + field.name.replace("_", "-"), getattr(self, field.name)
-            if value is not field.default:
+        for option in fields(self)[2:-1]:
+            flag, value = "--" + option.name.replace("_", "-"), getattr(self, option.name)
+            if value is not option.default:
                 words += [flag] if value is True else [flag, str(value)]
         return words
 
@@ -70,6 +74,10 @@ class WorkerEvent:
     def __str__(self) -> str:
         what = {"ready": "is ready", "refused": "cannot work"}.get(self.kind, self.kind)
         return f"worker {self.name} at {self.host} {what}" + (self.detail and f": {self.detail}")
+
+
+def default_cache() -> Path:
+    return user_cache_path("hmmhive") / "worker"
 
 
 def parse_address(text: str) -> tuple[str, int]:

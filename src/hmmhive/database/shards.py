@@ -1,11 +1,24 @@
 """The part of a sequence database that a search needs: residues and copies, without names."""
 
 from bisect import bisect_left
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Literal
+
+from xxhash import xxh3_128
 
 from hmmhive.database.container import Container
 from hmmhive.native import core
+
+# A shard's arrays, named as the sections of a database, with the type of their items.
+ARRAYS: dict[str, Literal["B", "I", "Q"]] = {
+    "residues": "B",
+    "starts": "Q",
+    "copy_starts": "I",
+    "positions": "I",
+    "members": "I",
+}
 
 
 @dataclass(frozen=True)
@@ -28,32 +41,58 @@ class Shard:
 
     @classmethod
     def of(cls, container: Container) -> "Shard":
+        return cls.from_arrays({name: container[name] for name in ARRAYS}, container.manifest)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, memoryview], facts: Mapping[str, Any]) -> "Shard":
+        """From the bytes of each array, and the `facts` of a shard or a database's manifest."""
         return cls(
-            container["residues"],
-            container["starts"].cast("Q"),
-            container["copy_starts"].cast("I"),
-            container["positions"].cast("I"),
-            container["members"].cast("I"),
-            container.manifest.get("first_id", 0),
-            container.manifest["entries"],
-            tuple(container.manifest["member_sizes"]),
+            **{name: arrays[name].cast(item) for name, item in ARRAYS.items()},
+            first_id=facts.get("first_id", 0),
+            entries=facts["entries"],
+            member_sizes=tuple(facts["member_sizes"]),
         )
+
+    @property
+    def facts(self) -> dict[str, Any]:
+        """Everything but the arrays."""
+        return {name: getattr(self, name) for name in ("first_id", "entries", "member_sizes")}
+
+    @property
+    def arrays(self) -> dict[str, memoryview]:
+        """The bytes of each array."""
+        return {name: getattr(self, name).cast("B") for name in ARRAYS}
+
+    def checksum(self) -> str:
+        """Reads all of it. Equal shards have equal checksums, wherever they are stored."""
+        digest = xxh3_128(repr(tuple(self.facts.values())).encode())
+        for array in self.arrays.values():
+            for start in range(0, len(array), 1 << 24):  # in steps, so other threads get a turn
+                digest.update(array[start : start + (1 << 24)])
+        return digest.hexdigest()
 
     def part(self, index: int, count: int) -> "Shard":
         """Part `index` of `count` parts with nearly equal residues. Nothing is copied."""
+        spans = self.spans(index, count)
+        arrays = {name: array[spans[name]] for name, array in self.arrays.items()}
+        first_id = self.first_id + self._cut(index, count)
+        return Shard.from_arrays(arrays, {**self.facts, "first_id": first_id})
+
+    def spans(self, index: int, count: int) -> dict[str, slice]:
+        """Which bytes of each array make up that part."""
         begin, end = self._cut(index, count), self._cut(index + 1, count)
-        starts, copy_starts = self.starts[begin : end + 1], self.copy_starts[begin : end + 1]
-        copies = slice(copy_starts[0] - self.copy_starts[0], copy_starts[-1] - self.copy_starts[0])
-        return Shard(
-            self.residues[starts[0] - self.starts[0] : starts[-1] - self.starts[0]],
-            starts,
-            copy_starts,
-            self.positions[copies],
-            self.members[copies],
-            self.first_id + begin,
-            self.entries,
-            self.member_sizes,
-        )
+        copies = [self.copy_starts[i] - self.copy_starts[0] for i in (begin, end)]
+        items = {
+            "residues": [self.starts[i] - self.starts[0] for i in (begin, end)],
+            "starts": [begin, end + 1],
+            "copy_starts": [begin, end + 1],
+            "positions": copies,
+            "members": copies,
+        }
+        return {
+            name: slice(*(item * getattr(self, name).itemsize for item in bounds))
+            for name, bounds in items.items()
+        }
 
     def _cut(self, index: int, count: int) -> int:
         if index == count:
@@ -62,6 +101,5 @@ class Shard:
 
     @cached_property
     def native(self) -> core.Sequences:
-        arrays = (self.residues, self.starts, self.copy_starts, self.positions, self.members)
-        residues, starts, copy_starts, positions, members = (array.cast("B") for array in arrays)
+        residues, starts, copy_starts, positions, members = self.arrays.values()
         return core.Sequences(residues, starts, copy_starts, positions, members, self.first_id)

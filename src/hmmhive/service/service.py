@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hmmhive import __version__
+from hmmhive.cluster.settings import STATUS_FORMAT
 from hmmhive.database import Database, ProfileDatabase
 from hmmhive.engine.merge import merge
 from hmmhive.engine.queries import Query
@@ -20,7 +21,6 @@ from hmmhive.service.backend import MAX_PASSES, Backend
 from hmmhive.service.errors import BusyError, TimeLimitError, UnavailableError
 from hmmhive.service.queue import Queue, Search
 
-STATUS_FORMAT = 1
 # Passes share the threads evenly. Few start at once, so that searches gather into shared ones,
 # but one that has run for `_LONG_SECONDS` lets another start, so short searches can overtake it.
 _NEW_PASSES, _NEW_PASSES_PER_CLIENT, _PASSES_PER_CLIENT = 4, 2, 4

@@ -1,0 +1,104 @@
+"""`hmmhive status`."""
+
+import asyncio
+import errno
+import json
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import click
+
+from hmmhive.cli.worker import key_option
+from hmmhive.cluster.settings import format_address, parse_address
+from hmmhive.errors import HmmhiveError
+
+EXIT_NOT_READY = 3
+_SECONDS = 15
+_HEADER_BYTES = 12
+_MAX_REPLY_BYTES = 1 << 24
+
+
+@click.command()
+@click.argument("address", metavar="HOST:PORT")
+@key_option
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+def status(address: str, key: Path | None, as_json: bool) -> int:
+    """Show the workers, shards, queue and readiness of a server or a batch.
+
+    PORT is the client port, or the worker port, which needs the key. The exit status is 0
+    if it is ready, 3 if it answers but is not ready, and 1 if it does not answer.
+
+    \b
+    Examples:
+      hmmhive status localhost:51371
+      hmmhive status master.lab:51372 --key cluster.key --json
+    """
+    host, port = parse_address(address)
+    report = _ask_client_port(host, port)
+    if report is None:
+        from hmmhive.cluster.nodes import call
+
+        report = asyncio.run(call(host, port, key, "status"))
+    click.echo(json.dumps(report, indent=2) if as_json else render(report))
+    return 0 if report["ready"] else EXIT_NOT_READY
+
+
+def _ask_client_port(host: str, port: int) -> Any:
+    """None if this seems to be the worker port, which hangs up on anything but TLS."""
+    address = format_address(host, port)
+    try:
+        with socket.create_connection((host, port), _SECONDS) as connection:
+            connection.sendall(b"!status\n//\n")
+            connection.shutdown(socket.SHUT_WR)
+            with connection.makefile("rb") as stream:
+                reply = stream.read(_MAX_REPLY_BYTES)
+    except OSError as error:
+        if error.errno in (errno.ECONNRESET, errno.ENOTCONN):
+            return None
+        raise HmmhiveError(f"no answer from {address} ({error.strerror or error}).") from error
+    if len(reply) < _HEADER_BYTES:
+        return None
+    with suppress(ValueError):
+        if reply.startswith(bytes(4)):  # status 0; HMMER 3.1's header ends in four more zeros
+            return json.loads(reply[_HEADER_BYTES:].lstrip(b"\0"))
+    raise HmmhiveError(f"{address} is neither the client port nor the worker port of hmmhive.")
+
+
+def render(report: dict[str, Any]) -> str:
+    state = "ready" if report["ready"] else "not ready"
+    reason = "It is stopping." if report.get("draining") else report["problem"]
+    uptime = timedelta(seconds=int(report["uptime_seconds"]))
+    summary = [
+        f"hmmhive {report['version']} {report['role']}: {state}."
+        + (f" {reason}" if reason else ""),
+        f"Up {uptime}. Threads: {report['threads']:,}.",
+    ]
+    if "queue" in report:
+        counts = (f"{name} {count:,}" for name, count in report["queue"].items())
+        summary.append(f"Queue: {', '.join(counts)}.")
+    tables = [
+        _table(report.get("databases", ()), id="database", kind="kind", entries="entries"),
+        _table(report["workers"], name="worker", **{name: name for name in _WORKER_COLUMNS}),
+        _table(report["shards"], shard="shard", holders="held by", loading="loading on"),
+    ]
+    return "\n\n".join(filter(None, ["\n".join(summary), *tables]))
+
+
+_WORKER_COLUMNS = ("host", "threads", "state", "shards", "tasks")
+
+
+def _table(rows: Sequence[dict[str, Any]], **headings: str) -> str:
+    def cell(value: Any) -> str:
+        if isinstance(value, list | tuple):
+            return ", ".join(map(str, value)) or "-"
+        return f"{value:,}" if isinstance(value, int) else str(value)
+
+    lines = [[heading.upper() for heading in headings.values()]]
+    lines += [[cell(row[name]) for name in headings] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    padded = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join(padded) if rows else ""

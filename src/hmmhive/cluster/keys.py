@@ -1,0 +1,95 @@
+"""The key file: one private key and its certificate, with which both ends prove themselves.
+
+Whoever holds it can run code on the master and on every worker.
+"""
+
+import datetime
+import os
+import re
+import secrets
+import ssl
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_config_path
+
+from hmmhive.errors import HmmhiveError
+
+FORMAT = 1
+_HEADING = "hmmhive cluster key, format "  # TLS libraries skip text outside the PEM blocks
+
+
+def key_path(given: Path | None) -> Path:
+    chosen = given or os.environ.get("HMMHIVE_KEY") or user_config_path("hmmhive") / "cluster.key"
+    return Path(chosen).expanduser().absolute()
+
+
+def create_key(path: Path) -> None:
+    """Unless it exists. It appears whole or not at all, readable by its owner alone."""
+    if os.path.lexists(path):
+        return
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".key-") as file:
+            file.write(_new_key())
+            file.flush()
+            os.fsync(file.fileno())
+            with suppress(FileExistsError):  # another master was first
+                os.link(file.name, path)
+    except OSError as error:
+        raise HmmhiveError(
+            f"{path}: cannot create the cluster key ({error.strerror}). Name another with --key."
+        ) from error
+
+
+def tls_context(path: Path, *, listening: bool) -> ssl.SSLContext:
+    """A context that presents this key and accepts no other."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if listening else ssl.PROTOCOL_TLS_CLIENT)
+    context.minimum_version = ssl.TLSVersion.TLSv1_3
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_REQUIRED
+    try:
+        with open(path, "rb") as file:
+            stated = re.search(_HEADING.encode() + rb"(\d+)", file.read(100))
+        if stated and int(stated[1]) > FORMAT:
+            raise HmmhiveError(f"{path}: the key is from a newer release. Upgrade hmmhive.")
+        context.load_cert_chain(path, password="")
+        context.load_verify_locations(path)
+    except ssl.SSLError as error:
+        raise HmmhiveError(
+            f"{path}: not a cluster key, or not all of one. Copy the master's key file again; "
+            "a master makes a new key if the file is absent."
+        ) from error
+    except OSError as error:
+        raise HmmhiveError(f"{path}: cannot read the cluster key ({error.strerror}).") from error
+    return context
+
+
+def exposure(path: Path) -> str | None:
+    """A warning, if others may read the key."""
+    if path.stat().st_mode & 0o004:
+        return f"warning: any user can read {path}, and run code as you with it. chmod 600 it."
+    return None
+
+
+def _new_key() -> bytes:
+    from cryptography import x509
+    from cryptography.hazmat.primitives import serialization
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+    key = Ed25519PrivateKey.generate()
+    name = x509.Name.from_rfc4514_string(f"CN=hmmhive-{secrets.token_hex(8)}")
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())
+        # Valid whatever the clocks say, and for good.
+        .not_valid_before(datetime.datetime(1970, 1, 1))
+        .not_valid_after(datetime.datetime(9999, 12, 31))
+        .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
+        .sign(key, None)
+    )
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(
+        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    return f"{_HEADING}{FORMAT}\n".encode() + private + certificate.public_bytes(pem)

@@ -1,0 +1,269 @@
+"""The master: it listens for workers, and runs functions on them through Dask's scheduler.
+
+Dask would fetch a result by dialling the worker. Ours come up the worker's own connection
+instead, ahead of its word to Dask that the task is finished.
+"""
+
+import asyncio
+import itertools
+import pickle
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Concatenate, Self, TypeVar
+
+from distributed import Client, SchedulerPlugin
+
+from hmmhive import __version__
+from hmmhive.cluster import nodes
+from hmmhive.cluster.errors import WorkerLostError
+from hmmhive.cluster.keys import create_key, key_path
+from hmmhive.cluster.offers import Offers
+from hmmhive.cluster.roster import Member, Roster
+from hmmhive.cluster.settings import STATUS_FORMAT, ClusterOptions, WorkerEvent, format_address
+from hmmhive.cluster.task import Task
+from hmmhive.cluster.worker import run_task, task_key
+from hmmhive.database import Database, SequenceDatabase
+from hmmhive.errors import HmmhiveError
+
+__all__ = ["Master", "Member", "WorkerLostError"]
+
+T = TypeVar("T")
+
+_CLOSE_SECONDS = 5  # a frozen worker must not hold up the end
+
+
+@dataclass
+class _Submitted:
+    outcome: asyncio.Future[Any]
+    pinned: bool
+    progress: Callable[[float], None] | None
+
+
+class Master:
+    """Use it as an async context manager, from one event loop.
+
+    databases, files: every worker has these whole before it gets a task.
+    sharded: these are divided as `options` says.
+    setup: runs on each worker when it joins; its value is `Task.state`.
+    slots: from a worker's threads, how many tasks it runs at once.
+    allowed_deaths: of workers under one task, before that task fails.
+    status: adds to, or overrides, what `hmmhive status` is told.
+    """
+
+    def __init__(
+        self,
+        options: ClusterOptions,
+        *,
+        databases: Sequence[Database] = (),
+        sharded: Sequence[SequenceDatabase] = (),
+        files: Sequence[Path] = (),
+        setup: Callable[[Task], Any] | None = None,
+        slots: Callable[[int], int] = lambda threads: threads,
+        allowed_deaths: int = 1,
+        on_event: Callable[[WorkerEvent], None] = lambda _: None,
+        status: Callable[[], dict[str, Any]] = dict,
+    ) -> None:
+        self.options = options
+        self.key_path = key_path(options.key)
+        self.shards = options.shards if sharded else 0
+        self._offered = (databases, sharded, options.shards, files)
+        self._setup, self._slots, self._allowed_deaths = setup, slots, allowed_deaths
+        self._on_event, self._status = on_event, status
+        self._submitted: dict[str, _Submitted] = {}
+        self._numbers = itertools.count()
+        self._started = time.monotonic()
+        self._dismissing = False
+
+    async def __aenter__(self) -> Self:
+        options = self.options
+        create_key(self.key_path)
+        security = nodes.KeySecurity(self.key_path)
+        offers = await asyncio.to_thread(Offers, *self._offered)
+        self.scheduler = scheduler = nodes.QuietScheduler(
+            self._wrong_key,
+            host=f"tls://{format_address(options.bind, options.port)}",
+            port=options.port,
+            security=security,
+            worker_ttl=options.worker_timeout,
+            allowed_failures=self._allowed_deaths,
+            plugins=[_Endings(self._task_stuck)],
+        )
+        self._roster = Roster(
+            scheduler, offers, options.replicas, self._setup, self._slots, self._on_event
+        )
+        scheduler.handlers["status"] = self._report
+        scheduler.stream_handlers.update(outcome=self._outcome, progress=self._progress)
+        try:
+            await scheduler
+        except RuntimeError as error:
+            if not isinstance(error.__cause__, OSError):
+                raise
+            raise HmmhiveError(
+                f"cannot listen for workers on {format_address(options.bind, options.port)} "
+                f"({error.__cause__.strerror}). Choose another --wport or --bind."
+            ) from error
+        host, self.port = scheduler.listener.get_host_port()
+        # Where a worker on this machine finds us.
+        self.local_host: str = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        self._client = await Client(
+            f"tls://{format_address(self.local_host, self.port)}",
+            security=security,
+            asynchronous=True,
+            set_as_default=False,
+        )
+        self._client.scheduler_comm.interval = nodes.BATCH_SECONDS
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._roster.on_event = lambda _: None
+        for submitted in list(self._submitted.values()):
+            submitted.outcome.cancel()
+        if self._dismissing:
+            for member in self._roster.members.values():
+                self.dismiss(member)
+        for closing in (self._client.close, self.scheduler.close):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(closing(), _CLOSE_SECONDS)
+        self.scheduler.stop()
+
+    @property
+    def members(self) -> list[Member]:
+        """The workers, with those that are still preparing."""
+        return list(self._roster.members.values())
+
+    @property
+    def workers(self) -> list[Member]:
+        """Those that are ready."""
+        return [member for member in self._roster.members.values() if member.ready]
+
+    @property
+    def slots(self) -> int:
+        return sum(member.slots for member in self.workers)
+
+    async def changed(self) -> None:
+        """Until a worker next joins, leaves or has loaded a shard."""
+        await self._roster.changed.wait()
+
+    def submit(
+        self,
+        function: Callable[Concatenate[Task, ...], T],
+        *arguments: Any,
+        priority: int = 0,
+        workers: Iterable[Member] | None = None,
+        progress: Callable[[float], None] | None = None,
+    ) -> asyncio.Future[T]:
+        """Run `function(task, *arguments)` on a worker, at least once. Higher priorities go first.
+
+        If its worker is lost, the task goes to another, or waits for one. Given `workers`,
+        it goes only to those, and raises `WorkerLostError` when none is left.
+        """
+        number = next(self._numbers)
+        key = task_key(number)
+        held = self._client.submit(
+            run_task,
+            number,
+            pickle.dumps((function, arguments)),
+            key=key,
+            priority=priority,
+            workers=None if workers is None else [member.address for member in workers],
+        )
+
+        def release(_: object) -> None:
+            del self._submitted[key]
+            held.release()
+
+        outcome: asyncio.Future[T] = asyncio.Future()
+        outcome.add_done_callback(release)
+        self._submitted[key] = _Submitted(outcome, workers is not None, progress)
+        return outcome
+
+    def dismiss(self, member: Member) -> None:
+        """Have one worker exit."""
+        self._roster.send(member, "dismiss")
+
+    def dismiss_workers(self) -> None:
+        """Have the workers exit when this master does, instead of waiting for the next."""
+        self._dismissing = True
+
+    def describe(self) -> dict[str, Any]:
+        """The keys threads, workers and shards of a status. Shards count from 1 there."""
+        members, states = self.members, self.scheduler.workers
+        return {
+            "threads": sum(member.threads for member in self.workers),
+            "workers": [
+                {
+                    "name": m.name,
+                    "host": m.host,
+                    "threads": m.threads,
+                    "state": "ready" if m.ready and m.loaded == m.assigned else "loading",
+                    "shards": [shard + 1 for shard in sorted(m.assigned)],
+                    "tasks": len(states[m.address].processing) if m.address in states else 0,
+                }
+                for m in members
+            ],
+            "shards": [
+                {
+                    "shard": shard + 1,
+                    "holders": [m.name for m in members if shard in m.loaded],
+                    "loading": [m.name for m in members if shard in m.assigned - m.loaded],
+                }
+                for shard in range(self.shards)
+            ],
+        }
+
+    def _report(self) -> dict[str, Any]:
+        return {
+            "format": STATUS_FORMAT,
+            "version": __version__,
+            "role": "batch",
+            "ready": bool(self.workers),
+            "problem": None if self.workers else "No worker has joined.",
+            "uptime_seconds": round(time.monotonic() - self._started, 1),
+            **self.describe(),
+            **self._status(),
+        }
+
+    def _waiting(self, key: str) -> _Submitted | None:
+        submitted = self._submitted.get(key)
+        return None if submitted is None or submitted.outcome.done() else submitted
+
+    def _outcome(self, worker: str, key: str, failed: bool, value: bytes) -> None:
+        if submitted := self._waiting(key):
+            try:
+                loaded = pickle.loads(value)
+            except Exception as error:
+                failed, loaded = True, error
+            (submitted.outcome.set_exception if failed else submitted.outcome.set_result)(loaded)
+
+    def _progress(self, worker: str, key: str, fraction: float) -> None:
+        if (submitted := self._waiting(key)) and submitted.progress:
+            submitted.progress(fraction)
+
+    def _task_stuck(self, key: str, state: str) -> None:
+        submitted = self._waiting(key)
+        if submitted and (submitted.pinned or state != "no-worker"):
+            deaths = self.scheduler.tasks[key].suspicious
+            message = {
+                "erred": f"{deaths} worker{'s' * (deaths != 1)} died while running it",
+                "no-worker": "its worker died" if deaths else "its worker left",
+                "memory": "its worker gave it up",
+            }[state]
+            submitted.outcome.set_exception(WorkerLostError(message, deaths))
+
+    def _wrong_key(self, host: str) -> None:
+        detail = f"its key is not {self.key_path}"
+        self._roster.on_event(WorkerEvent("refused", host, 0, "(unknown)", detail))
+
+
+class _Endings(SchedulerPlugin):
+    """Tells of each task that Dask counts as over, or has no worker for."""
+
+    def __init__(self, tell: Callable[[str, str], None]) -> None:
+        self._tell = tell
+
+    def transition(self, key: Any, start: str, finish: str, *_: Any, **__: Any) -> None:
+        if finish in ("erred", "no-worker", "memory"):
+            self._tell(key, finish)

@@ -1,0 +1,147 @@
+"""The workers that a master has: how they are admitted, and what each holds."""
+
+import asyncio
+import itertools
+import pickle
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from ipaddress import IPv4Address
+from typing import Any
+
+from distributed import Scheduler, SchedulerPlugin
+from distributed.comm import Comm
+
+from hmmhive import __version__
+from hmmhive.cluster.nodes import BATCH_SECONDS, host_of
+from hmmhive.cluster.offers import Offers
+from hmmhive.cluster.placement import Holder, place
+from hmmhive.cluster.settings import WorkerEvent
+from hmmhive.cluster.task import Task
+from hmmhive.cluster.worker import Briefing
+
+
+@dataclass(eq=False, kw_only=True)
+class Member(Holder):
+    """One stay of one worker. If it rejoins, it is a new member."""
+
+    number: int
+    name: str
+    host: str
+    threads: int
+    slots: int
+    tags: dict[str, Any]
+    joined: bool = False  # it has the whole databases and the files, and Dask knows it
+    ready: bool = False  # it has loaded the first shards that it was given, too
+    present: bool = True
+
+    @property
+    def address(self) -> str:
+        """Its name in Dask, which must look like an address. Nothing listens there."""
+        return f"tls://{IPv4Address('127.1.0.0') + self.number % 2**23}:1"
+
+
+class Roster(SchedulerPlugin):
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        offers: Offers,
+        replicas: int,
+        setup: Callable[[Task], Any] | None,
+        slots: Callable[[int], int],
+        on_event: Callable[[WorkerEvent], None],
+    ) -> None:
+        self.members: dict[str, Member] = {}  # by address
+        self.changed = asyncio.Event()  # set, and replaced, at every change
+        self.on_event = on_event
+        self._scheduler, self._offers, self._replicas = scheduler, offers, replicas
+        self._setup, self._slots = setup, slots
+        self._numbers = itertools.count(1)
+        scheduler.handlers.update(
+            {"hello": self._hello, "register-worker": self._register, "read": self._read}
+        )
+        scheduler.stream_handlers.update({"holding": self._holding, "leaving": self._leaving})
+        scheduler.add_plugin(self)
+
+    def send(self, member: Member, op: str, **values: Any) -> None:
+        if member.address in self._scheduler.stream_comms:
+            self._scheduler.worker_send(member.address, {"op": op, **values})
+
+    def add_worker(self, scheduler: Scheduler, worker: str) -> None:
+        scheduler.stream_comms[worker].interval = BATCH_SECONDS
+
+    def remove_worker(self, scheduler: Scheduler, worker: str, **details: Any) -> None:
+        silent = "ttl" in details["stimulus_id"]
+        self._remove(worker, "left", "it stopped answering" if silent else "")
+
+    async def _hello(self, comm: Comm, version: str, name: str, **facts: Any) -> None:
+        """Brief a worker. It stays on this line while it prepares, and says how that went."""
+        host, number = host_of(comm.peer_address), next(self._numbers)
+        if version != __version__:
+            refusal = f"the master runs hmmhive {__version__} and the worker {version}."
+            self.on_event(WorkerEvent("refused", host, number, name, refusal))
+            await comm.write({"refusal": f"{refusal} Install the same version on both."})
+            return
+        member = Member(
+            number=number,
+            name=name,
+            host=host,
+            threads=facts["threads"],
+            slots=self._slots(facts["threads"]),
+            tags=facts["tags"],
+            capacity=facts["max_shards"] or self._replicas,
+        )
+        offers = self._offers
+        briefing = Briefing(
+            member.address, member.slots, offers.databases, offers.files, offers.shards, self._setup
+        )
+        self.members[member.address] = member
+        self._tell("connected", member)
+        failure = ""
+        with suppress(OSError):
+            await comm.write({"briefing": pickle.dumps(briefing)})
+            failure = (await comm.read())["failure"]
+        if member.address not in self._scheduler.workers:
+            self._remove(member.address, "refused" if failure else "left", failure)
+
+    async def _register(self, comm: Comm, **registration: Any) -> None:
+        """A worker that an earlier master briefed must start again."""
+        member = self.members.get(registration["address"])
+        if member is not None and member.name == registration["name"].rpartition("/")[0]:
+            await self._scheduler.add_worker(comm, **registration)
+        else:
+            await comm.write({"status": "error", "message": "not briefed", "time": 0})
+
+    async def _read(self, checksum: str, offset: int, length: int) -> bytes:
+        return await asyncio.to_thread(self._offers.read, checksum, offset, length)
+
+    def _holding(self, worker: str, shards: list[int]) -> None:
+        if member := self.members.get(worker):
+            member.joined, member.loaded = True, member.assigned.intersection(shards)
+            self._place()
+
+    async def _leaving(self, worker: str, failure: str) -> None:
+        """Its tasks are not to blame."""
+        self._remove(worker, "refused" if failure else "left", failure)
+        await self._scheduler.remove_worker(worker, stimulus_id="leaving", expected=True)
+
+    def _remove(self, address: str, kind: Any, detail: str) -> None:
+        if member := self.members.pop(address, None):
+            member.present = False
+            self._tell(kind, member, detail)
+            self._place()
+
+    def _place(self) -> None:
+        before = {member: set(member.assigned) for member in self.members.values() if member.joined}
+        place(list(before), len(self._offers.shards), self._replicas)
+        for member, assigned in before.items():
+            if member.assigned != assigned:
+                self.send(member, "hold", shards=sorted(member.assigned))
+            if not member.ready and member.loaded == member.assigned:
+                member.ready = True
+                self._tell("ready", member)
+        self.changed.set()
+        self.changed = asyncio.Event()
+
+    def _tell(self, kind: Any, member: Member, detail: str = "") -> None:
+        self.on_event(WorkerEvent(kind, member.host, member.number, member.name, detail))

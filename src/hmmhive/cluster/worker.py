@@ -1,0 +1,277 @@
+"""A worker: it dials a master, gets what the master offers, runs tasks, and dials again."""
+
+import asyncio
+import math
+import os
+import pickle
+import secrets
+import socket
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from distributed import get_worker, rpc
+from distributed.comm import Comm
+
+from hmmhive import __version__
+from hmmhive.cluster.errors import NoMasterError
+from hmmhive.cluster.keys import exposure, key_path
+from hmmhive.cluster.nodes import CONNECT_SECONDS, DiallingWorker, KeySecurity, dial
+from hmmhive.cluster.offers import FileOffer, ShardOffer
+from hmmhive.cluster.settings import WorkerOptions, default_cache
+from hmmhive.cluster.supply import Supply
+from hmmhive.cluster.task import Holdings, Task
+from hmmhive.engine import machine
+from hmmhive.errors import HmmhiveError
+
+MAX_RESULT_BYTES = 2**31 - 2**20  # what one of Dask's messages can hold
+_RETRY_SECONDS = 0.3
+_KEY_COPY_SECONDS = 2  # a key file younger than this may be incomplete
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """A master's answer to a worker's hello."""
+
+    address: str
+    slots: int
+    databases: list[FileOffer]
+    files: list[FileOffer]
+    shards: list[tuple[ShardOffer, ...]]
+    setup: Callable[[Task], Any] | None
+
+
+async def work(options: WorkerOptions, on_ready: Callable[[], None] = lambda: None) -> None:
+    """Serve masters at that address until one dismisses this worker, or this is cancelled."""
+    said = ""
+
+    def say(message: str) -> None:
+        nonlocal said
+        if message != said and (not options.quiet or message.startswith("warning")):
+            print(f"hmmhive: {message}", file=sys.stderr, flush=True)
+        said = message
+
+    key, alone_since = key_path(options.key), time.monotonic()
+    patience = math.inf if options.patience is None else options.patience
+    while True:
+        stay = _Stay(options, say, on_ready)
+        try:
+            await stay.run(key)
+        except NoMasterError as error:
+            if not stay.briefed:
+                if time.monotonic() - alone_since >= patience:
+                    raise NoMasterError(f"{error}; gave up after {patience:g} seconds.") from error
+                say(f"{error}; waiting")
+        if stay.dismissed or (stay.briefed and options.once):
+            say("the master has finished")
+            return
+        if stay.briefed:
+            say(f"lost the master at {options.address}; will rejoin")
+            alone_since = time.monotonic()
+        await asyncio.sleep(_RETRY_SECONDS)
+
+
+class _Stay:
+    """From one hello until that master is lost."""
+
+    def __init__(
+        self, options: WorkerOptions, say: Callable[[str], None], on_ready: Callable[[], None]
+    ) -> None:
+        self.briefed = self.dismissed = False
+        self._options, self._say, self._on_ready = options, say, on_ready
+        self._name = f"{socket.gethostname()}:{os.getpid()}"
+        self._loop = asyncio.get_running_loop()
+        self._holdings = Holdings(
+            machine.thread_count(options.cpu),
+            machine.matrix_memory(options.max_memory),
+            options.cache or default_cache(),
+            options.tags,
+            self._call,
+        )
+        machine.instruction_set()  # refuse a wrong choice now, not at every task
+        read = lambda checksum, offset, length: self._call(  # noqa: E731
+            "read", checksum=checksum, offset=offset, length=length
+        )
+        self._supply = Supply(self._holdings.cache, read, say)
+        self._orders: asyncio.Queue[list[int]] = asyncio.Queue()  # the shards to hold
+        self._ended = False
+
+    async def run(self, key: Path) -> None:
+        options, security = self._options, _read_key(key)
+        master = f"tls://{options.address}"
+        self._rpc = rpc(master, connection_args=security.get_connection_args("worker"))
+        try:
+            async with dial(options.host, options.port, key, security) as comm:
+                briefing = await self._greet(comm)
+                if warning := exposure(key):
+                    self._say(warning)
+                try:
+                    await asyncio.to_thread(self._prepare, briefing)
+                except HmmhiveError as error:
+                    with suppress(OSError):
+                        await comm.write({"failure": str(error)})
+                    raise
+                node = await self._join(master, briefing, security)
+            await self._serve(node, briefing)
+        finally:
+            self._ended = True
+            self._holdings.close()
+            await self._rpc.close_rpc()
+
+    async def _greet(self, comm: Comm) -> Briefing:
+        hello = {
+            "version": __version__,
+            "name": self._name,
+            "threads": self._holdings.threads,
+            "max_shards": self._options.max_shards,
+            "tags": dict(self._options.tags),
+        }
+        async with asyncio.timeout(CONNECT_SECONDS):
+            await comm.write({"op": "hello", "reply": False, **hello})
+            answer = await comm.read()
+        if "refusal" in answer:
+            raise HmmhiveError(answer["refusal"])
+        self.briefed = True
+        briefing: Briefing = pickle.loads(answer["briefing"])
+        return briefing
+
+    def _prepare(self, briefing: Briefing) -> None:
+        holdings = self._holdings
+        holdings.databases = {o.checksum: self._supply.database(o) for o in briefing.databases}
+        holdings.files = {offer.name: self._supply.file(offer) for offer in briefing.files}
+        if briefing.setup is not None:
+            holdings.state = briefing.setup(Task(holdings, lambda: self._ended))
+
+    async def _join(self, master: str, briefing: Briefing, security: KeySecurity) -> DiallingWorker:
+        node = DiallingWorker(
+            master,
+            briefing.address,
+            name=f"{self._name}/{secrets.token_hex(8)}",
+            security=security,
+            nthreads=briefing.slots,
+            executor=ThreadPoolExecutor(briefing.slots, "hmmhive-task"),
+        )
+        node.holdings = self._holdings
+        node.stream_handlers.update(
+            hold=lambda shards: self._orders.put_nowait(shards), dismiss=self._dismiss
+        )
+        try:
+            await node
+        except RuntimeError as error:
+            raise NoMasterError("the master went while this worker was joining") from error
+        return node
+
+    async def _serve(self, node: DiallingWorker, briefing: Briefing) -> None:
+        self._node = node
+        waits = [asyncio.create_task(wait) for wait in (node.finished(), self._hold(briefing))]
+        failure = ""
+        try:
+            for done in (await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED))[0]:
+                done.result()
+        except HmmhiveError as error:
+            failure = str(error)
+            raise
+        finally:
+            for wait in waits:
+                wait.cancel()
+            node.batched_send({"op": "leaving", "failure": failure})
+            await node.close()
+
+    async def _hold(self, briefing: Briefing) -> None:
+        """Keep the shards that the master last named, and tell it which are loaded."""
+        held, ready = self._holdings.shards, False
+        wanted: list[int] = []
+        while not self.dismissed:
+            self._node.batched_send({"op": "holding", "shards": list(held)})
+            if held.keys() == set(wanted) and (wanted or not briefing.shards):
+                self._announce(wanted, len(briefing.shards))
+                if not ready:
+                    ready = True
+                    self._on_ready()
+            if held.keys() == set(wanted):
+                wanted = await self._orders.get()
+            while not self._orders.empty():
+                wanted = self._orders.get_nowait()
+            for index in held.keys() - wanted:
+                del held[index]
+            if missing := [index for index in wanted if index not in held]:
+                held[missing[0]] = {
+                    offer.database.checksum: await asyncio.to_thread(self._supply.shard, offer)
+                    for offer in briefing.shards[missing[0]]
+                }
+
+    def _announce(self, shards: list[int], count: int) -> None:
+        numbers = ", ".join(str(shard + 1) for shard in shards)
+        holding = f" with shard{'s' * (len(shards) > 1)} {numbers} of {count}" * (count > 1)
+        threads = f"{self._holdings.threads} thread{'s' * (self._holdings.threads > 1)}"
+        self._say(f"ready: working for {self._options.address} on {threads}{holding}")
+
+    def _dismiss(self) -> None:
+        self.dismissed = True
+        self._orders.put_nowait([])
+
+    def _call(self, op: str, **values: Any) -> Any:
+        """One of the master's handlers, from a thread."""
+        try:
+            if self._ended:
+                raise ConnectionError
+            request = getattr(self._rpc, op)(**values)
+            return asyncio.run_coroutine_threadsafe(request, self._loop).result()
+        except OSError as error:
+            raise NoMasterError(f"lost the master at {self._options.address}") from error
+
+
+def _read_key(key: Path) -> KeySecurity:
+    try:
+        age = time.time() - key.stat().st_mtime
+    except FileNotFoundError:
+        raise NoMasterError(f"no key file at {key} (the master makes it)") from None
+    except OSError:
+        age = math.inf  # reading it will say what is wrong
+    try:
+        return KeySecurity(key)
+    except HmmhiveError as error:
+        if abs(age) < _KEY_COPY_SECONDS:
+            raise NoMasterError(f"the key file {key} is incomplete") from error
+        raise
+
+
+def task_key(number: int) -> str:
+    return f"task-{number}"
+
+
+def run_task(number: int, call: bytes) -> None:
+    """What Dask runs. The outcome goes to the master before Dask hears that it is over."""
+    node, key = get_worker(), task_key(number)
+    assert isinstance(node, DiallingWorker)
+
+    def send(op: str, **values: Any) -> None:
+        node.loop.add_callback(node.batched_send, {"op": op, "key": key, **values})
+
+    is_cancelled = partial(node.has_dropped, key)
+    task = Task(node.holdings, is_cancelled, lambda done: send("progress", fraction=done))
+    try:
+        function, arguments = pickle.loads(call)
+        failed, value = False, pickle.dumps(function(task, *arguments))
+        if len(value) > MAX_RESULT_BYTES:
+            raise HmmhiveError("the result is over 2 GB. Use stricter thresholds.")
+    except Exception as error:
+        if not isinstance(error, HmmhiveError):
+            error.add_note(f"On worker {node.name}:\n{traceback.format_exc()}")
+        failed, value = True, _pickled(error)
+    if not is_cancelled():
+        send("outcome", failed=failed, value=value)
+
+
+def _pickled(error: Exception) -> bytes:
+    try:
+        return pickle.dumps(error)
+    except Exception:
+        return pickle.dumps(RuntimeError("".join(traceback.format_exception(error))))
