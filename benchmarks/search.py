@@ -179,15 +179,13 @@ def pyhmmer(bench: Bench) -> None:
 
 
 def hmmpgmd_profiles(bench: Bench) -> None:
-    with search_peers.hmmpgmd(bench.sprot, bench.folder) as port:
-        answers = search_peers.ask_hmmpgmd(port, PF20)
+    answers = search_peers.ask_hmmpgmd(PF20, bench.sprot, bench.folder)
     ours = bench.ours(PF20, bench.sprot)
     bench.against_preloaded("pf20.hmm x sprot.fa", "hmmpgmd", answers, ours, 3.5)
 
 
 def hmmpgmd_sequences(bench: Bench) -> None:
-    with search_peers.hmmpgmd(bench.sprot, bench.folder) as port:
-        answers = search_peers.ask_hmmpgmd(port, Q20)
+    answers = search_peers.ask_hmmpgmd(Q20, bench.sprot, bench.folder)
     ours = bench.ours(Q20, bench.sprot)
     bench.against_preloaded("q20.fa x sprot.fa", "hmmpgmd", answers, ours, 3.5)
     richest = sorted(zip(answers, split_records(Q20), strict=True), key=lambda a: a[0].hits)[-2:]

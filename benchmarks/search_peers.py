@@ -1,21 +1,17 @@
 """The peers that hold their database in memory: hmmpgmd 3.4 and PyHMMER. One thread each."""
 
-import socket
-import struct
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
 import pyhmmer
-from common import reference_program, split_records
+from common import split_records
 
-from support.processes import Processes, free_port
+from support.daemon import Reply, hmmpgmd, request
+from support.processes import Processes
 
 AMINO = pyhmmer.easel.Alphabet.amino()
-_STATUS = struct.Struct(">IQ")
-_REPORTED_AT = 98  # in the statistics that open a reply
 
 
 class Answer(NamedTuple):
@@ -23,41 +19,31 @@ class Answer(NamedTuple):
     hits: int  # reported
 
 
-@contextmanager
-def hmmpgmd(proteins: Path, folder: Path) -> Iterator[int]:
-    """The client port of a master with one worker, once both have loaded `proteins`."""
-    sequences = [record.partition("\n")[2] for record in split_records(proteins)]
-    residues, count = sum(len(s) - s.count("\n") for s in sequences), len(sequences)
-    database = folder / "hmmpgmd.db"
-    with open(database, "w") as file:
-        file.write(f"#{residues} {count} 1 {count} {count} benchmark\n")
-        file.writelines(f">{number} 1\n{s}" for number, s in enumerate(sequences, 1))
-    del sequences
-    program, cport, wport = reference_program("hmmpgmd"), free_port(), free_port()
-    with redirect_stdout(None), Processes(folder) as processes:  # which prints its logs on exit
-        master = processes.start(
-            [program, "--master", "--seqdb", database, "--cport", cport, "--wport", wport]
-        )
-        master.wait_for_port(wport)
-        processes.start([program, "--worker", "127.0.0.1", "--wport", wport, "--cpu", 1])
-        master.wait_for("Pending worker")
-        yield cport
-
-
-def ask_hmmpgmd(port: int, queries: Path) -> list[Answer]:
-    """From sending each query to receiving the last byte of its reply, which is not decoded."""
+def ask_hmmpgmd(queries: Path, proteins: Path, folder: Path) -> list[Answer]:
+    """From sending each query to receiving its reply, once the daemon has loaded `proteins`."""
+    database = _write_daemon_file(proteins, folder / "hmmpgmd.db")
     answers = []
-    with socket.create_connection(("127.0.0.1", port)) as connection:
-        replies = connection.makefile("rb")
+    with (
+        redirect_stdout(None),  # Processes prints the logs when it ends
+        Processes(folder) as processes,
+        hmmpgmd(processes, "--seqdb", database, real=True).connect() as client,
+    ):
+        client.socket.settimeout(None)
         for query in split_records(queries):
             start = time.perf_counter()
-            connection.sendall(b"@--seqdb 1\n%b//\n" % query.encode().removesuffix(b"//\n"))
-            status, length = _STATUS.unpack(replies.read(_STATUS.size))
-            body = replies.read(length)
-            assert status == 0, body
-            hits = struct.unpack_from(">Q", body, _REPORTED_AT)[0]
-            answers.append(Answer(time.perf_counter() - start, hits))
+            client.send(request("--seqdb 1", query.removesuffix("//\n")))
+            reply = client.receive_raw()
+            answers.append(Answer(time.perf_counter() - start, len(Reply.decode(*reply).names)))
     return answers
+
+
+def _write_daemon_file(proteins: Path, path: Path) -> Path:
+    sequences = [record.partition("\n")[2] for record in split_records(proteins)]
+    residues, count = sum(len(s) - s.count("\n") for s in sequences), len(sequences)
+    with open(path, "w") as file:
+        file.write(f"#{residues} {count} 1 {count} {count} benchmark\n")
+        file.writelines(f">{number} 1\n{s}" for number, s in enumerate(sequences, 1))
+    return path
 
 
 def load(path: Path) -> list[pyhmmer.plan7.HMM] | pyhmmer.easel.DigitalSequenceBlock:
