@@ -35,15 +35,16 @@ def restricted_database(database: SequenceDatabase, values: Mapping[str, Any]) -
     positions = restricted_range(keys, len(database), database.name, values)
     ids = database._container["sequence_ids"].cast("I")
 
-    def block(start: int) -> tuple[int, SequenceBlock]:
-        return 0, SequenceBlock.of(
+    def block(start: int) -> SequenceBlock:
+        return SequenceBlock.of(
             (database._label(position), database._entry("residues", "starts", ids[position]))
             for position in positions[start : start + _BLOCK]
-        )
+        ).in_member(0)
 
     with tempfile.NamedTemporaryFile(suffix=".hive") as file, tempfile.TemporaryFile() as spool:
         blocks = map(block, range(0, len(positions), _BLOCK))
         output: Any = file
-        write_sequences(ContainerWriter(output), blocks, spool, Notices(warn=lambda _: None))
+        silent = Notices(warn=lambda _: None)
+        write_sequences(ContainerWriter(output), blocks, [len(positions)], spool, silent)
         file.flush()
         return open_database(file.name)

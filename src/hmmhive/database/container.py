@@ -4,13 +4,16 @@ Every byte is covered by a check, and the header is written last, so a file that
 is unfinished, truncated or damaged never opens as if it were whole.
 """
 
+import fcntl
+import glob
 import json
 import mmap
 import os
 import secrets
 import struct
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from operator import index
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -28,8 +31,8 @@ HEADER = struct.Struct("<8sQQQ16s16s")
 class Container:
     """A mapped .hive file. Opening checks the header and manifest; `verify` checks the rest."""
 
-    def __init__(self, file: BinaryIO, name: str) -> None:
-        self.name = name
+    def __init__(self, file: BinaryIO, name: str, path: str | None = None) -> None:
+        self.name, self.path = name, path
         self.size = os.fstat(file.fileno()).st_size
         if self.size < HEADER.size:
             raise self.damaged(f"it has only {self.size} bytes, so it is truncated")
@@ -48,7 +51,17 @@ class Container:
         if not self.version or any(zeros) or xxh3_128(self.data[start:]).digest() != digest:
             raise self.damaged("its header or manifest fails its checksum")
         self.checksum: str = digest.hex()
-        self.manifest: dict[str, Any] = json.loads(bytes(self.data[start:]))
+        try:
+            self.manifest: dict[str, Any] = json.loads(bytes(self.data[start:]))
+            end = HEADER.size
+            for begin, length, _ in self.manifest["sections"].values():
+                if index(begin) != end or index(length) < 0:
+                    raise ValueError
+                end += length + -length % ALIGNMENT
+            if end != start:
+                raise ValueError
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            raise self.damaged("its manifest does not describe its content") from None
 
     def __getitem__(self, section: str) -> memoryview:
         start, length, _ = self.manifest["sections"][section]
@@ -99,11 +112,25 @@ class ContainerWriter:
 def replace_atomically(path: Path) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` only if the block completes."""
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    for earlier in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):
+        remove_if_abandoned(earlier)
     try:
         with open(partial, "x+b") as file:
+            with suppress(OSError):  # where nobody can lock, nobody removes
+                fcntl.flock(file, fcntl.LOCK_EX)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+            partial.replace(path)
+            with suppress(OSError):
+                fcntl.flock(file, fcntl.LOCK_UN)  # a map of the file would keep it
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_if_abandoned(partial: Path) -> None:
+    """Remove what a killed writer left. A live one locks its file before it writes."""
+    with suppress(OSError), open(partial, "r+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if os.fstat(file.fileno()).st_size:
+            partial.unlink()

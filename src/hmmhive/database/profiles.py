@@ -7,9 +7,10 @@ from functools import cached_property, partial
 from itertools import accumulate
 from typing import BinaryIO
 
-from hmmhive.database.base import BaseDatabase
+from hmmhive.database.base import BaseDatabase, is_count
 from hmmhive.database.container import ContainerWriter
-from hmmhive.formats.labels import as_text, make_label, split_label
+from hmmhive.errors import InputError
+from hmmhive.formats.labels import as_text, label_of, split_label
 from hmmhive.formats.profiles import HMM, cutoffs_of, from_binary, to_binary
 from hmmhive.formats.source import CHUNK_BYTES
 from hmmhive.native import core
@@ -29,6 +30,15 @@ class ProfileDatabase(BaseDatabase):
 
     def __iter__(self) -> Iterator[HMM]:
         return (self[position] for position in range(len(self)))
+
+    def _is_consistent(self) -> bool:
+        return (
+            super()._is_consistent()
+            and is_count(self._container.manifest["nodes"])
+            and self._divides("tables", "table_starts", len(self))
+            and self._divides("hmms", "hmm_starts", len(self))
+            and len(self._container["cutoffs"]) == len(self)
+        )
 
     def _names_without(self, cutoff_option: str) -> list[str]:
         bit = 1 << CUTOFF_OPTIONS.index(cutoff_option)
@@ -54,8 +64,12 @@ def write_profiles(
         nonlocal nodes
         for hmm in profiles:
             binary = to_binary(hmm)
-            table = core.compile_profile(binary)
-            labels.append(make_label(hmm.name, hmm.accession, hmm.description))
+            labels.append(label_of(hmm))
+            try:
+                table = core.compile_profile(binary)
+            except ValueError as error:
+                name = as_text(split_label(labels[-1])[0])
+                raise InputError(f"profile {name}: cannot be searched ({error}).") from error
             table_sizes.append(len(table))
             hmm_sizes.append(spool.write(binary))
             cutoffs.append(sum(1 << CUTOFF_OPTIONS.index(option) for option in cutoffs_of(hmm)))

@@ -1,21 +1,18 @@
 """A database of protein sequences, in which identical sequences are stored once."""
 
-from array import array
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import BinaryIO, NamedTuple
 
-from hmmhive.database.base import BaseDatabase
+from hmmhive.database.base import BaseDatabase, is_count
 from hmmhive.database.container import ContainerWriter
 from hmmhive.database.shards import Shard
+from hmmhive.formats.hmmpgmd import MAX_MEMBERS as MAX_MEMBERS
 from hmmhive.formats.labels import as_text, split_label
 from hmmhive.formats.sequences import SequenceBlock, spell
 from hmmhive.formats.source import CHUNK_BYTES
 from hmmhive.native import core
 from hmmhive.notices import Notices
-
-MAX_MEMBERS = 32
 
 
 class Protein(NamedTuple):
@@ -47,6 +44,18 @@ class SequenceDatabase(BaseDatabase):
     def __iter__(self) -> Iterator[Protein]:
         return (self[position] for position in range(len(self)))
 
+    def _is_consistent(self) -> bool:
+        container = self._container
+        distinct = len(container["copy_starts"].cast("I")) - 1
+        by_entry = ("positions", "members", "sequence_ids")
+        return (
+            super()._is_consistent()
+            and all(map(is_count, [container.manifest["residues"], *self.member_sizes]))
+            and 1 <= len(self.member_sizes) <= MAX_MEMBERS
+            and self._divides("residues", "starts", distinct)
+            and all(len(container[section]) == 4 * len(self) for section in by_entry)
+        )
+
     @cached_property
     def _whole(self) -> Shard:
         return Shard.of(self._container)
@@ -54,28 +63,22 @@ class SequenceDatabase(BaseDatabase):
 
 def write_sequences(
     writer: ContainerWriter,
-    blocks: Iterable[tuple[int, SequenceBlock]],
+    blocks: Iterable[SequenceBlock],
+    member_sizes: Sequence[int],
     spool: BinaryIO,
     notices: Notices,
-    member_sizes: Sequence[int] | None = None,
 ) -> None:
-    """Store (member from 0, block) pairs. Residues and labels stream; the index is in memory.
-
-    A block with its own `members` bits ignores the member number, and then
-    `member_sizes` must be given.
-    """
+    """Residues and labels stream; the index is in memory. `member_sizes` is read at the end."""
     index = core.SequenceIndex(writer.file.fileno(), writer.file.tell())
-    sizes: Counter[int] = Counter()
-    residues = 0
+    entries = residues = 0
 
     def unseen_residues() -> Iterator[bytes]:
-        nonlocal residues
-        for member, block in blocks:
-            members = block.members or array("I", [1 << member]).tobytes() * len(block)
-            sizes[member] += len(block)
+        nonlocal entries, residues
+        for block in blocks:
+            entries += len(block)
             residues += len(block.residues)
             spool.write(block.labels)
-            yield index.add(block.residues, block.lengths, block.labels, members)
+            yield index.add(block.residues, block.lengths, block.labels, block.members)
 
     writer.add("residues", unseen_residues())
     spool.seek(0)
@@ -84,9 +87,9 @@ def write_sequences(
         writer.add(section, [data])
     writer.finish(
         kind="sequences",
-        entries=sizes.total(),
+        entries=entries,
         residues=residues,
-        member_sizes=list(member_sizes or (sizes[m] for m in range(max(sizes, default=0) + 1))),
+        member_sizes=list(member_sizes),
         repeated_names=index.repeated_names,
     )
     if index.repeated_names:

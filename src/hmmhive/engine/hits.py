@@ -39,6 +39,22 @@ class Alignment:
     reference_line: str | None
     structure_line: str | None
 
+    @property
+    def profile_coverage(self) -> float:
+        """The fraction of the profile that the alignment spans."""
+        return (self.profile_to - self.profile_from + 1) / self.profile_length
+
+    @property
+    def sequence_coverage(self) -> float:
+        """The fraction of the sequence that the alignment spans."""
+        return (self.sequence_to - self.sequence_from + 1) / self.sequence_length
+
+    @property
+    def identity(self) -> float:
+        """The fraction of columns, gaps included, where the residue is the profile's consensus."""
+        line = self.match_line
+        return (len(line) - line.count(" ") - line.count("+")) / len(line)
+
 
 @dataclass(frozen=True)
 class Domain:

@@ -1,12 +1,12 @@
 """What this process may use: cores, memory and an instruction set."""
 
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 
 from hmmhive.errors import OptionError
 from hmmhive.native import core
+from hmmhive.sizes import parse_size
 
 MAX_THREADS = 4096
 _CGROUP = Path("/sys/fs/cgroup")
@@ -39,10 +39,7 @@ def matrix_memory(given: int | str | None = None) -> int:
         with suppress(OSError, ValueError):
             total = min(total, int((_CGROUP / "memory.max").read_text()))
         return total // 2
-    size = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([KMGT]?)(?:I?B)?", str(given).strip().upper())
-    if size is None or not float(size[1]):
-        raise OptionError(f"the memory bound must be a size such as 500M or 8G, not {given!r}.")
-    return min(int(float(size[1]) * 1024 ** " KMGT".index(size[2] or " ")), 2**62)
+    return parse_size(given, "the memory bound")
 
 
 def instruction_set() -> str:

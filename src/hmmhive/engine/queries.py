@@ -1,5 +1,6 @@
 """Queries: one sequence or one profile each, small enough to send to a worker."""
 
+import io
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -8,11 +9,13 @@ from typing import Any, Literal
 from pyhmmer import easel, plan7
 
 from hmmhive.errors import InputError
-from hmmhive.formats import profiles
-from hmmhive.formats.labels import as_text, make_label, split_label
+from hmmhive.formats import alignments, pressed, profiles
+from hmmhive.formats.labels import as_text, label_of, make_label, split_label
 from hmmhive.formats.sequences import digitize, read_sequences, spell
 from hmmhive.formats.source import Source, open_source
 from hmmhive.notices import Notices
+
+_REMEMBERED_NAMES = 200_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +39,7 @@ class Query:
     @classmethod
     def from_hmm(cls, hmm: profiles.HMM) -> "Query":
         profiles.require_searchable(hmm, "query")
-        label = make_label(hmm.name, hmm.accession, hmm.description)
+        label = label_of(hmm)
         cutoffs = tuple(profiles.cutoffs_of(hmm))
         return cls("profile", hmm.M, label, hmm=profiles.to_binary(hmm), cutoffs=cutoffs)
 
@@ -71,29 +74,94 @@ class Query:
         return f"<Query {self.name!r}, {self.kind} of length {self.length}>"
 
 
-def read_queries(source: Source, notices: Notices) -> Iterator[Query]:
+def read_queries(source: Source, notices: Notices, as_sequences: bool = False) -> Iterator[Query]:
+    """An alignment is one profile, or with `as_sequences` a list of its rows."""
     if source.content == "hive":
         raise InputError(
             f"{source.name}: is a built database, not a file of queries. "
             "Give the queries first and the database second."
         )
+    aligned = None if as_sequences else _aligned_fasta(source, notices)
     if source.content == "empty":
         notices.warn(f"{source.name}: the file is empty.")
-    elif source.content in ("fasta", "flatfile"):
-        for block in read_sequences(source, notices):
-            for label, residues in block:
-                yield Query("sequence", len(residues), label, residues)
+    elif aligned:
+        built = profiles.build_profiles(source, alignments.read_alignments(source, aligned))
+        yield from map(Query.from_hmm, built)
+    elif "profiles" in source.content or (source.content == "alignment" and not as_sequences):
+        read = map(Query.from_hmm, profiles.read_profiles(source))
+        count = 0
+        for query in _noting_repeats(read, source, notices):
+            count += 1
+            yield query
+        if source.path:
+            pressed.check(source.path, count, notices)
     else:
-        yield from map(Query.from_hmm, profiles.read_profiles(source))
+        blocks = read_sequences(source, notices)
+        queries = (
+            Query("sequence", len(residues), label, residues)
+            for block in blocks
+            for label, residues in block
+        )
+        yield from _noting_repeats(queries, source, notices)
 
 
-def as_queries(given: object, notices: Notices) -> Iterator[Query]:
+def parse_queries(
+    data: bytes | str,
+    notices: Notices,
+    *,
+    name: str = "query",
+    format: str | None = None,
+    as_sequences: bool = False,
+    max_bytes: int | None = None,
+) -> Iterator[Query]:
+    """From pasted or uploaded text. Residues without a header are one query called `name`."""
+    raw = data.encode(errors="replace") if isinstance(data, str) else data
+    source = Source(io.BytesIO(raw), name, format, max_bytes, bare_name=name)
+    return read_queries(source, notices, as_sequences)
+
+
+def _aligned_fasta(source: Source, notices: Notices) -> str | None:
+    """The alignment format of what looks like FASTA, unless it is a list of sequences."""
+    if source.content != "fasta" or source.format:
+        return None
+    if format := alignments.format_by_suffix(source):
+        return format
+    if format := alignments.format_by_rows(source):
+        notices.warn(
+            f"{source.name}: its rows are aligned, so it is searched as one profile. Give the "
+            f"query format as {format} to confirm that, or as fasta to search each sequence."
+        )
+    return format
+
+
+def _noting_repeats(queries: Iterable[Query], source: Source, notices: Notices) -> Iterator[Query]:
+    """Warn at the first repeated name. Only so many are remembered, so that memory stays flat."""
+    names: set[int] = set()
+    remaining = iter(queries)
+    for query in remaining:
+        name = hash(query.label.partition(b"\0")[0])
+        repeated = name in names
+        if repeated:
+            notices.warn(
+                f"{source.name}: the name {query.name} is repeated. "
+                "All queries are searched; their positions tell them apart."
+            )
+        elif len(names) < _REMEMBERED_NAMES:
+            names.add(name)
+        yield query
+        if repeated:
+            yield from remaining
+
+
+def as_queries(
+    given: object, notices: Notices, format: str | None = None, as_sequences: bool = False
+) -> Iterator[Query]:
     """From a path, a `Query`, a PyHMMER sequence, HMM or alignment, or an iterable of those."""
     if isinstance(given, Query):
         yield given
     elif isinstance(given, str | os.PathLike):
-        with open_source(given) as source:
-            yield from read_queries(source, notices)
+        with open_source(pressed.file_to_read(given), format) as source:
+            yield from read_queries(source, notices, as_sequences)
     elif isinstance(given, plan7.HMM):
         yield Query.from_hmm(given)
     elif isinstance(given, easel.DigitalSequence):
@@ -108,6 +176,6 @@ def as_queries(given: object, notices: Notices) -> Iterator[Query]:
         yield Query.from_hmm(profiles.build_profile(msa))
     elif isinstance(given, Iterable) and not isinstance(given, bytes):
         for item in given:
-            yield from as_queries(item, notices)
+            yield from as_queries(item, notices, format, as_sequences)
     else:
         raise TypeError(f"a {type(given).__name__} is not a query, a path or a list of them")

@@ -11,6 +11,7 @@ from hmmhive.engine.compare import Comparison, Engine
 from hmmhive.engine.merge import merge
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query, as_queries
+from hmmhive.engine.refine import Refinement, refine
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 from hmmhive.errors import HmmhiveError
@@ -31,6 +32,8 @@ def search(
     cpu: int | None = None,
     max_memory: int | str | None = None,
     strict: bool = False,
+    query_format: str | None = None,
+    database_format: str | None = None,
     **named_options: Any,
 ) -> Generator[Result, None, None]:
     """Search as hmmsearch, phmmer or hmmscan would, whichever fits the two sides.
@@ -38,22 +41,29 @@ def search(
     queries: a path, a `Query`, a PyHMMER sequence, HMM or alignment, or an iterable of those.
     database: an open database or a path.
     options, named_options: HMMER's options, such as `E=1e-5` or `cut_ga=True`.
+        Also the filters `best`, `resolve_overlaps`, `min_profile_coverage`,
+        `min_sequence_coverage` and `max_hits`.
     cpu: threads; by default every core that the process may use.
     max_memory: bound on alignment matrices, in bytes or as text such as "8G".
     strict: raise `InputError` at a bad record, instead of warning and skipping it.
+    query_format, database_format: what a file is, such as "fasta" or "afa", overriding its content.
     """
+    refinement = Refinement.take(named_options)
     if options is None:
         options = SearchOptions.from_given(named_options)
     elif named_options:
         options = dataclasses.replace(options, **named_options)
     notices = Notices(strict)
     opened = (
-        database if isinstance(database, Database) else open_database(database, notices=notices)
+        database
+        if isinstance(database, Database)
+        else open_database(database, notices=notices, format=database_format)
     )
+    pending = as_queries(queries, notices, query_format, isinstance(opened, ProfileDatabase))
 
     def results(request: Request) -> Generator[Result, None, None]:
         with Engine(cpu, max_memory) as engine:
-            yield from stream(engine, as_queries(queries, notices), opened, request)
+            yield from refine(stream(engine, pending, opened, request), refinement)
 
     return results(Request(options))
 

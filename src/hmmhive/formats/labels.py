@@ -17,3 +17,14 @@ def split_label(label: bytes) -> tuple[bytes, bytes, bytes]:
 def as_text(raw: bytes) -> str:
     """Bytes that are not UTF-8 become escapes, so different names stay different."""
     return raw.decode(errors="backslashreplace")
+
+
+def label_of(entry: object) -> bytes:
+    """The label of a PyHMMER sequence or profile, whether or not its text is UTF-8."""
+    fields = []
+    for field in ("name", "accession", "description"):
+        try:
+            fields.append((getattr(entry, field) or "").encode())
+        except UnicodeDecodeError as error:
+            fields.append(error.object)
+    return b"\0".join(fields) + b"\0"

@@ -1,31 +1,76 @@
 """Read profile HMMs, and build them from alignments as hmmbuild does."""
 
 import io
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pyhmmer import easel, plan7
 
 from hmmhive.errors import InputError
-from hmmhive.formats.source import Source
+from hmmhive.formats import pressed
+from hmmhive.formats.alignments import AMINO as AMINO
+from hmmhive.formats.alignments import read_alignments
+from hmmhive.formats.labels import as_text, label_of, split_label
+from hmmhive.formats.source import Path, Source, open_source
+from hmmhive.notices import Notices
 
-HMM = plan7.HMM[Any]
-AMINO = easel.Alphabet.amino()
+if TYPE_CHECKING:
+    HMM = plan7.HMM[Any]
+else:
+    HMM = plan7.HMM  # generic only in PyHMMER's stubs
 
-_PROFILE_END = re.compile(rb"^//[^\n]*(?:\n|\Z)", re.MULTILINE)
+_COMMENTS = re.compile(rb"(?:[#;].*\s*)*+")
+_MODEL_START = re.compile(rb"\n[ \t]*HMM\s")
+_NEED_ALPHABET = {b"GA", b"TC", b"NC", b"NULE"}
+_DECIMAL_COMMA = re.compile(rb"\d,\d")
+_COMPRESSION_SUFFIX = re.compile(r"\.(?:gz|bz2|xz|zst)\Z")
 
 
-def read_profiles(source: Source) -> Iterator[HMM]:
+class NucleotideProfileError(InputError):
+    """A valid profile, but of DNA or RNA."""
+
+
+def open_profiles(path: Path, notices: Notices, any_alphabet: bool = False) -> Iterator[HMM]:
+    """Every profile of a file, which may exist only in its pressed form."""
+    stored, count = pressed.file_to_read(path), 0
+    with open_source(stored) as source:
+        if source.content == "empty":
+            notices.warn(f"{source.name}: the file is empty.")
+        elif source.content not in ("profiles", "binary profiles", "alignment"):
+            raise InputError(f"{source.name}: is not a file of profiles or alignments.")
+        for hmm in read_profiles(source, any_alphabet):
+            count += 1
+            yield hmm
+    pressed.check(os.fspath(stored), count, notices)
+
+
+def read_profiles(source: Source, any_alphabet: bool = False) -> Iterator[HMM]:
     """Every profile of a file of profiles or of alignments."""
     if source.content == "alignment":
-        yield from _build_from_alignments(source)
+        yield from build_profiles(source, read_alignments(source))
     elif source.content == "binary profiles":
-        yield from _parse(source.read(), source.name)
+        for number, data in enumerate(pressed.split_binary(source), 1):
+            yield _parse(data, f"{source.name}, profile {number}", any_alphabet)
     else:
-        for line, text in _split(source):
-            yield from _parse(text, f"{source.name}, profile at line {line}")
+        for line, text in source.records("profile"):
+            if text.count(b"\nNAME ") > 1:
+                raise source.truncated("profile", line)
+            where = f"{source.name}, profile at line {line}"
+            yield _parse(_checked_text(text, where), where, any_alphabet)
+
+
+def build_profiles(source: Source, alignments: Iterable["easel.DigitalMSA[Any]"]) -> Iterator[HMM]:
+    """An alignment without a name takes its file's, as in hmmbuild."""
+    stem = PurePath(_COMPRESSION_SUFFIX.sub("", source.name)).stem
+    for msa in alignments:
+        try:
+            msa.name = msa.name or as_text(os.fsencode("_".join(stem.split()))) or "alignment"
+            yield build_profile(msa)
+        except (ValueError, RuntimeError) as error:
+            raise InputError(f"{source.name}: no profile can be built ({error}).") from error
 
 
 def to_binary(hmm: HMM) -> bytes:
@@ -36,7 +81,7 @@ def to_binary(hmm: HMM) -> bytes:
 
 
 def from_binary(data: bytes) -> HMM:
-    return next(_parse(data, "profile"))
+    return _parse(data, "profile")
 
 
 def cutoffs_of(hmm: HMM) -> list[str]:
@@ -46,14 +91,15 @@ def cutoffs_of(hmm: HMM) -> list[str]:
     return [option for option, pair in pairs.items() if pair is not None]
 
 
-def require_searchable(hmm: HMM, where: str) -> None:
-    if not hmm.alphabet.is_amino():
-        raise InputError(
-            f"{where}: {hmm.name} is a nucleotide profile; this search is for protein."
+def require_searchable(hmm: HMM, where: str, any_alphabet: bool = False) -> None:
+    name = as_text(split_label(label_of(hmm))[0])
+    if not any_alphabet and not hmm.alphabet.is_amino():
+        raise NucleotideProfileError(
+            f"{where}: {name} is a nucleotide profile; this search is for protein."
         )
     if hmm.evalue_parameters.m_mu is None:
         raise InputError(
-            f"{where}: profile {hmm.name} has no E-value parameters (STATS lines). "
+            f"{where}: profile {name} has no E-value parameters (STATS lines). "
             "Build it again with hmmbuild."
         )
 
@@ -63,43 +109,38 @@ def build_profile(msa: "easel.DigitalMSA[Any]") -> HMM:
     hmm, _, _ = plan7.Builder(AMINO).build_msa(msa, plan7.Background(AMINO))
     text = io.BytesIO()
     hmm.write(text)
-    return next(_parse(text.getvalue(), "alignment"))
+    return _parse(text.getvalue(), "alignment")
 
 
-def _split(source: Source) -> Iterator[tuple[int, bytes]]:
-    """The first line number and the text of each profile."""
-    line, rest = 1, b""
-    for chunk in source.chunks():
-        rest += chunk
-        start = 0
-        for end in _PROFILE_END.finditer(rest):
-            text = rest[start : end.end()]
-            yield line, text.lstrip()
-            line += text.count(b"\n")
-            start = end.end()
-        rest = rest[start:]
-    if rest.strip():
-        raise InputError(
-            f"{source.name}, profile at line {line}: the file ends before the profile's closing "
-            "'//'. It is truncated; copy or download it again."
-        )
+def _checked_text(text: bytes, where: str) -> bytes:
+    """Refuse what would crash libhmmer's reader, exhaust memory or be misread by it."""
+    text = _COMMENTS.sub(b"", text, count=1)
+    body = _MODEL_START.search(text)
+    header = [line.split() for line in text[: body.start() if body else 0].splitlines()]
+    tags = [words[0] for words in header if words]
+    lengths = [b"".join(words[1:2]) for words in header if words[:1] == [b"LENG"]]
+    if not body or b"\0" in text or not re.match(rb"HMMER(?:2\.0|3/[a-f])\s", text):
+        problem = "it needs a first line such as HMMER3/f, and an HMM line"
+    elif tags.count(b"ALPH") != 1 or _NEED_ALPHABET & {*tags[: tags.index(b"ALPH")]}:
+        problem = "it needs one ALPH line, before its cutoffs"
+    elif len(lengths) != 1 or not re.fullmatch(rb"[1-9]\d{0,5}", lengths[0]):
+        problem = "it needs one LENG line, with a whole number above 0"
+    elif int(lengths[0]) > min(pressed.MAX_NODES, len(text) // 20):
+        problem = f"LENG is more than it has nodes, or than the limit of {pressed.MAX_NODES:,}"
+    elif text.find(b",", body.end()) >= 0 and _DECIMAL_COMMA.search(text, body.end()):
+        problem = "its numbers have decimal commas"
+    else:
+        return text
+    raise InputError(f"{where}: not a valid profile ({problem}).")
 
 
-def _parse(data: bytes, where: str) -> Iterator[HMM]:
+def _parse(data: bytes, where: str, any_alphabet: bool = False) -> HMM:
     try:
         with plan7.HMMFile(io.BytesIO(data)) as file:
-            for hmm in file:
-                require_searchable(hmm, where)
-                yield hmm
-    except (ValueError, EOFError, RuntimeError) as error:
+            hmm: HMM | None = file.read()
+        if hmm is None:
+            raise EOFError("it ends early")
+    except (ValueError, EOFError, RuntimeError, MemoryError) as error:
         raise InputError(f"{where}: not a valid profile ({error}).") from error
-
-
-def _build_from_alignments(source: Source) -> Iterator[HMM]:
-    try:
-        with easel.MSAFile(io.BytesIO(source.read()), digital=True, alphabet=AMINO) as file:
-            for msa in file:
-                msa.name = msa.name or PurePath(source.name).stem
-                yield build_profile(msa)
-    except (ValueError, EOFError, RuntimeError) as error:
-        raise InputError(f"{source.name}: not a usable protein alignment ({error}).") from error
+    require_searchable(hmm, where, any_alphabet)
+    return hmm

@@ -1,29 +1,35 @@
 """Read protein sequences in blocks, with residues as HMMER's digital codes."""
 
-import io
 from array import array
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
-from pyhmmer import easel
-
 from hmmhive.errors import InputError
-from hmmhive.formats.labels import as_text, make_label
+from hmmhive.formats import alignments, flatfile, hmmpgmd
+from hmmhive.formats.labels import as_text, label_of, split_label
 from hmmhive.formats.source import Source
 from hmmhive.native import core
 from hmmhive.notices import Notices
 
-_LETTERS = core.SYMBOLS.encode().ljust(256, b"?")
+_LETTERS = (core.SYMBOLS.ljust(32, "?") + core.SYMBOLS.lower()).encode().ljust(256, b"?")
+_GAP_CODES = bytes(map(core.SYMBOLS.index, "-~"))
 
 _PROBLEMS = {
-    "character": "{found!r} is not an amino acid (record {name}). "
-    "Check that the file is protein FASTA saved as plain text.",
+    "character": "{found!r} is not an amino acid (record {name}). {hint}",
     "length": f"record {{name}} has over {core.MAX_RESIDUES:,} residues, the limit of HMMER's "
     "method. Is it a genome rather than a protein?",
+    "start": "there is text before the first header. A FASTA record starts with '>name'.",
     "name": "a record has no name. Put one after '>'.",
     "header": "the header of record {name} is over 1 MB long. Are its line breaks missing?",
 }
+_USUAL_HINT = "Check that the file is protein FASTA saved as plain text."
+_HINTS = [
+    ("\0", "The file is damaged, or its copy or download was cut short."),
+    ("|=:[]()", "Has a header lost its '>', or been broken over two lines?"),
+    ('",', "Was the file saved from a spreadsheet? Save it as plain text."),
+    ("?#+", "Write X for an unknown residue and * for a stop."),
+]
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,15 @@ class SequenceBlock:
             )
             start += length
 
+    def in_member(self, member: int) -> "SequenceBlock":
+        """With every sequence in one member database, counted from 0."""
+        return replace(self, members=array("I", [1 << member]).tobytes() * len(self))
+
+    def numbered_from(self, member: int) -> "SequenceBlock":
+        """With its own member databases placed after `member` others."""
+        shifted = array("I", (bits << member for bits in array("I", self.members)))
+        return replace(self, members=shifted.tobytes())
+
     @classmethod
     def of(cls, sequences: Iterable[tuple[bytes, bytes]]) -> "SequenceBlock":
         pairs = list(sequences)
@@ -60,7 +75,7 @@ class SequenceBlock:
 
 
 def spell(residues: bytes) -> str:
-    """Digital codes as upper-case letters."""
+    """Digital codes as letters, which are upper case unless they were read with `keep_case`."""
     return residues.translate(_LETTERS).decode()
 
 
@@ -68,36 +83,78 @@ def digitize(letters: str, name: str) -> bytes:
     """The codes of one sequence, under the same rules as a FASTA record."""
     if ">" in letters:
         raise InputError(f"sequence {name}: '>' is not an amino acid. Give the residues alone.")
-    text = [f">{'_'.join(name.split()) or 'sequence'}\n{letters}".encode()]
-    blocks = read_fasta(text, f"sequence {name}", Notices(strict=True))
+    text = f">{'_'.join(name.split()) or 'sequence'}\n{letters}".encode(errors="replace")
+    blocks = read_fasta([text], f"sequence {name}", Notices(strict=True), first_line=0)
     return b"".join(block.residues for block in blocks)
 
 
-def read_sequences(source: Source, notices: Notices) -> Iterator[SequenceBlock]:
+def read_sequences(
+    source: Source, notices: Notices, keep_case: bool = False
+) -> Iterator[SequenceBlock]:
+    """The sequences of any source that has some. An alignment gives its rows, without gaps."""
+
+    def parse(chunks: Iterable[bytes], notices: Notices = notices) -> Iterator[SequenceBlock]:
+        return read_fasta(chunks, source.name, notices, source.first_line, keep_case)
+
+    format = source.format or alignments.format_by_suffix(source)
     if source.content == "flatfile":
-        return _read_flatfile(source)
-    return read_fasta(source.chunks(), source.name, notices)
+        for block in parse(flatfile.as_fasta(source, notices)):
+            yield replace(block, labels=flatfile.restore_labels(block.labels))
+    elif source.content == "hmmpgmd":
+        membership, residues = hmmpgmd.Membership(source), 0
+        # Clients know a sequence by its position, which skipping a record would shift.
+        for block in parse(source.chunks(), replace(notices, strict=True)):
+            labels, members = membership.split(block.labels)
+            residues += len(block.residues)
+            yield replace(block, labels=labels, members=members)
+        membership.check(residues)
+    elif format in ("a2m", "a3m"):
+        yield from parse(alignments.without_annotations(source))
+    elif source.content == "alignment" and format != "afa":
+        for msa in alignments.read_alignments(source):
+            rows = ((label_of(row), bytes(row.sequence)) for row in msa.sequences)
+            yield SequenceBlock.of(_within_limit(rows, source, notices))
+    else:
+        yield from parse(source.chunks())
 
 
-def read_fasta(chunks: Iterable[bytes], name: str, notices: Notices) -> Iterator[SequenceBlock]:
-    parser = core.FastaParser()
-    for chunk in chain(chunks, [b""]):
+def read_fasta(
+    chunks: Iterable[bytes],
+    name: str,
+    notices: Notices,
+    first_line: int = 1,
+    keep_case: bool = False,
+) -> Iterator[SequenceBlock]:
+    parser = core.FastaParser(keep_case)
+    for chunk in chain(filter(None, chunks), [b""]):
         residues, lengths, labels, problems = parser.feed(chunk)
         for line, record, kind, found in problems:
-            cause = _PROBLEMS[kind].format(name=as_text(record), found=as_text(found))
-            notices.skip(f"{name}, line {line}: {cause}")
+            cause = _cause(kind, as_text(record), as_text(found))
+            notices.skip(f"{name}, line {line + first_line - 1}: {cause}")
         if lengths:
             yield SequenceBlock(residues, lengths, labels)
     if parser.gaps:
         notices.warn(f"{name}: dropped {parser.gaps:,} gap characters ('-' or '.').")
+    if count := parser.nucleotide_records:
+        others = f" and {count - 1:,} more look" if count > 1 else " looks"
+        notices.warn(
+            f"{name}: {as_text(parser.first_nucleotide_name)}{others} like DNA or RNA, but "
+            "this search is for protein. Translate nucleotides first."
+        )
 
 
-def _read_flatfile(source: Source) -> Iterator[SequenceBlock]:
-    try:
-        with easel.SequenceFile(io.BytesIO(source.read())) as file:
-            yield SequenceBlock.of(
-                (make_label(s.name, s.accession, s.description), digitize(s.sequence, s.name))
-                for s in file
-            )
-    except (ValueError, EOFError) as error:
-        raise InputError(f"{source.name}: {error}") from error
+def _cause(kind: str, name: str, found: str) -> str:
+    name = name if name.isprintable() else ascii(name)
+    hint = next((hint for marks, hint in _HINTS if found and found in marks), _USUAL_HINT)
+    return _PROBLEMS[kind].format(name=name, found=found, hint=hint)
+
+
+def _within_limit(
+    rows: Iterable[tuple[bytes, bytes]], source: Source, notices: Notices
+) -> Iterator[tuple[bytes, bytes]]:
+    for label, row in rows:
+        residues = row.translate(None, _GAP_CODES)
+        if len(residues) <= core.MAX_RESIDUES:
+            yield label, residues
+        else:
+            notices.skip(f"{source.name}: {_cause('length', as_text(split_label(label)[0]), '')}")

@@ -11,39 +11,89 @@ from typing import BinaryIO, Literal
 
 from xopen import xopen
 
-from hmmhive.errors import InputError
+from hmmhive.errors import InputError, OptionError
 
 Path = str | os.PathLike[str]
-Content = Literal["empty", "fasta", "flatfile", "profiles", "binary profiles", "alignment", "hive"]
+Content = Literal[
+    "empty", "fasta", "hmmpgmd", "flatfile", "profiles", "binary profiles", "alignment", "hive"
+]
 
 HIVE_MAGIC = b"\x89HMMHIVE"
 CHUNK_BYTES = 1 << 20
+MAX_RECORD_BYTES = 1 << 30
 
-_OPENINGS: list[tuple[Content, bytes]] = [
+# Easel's names for formats, and what each holds.
+_CONTENT_OF: dict[str, Content] = {
+    "fasta": "fasta",
+    **dict.fromkeys(("afa", "a2m", "a3m", "stockholm", "pfam", "clustal"), "alignment"),
+    **dict.fromkeys(("clustallike", "phylip", "phylips", "psiblast", "selex"), "alignment"),
+    **dict.fromkeys(("genbank", "ddbj", "embl", "uniprot"), "flatfile"),
+    "hmmpgmd": "hmmpgmd",
+    "hmm": "profiles",
+}
+FORMATS = tuple(_CONTENT_OF)
+
+_COMMENTS = rb"(?:[#;][^\r\n]*+\s*+)*+"
+_BINARY_OPENINGS: list[tuple[Content, bytes]] = [
     ("empty", rb"\Z"),
     ("hive", re.escape(HIVE_MAGIC)),
-    ("binary profiles", rb"[\xb5-\xba]\xed\xed\xe8"),
-    ("profiles", rb"HMMER[23]"),
-    ("alignment", rb"# STOCKHOLM|CLUSTAL|MUSCLE|PROBCONS"),
-    ("flatfile", rb"LOCUS |ID   "),
-    ("fasta", rb"[>;]"),
+    ("binary profiles", rb"[\xb0\xb6-\xba]\xed\xed\xe8"),
 ]
+_TEXT_OPENINGS: list[tuple[Content, bytes]] = [
+    ("alignment", rb"# STOCKHOLM|CLUSTAL|\d+[ \t]+\d+[ \t]*[\r\n]"),
+    ("hmmpgmd", rb"#[ \t]*\d+(?:[ \t]+\d+){4}"),
+    ("profiles", _COMMENTS + rb"HMMER[23]"),
+    ("fasta", _COMMENTS + rb"(?:>|\Z)"),
+    ("flatfile", rb"LOCUS |ID   |[^\r\n]{0,80}Genetic Sequence Data Bank"),
+    ("alignment", rb"[^\r\n]{0,80}multiple sequence alignment"),
+]
+_BARE_RESIDUES = rb"(?:[A-Za-z0-9*.\- \t]|\xc2\xa0)+(?:[\r\n]|\Z)"
+_MISTAKES = [
+    (rb"\xff\xfe|\xfe\xff|\0?>\0", "is saved as UTF-16. Save it as UTF-8 or plain text"),
+    (rb"PK\x03\x04", "is a zip archive or an Office document. Unpack it, or save it as plain text"),
+    (rb"(?s).{257}ustar", "is a tar archive. Unpack it"),
+    (rb"\{\\rtf", "is rich text (RTF). Save it as plain text"),
+    (rb"(?i)<(?:!doctype|html|\?xml)", "is a web page or XML. Download the data as FASTA"),
+    (rb"@.*\n.*\n\+", "is FASTQ, which holds DNA reads. Translate them to protein FASTA"),
+    (rb"version https://git-lfs", "is a Git LFS pointer. Run 'git lfs pull'"),
+]
+_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
 class Source:
-    """One input, read once from start to end. `name` is what messages call it."""
+    """One input, read once from start to end. `name` is what messages call it.
 
-    def __init__(self, file: BinaryIO, name: str, stored: BinaryIO | None = None) -> None:
+    `format` is the user's word for what it holds. With `bare_name`, residues that
+    lack a header are read as one FASTA record of that name.
+    """
+
+    def __init__(
+        self,
+        stored: "io.BufferedReader | io.BytesIO",
+        name: str,
+        format: str | None = None,
+        max_bytes: int | None = None,
+        bare_name: str | None = None,
+    ) -> None:
         self.name = name
-        self._file = file
-        self._stored = stored if stored is not None and stored.seekable() else None
-        self._bytes_read = 0
+        self.format = checked_format(format)
+        self.path: str | None = None  # set for a file, never for data that was sent to us
+        self.first_line = 1
+        self._stored, self._max_bytes, self._bytes_read = stored, max_bytes, 0
+        self._size: int | None = None
+        with self._reading():
+            if stored.seekable():
+                self._size = _complete_size(stored)
+            self._file = xopen(stored, "rb", threads=0)
         self.head = self._read().removeprefix(codecs.BOM_UTF8)
-        self.content = self._recognise()
+        self.content = self._recognise(bare_name)
 
     @classmethod
-    def from_bytes(cls, data: bytes, name: str) -> "Source":
-        return cls(io.BytesIO(data), name)
+    def from_bytes(
+        cls, data: bytes, name: str, format: str | None = None, max_bytes: int | None = None
+    ) -> "Source":
+        """`max_bytes` bounds what compressed data may grow to."""
+        return cls(io.BytesIO(data), name, format, max_bytes)
 
     def chunks(self) -> Iterator[bytes]:
         if self.head:
@@ -53,51 +103,144 @@ class Source:
     def read(self) -> bytes:
         return b"".join(self.chunks())
 
+    def records(self, what: str) -> Iterator[tuple[int, bytes]]:
+        """The first line's number and the text of each record that ends in a `//` line.
+
+        Line ends become LF, and blank lines before a record are dropped.
+        """
+        line, pending, searched = 1, bytearray(), 0
+        for chunk in self._text_chunks():
+            pending += chunk
+            while (mark := pending.find(b"\n//", searched)) >= 0:
+                if not (end := pending.find(b"\n", mark + 1) + 1):
+                    break
+                if pending[mark + 3 : end].strip():  # files joined without a final newline
+                    pending.insert(mark + 3, ord("\n"))
+                    end = mark + 4
+                whole = bytes(pending[:end])
+                del pending[:end]
+                text = whole.lstrip().removeprefix(codecs.BOM_UTF8).lstrip()
+                if text.rstrip() != b"//":
+                    yield line + whole.count(b"\n", 0, len(whole) - len(text)), text
+                line, searched = line + whole.count(b"\n"), 0
+            searched = mark if mark >= 0 else max(0, len(pending) - 2)
+            if len(pending) > MAX_RECORD_BYTES:
+                raise InputError(f"{self.name}, {what} at line {line}: no closing '//' in 1 GB.")
+        if not re.fullmatch(rb"[\s\x1a]*+" + _COMMENTS + rb"(?://\s*)?", pending):
+            raise self.truncated(what, line)
+
+    def truncated(self, what: str, line: int) -> InputError:
+        return InputError(
+            f"{self.name}, {what} at line {line}: it lacks its closing '//', so it is truncated. "
+            "Copy or download the file again."
+        )
+
     def fraction_read(self) -> float | None:
         """None for a pipe, whose length is unknown."""
-        if self._stored is None or self._stored.closed:
+        if self._size is None or self._stored.closed:
             return None
-        return self._stored.tell() / max(1, os.fstat(self._stored.fileno()).st_size)
+        return self._stored.tell() / max(1, self._size)
 
     def estimate_records(self) -> float | None:
         """For progress bars: the density of records in the head, times the whole length."""
         fraction = self.fraction_read()
-        in_head = self.head.count(b">" if self.content == "fasta" else b"\n//")
+        in_head = self.head.count(b">" if self.content in ("fasta", "hmmpgmd") else b"\n//")
         return (
             in_head / len(self.head) * self._bytes_read / fraction if fraction and in_head else None
         )
 
+    def _text_chunks(self) -> Iterator[bytes]:
+        after_cr = False
+        for chunk in self.chunks():
+            if after_cr:
+                chunk = chunk.removeprefix(b"\n")
+            after_cr = chunk.endswith(b"\r")
+            yield with_lf(chunk)
+        yield b"\n"
+
     def _read(self) -> bytes:
-        try:
+        with self._reading():
             chunk = self._file.read(CHUNK_BYTES)
+            # The bzip2 and xz readers stop in silence at a damaged stream after the first.
+            if not chunk and self._file is not self._stored and self._stored.read(1):
+                raise EOFError("what follows the compressed data cannot be decompressed")
+        self._bytes_read += len(chunk)
+        if self._max_bytes is not None and self._bytes_read > self._max_bytes:
+            raise InputError(f"{self.name}: holds over {self._max_bytes:,} bytes. Send less.")
+        return chunk
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:  # each decompressor has its own exception types
             raise InputError(
                 f"{self.name}: cannot be read to its end ({error}). "
                 "If it is truncated or damaged, copy or download it again."
             ) from error
-        self._bytes_read += len(chunk)
-        return chunk
 
-    def _recognise(self) -> Content:
+    def _recognise(self, bare_name: str | None) -> Content:
         start = self.head.lstrip()
-        for content, pattern in _OPENINGS:
+        if not start and self._bytes_read == CHUNK_BYTES:
+            return _CONTENT_OF[self.format or "fasta"]  # blank so far, but there is more
+        for content, pattern in _BINARY_OPENINGS:
             if re.match(pattern, start):
                 return content
-        found = start.splitlines()[0][:30].decode(errors="replace")
+        for pattern, mistake in _MISTAKES:
+            if re.match(pattern, self.head):
+                raise InputError(f"{self.name}: {mistake}.")
+        found = next((c for c, pattern in _TEXT_OPENINGS if re.match(pattern, start)), None)
+        if not found and bare_name and re.match(_BARE_RESIDUES, start) and not self._is_aligned():
+            self.head = f">{'_'.join(bare_name.split())}\n".encode() + self.head
+            self.first_line, found = 0, "fasta"
+        if self.format and (found or self.format != "fasta"):
+            return _CONTENT_OF[self.format]
+        if found:
+            return found
+        first = start.splitlines()[0][:30].decode(errors="replace")
         raise InputError(
-            f"{self.name}: starts with {found!r}, which is not FASTA, a profile, an alignment "
+            f"{self.name}: starts with {first!r}, which is not FASTA, a profile, an alignment "
             "or a built database. A FASTA record starts with a line like '>name'."
         )
 
+    def _is_aligned(self) -> bool:
+        return self.format is not None and _CONTENT_OF[self.format] == "alignment"
+
 
 @contextmanager
-def open_source(path: Path) -> Iterator[Source]:
+def open_source(path: Path, format: str | None = None) -> Iterator[Source]:
     """`-` is standard input. Compression is recognised by content."""
     name = "standard input" if path == "-" else os.fspath(path)
     with ExitStack() as stack:
         try:
-            raw = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
-            file = stack.enter_context(xopen(raw, "rb", threads=0))
+            owner = sys.stdin if path == "-" else stack.enter_context(open(path, "rb", 0))
+            # Opened by descriptor it has no name, whose suffix xopen would trust over the content.
+            stored = stack.enter_context(open(owner.fileno(), "rb", closefd=False))
         except OSError as error:
             raise InputError(f"{name}: {error.strerror or error}.") from error
-        yield Source(file, name, raw)
+        source = Source(stored, name, format)
+        source.path = None if path == "-" else name
+        yield source
+
+
+def checked_format(format: str | None) -> str | None:
+    if format is not None and format.lower() not in FORMATS:
+        raise OptionError(f"{format!r} is not a format. The formats are {', '.join(FORMATS)}.")
+    return format and format.lower()
+
+
+def with_lf(text: bytes) -> bytes:
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+
+
+def _complete_size(file: BinaryIO) -> int:
+    """The size of a file. One from bgzip that was cut between blocks is still valid gzip."""
+    start = file.tell()
+    opening = file.read(16)
+    size = file.seek(0, os.SEEK_END)
+    if opening[:4] == _BGZF_END[:4] and opening[12:] == _BGZF_END[12:16]:
+        file.seek(max(0, size - len(_BGZF_END)))
+        if file.read() != _BGZF_END:
+            raise EOFError("bgzip's end-of-file mark is missing")
+    file.seek(start)
+    return size

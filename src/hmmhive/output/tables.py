@@ -1,4 +1,4 @@
-"""Results as TSV, JSON Lines and a table for the terminal."""
+"""Results as TSV, JSON Lines and a table for the terminal, and the choice of a format."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -6,8 +6,21 @@ from typing import Any, BinaryIO
 
 from hmmhive.engine.hits import Domain, Hit
 from hmmhive.engine.results import Result
+from hmmhive.errors import OptionError
+from hmmhive.output import Writer
+from hmmhive.output.gff3 import Gff3Writer
+
+MEDIA_TYPES = {
+    "table": "text/plain; charset=utf-8",
+    "tsv": "text/tab-separated-values; charset=utf-8",
+    "jsonl": "application/jsonl",
+    "parquet": "application/vnd.apache.parquet",
+    "gff3": "text/plain; charset=utf-8",
+}
+FORMATS = tuple(MEDIA_TYPES)
 
 _BITS, _EVALUE, _PLAIN = "{:.1f}".format, "{:.2g}".format, str
+_FRACTION, _FLAG = "{:.3f}".format, "{:d}".format
 _CONTROLS_TO_SPACES = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029], " ")
 
 
@@ -16,7 +29,7 @@ def one_line(text: str) -> str:
     return text.translate(_CONTROLS_TO_SPACES)
 
 
-def _cell(text: str) -> str:
+def text_cell(text: str) -> str:
     """A cell that readers of TSV take as it stands, and spreadsheets as text."""
     text = one_line(text)
     if text.startswith(("=", "+", "-", "@")):
@@ -26,14 +39,14 @@ def _cell(text: str) -> str:
 
 # Column, and how TSV prints it.
 COLUMNS: dict[str, Callable[[Any], str]] = {
-    "query": _cell,
-    "target": _cell,
-    "target_accession": _cell,
+    "query": text_cell,
+    "target": text_cell,
+    "target_accession": text_cell,
     "target_position": _PLAIN,
     "evalue": _EVALUE,
     "score": _BITS,
     "bias": _BITS,
-    "included": "{:d}".format,
+    "included": _FLAG,
     "domain": _PLAIN,
     "domains": _PLAIN,
     "c_evalue": _EVALUE,
@@ -49,11 +62,36 @@ COLUMNS: dict[str, Callable[[Any], str]] = {
     "envelope_from": _PLAIN,
     "envelope_to": _PLAIN,
     "accuracy": "{:.2f}".format,
-    "description": _cell,
+    "profile_coverage": _FRACTION,
+    "sequence_coverage": _FRACTION,
+    "identity": _FRACTION,
+    "query_position": _PLAIN,
+    "capped": _FLAG,
+    "description": text_cell,
 }
+_TYPE_SHOWN_BY: dict[object, type] = {text_cell: str, _PLAIN: int, _FLAG: bool}
+COLUMN_TYPES = {name: _TYPE_SHOWN_BY.get(show, float) for name, show in COLUMNS.items()}
 
 
-def rows(result: Result) -> Iterator[dict[str, Any]]:
+def make_writer(format: str, file: BinaryIO, width: int = 120) -> Writer:
+    """A writer of one of `FORMATS`. Only the terminal's table has a width."""
+    match format:
+        case "table":
+            return TerminalWriter(file, width)
+        case "tsv":
+            return TsvWriter(file)
+        case "jsonl":
+            return JsonLinesWriter(file)
+        case "gff3":
+            return Gff3Writer(file)
+        case "parquet":
+            from hmmhive.output.parquet import ParquetWriter
+
+            return ParquetWriter(file)
+    raise OptionError(f"{format!r} is not a format. The formats are {', '.join(FORMATS)}.")
+
+
+def rows(result: Result, query_position: int = 1) -> Iterator[dict[str, Any]]:
     """One row for each reported domain. A hit without one gets a row without those columns."""
     query = result.query.name
     for hit in result:
@@ -68,6 +106,8 @@ def rows(result: Result) -> Iterator[dict[str, Any]]:
             "bias": hit.bias,
             "included": hit.included,
             "domains": len(domains),
+            "query_position": query_position,
+            "capped": result.capped,
             "description": hit.description,
         }
         if not domains:
@@ -76,6 +116,7 @@ def rows(result: Result) -> Iterator[dict[str, Any]]:
             yield {
                 **common,
                 **vars(domain.alignment),
+                **_fractions(domain),
                 "domain": number,
                 "c_evalue": domain.c_evalue,
                 "i_evalue": domain.i_evalue,
@@ -95,6 +136,7 @@ def result_as_json(result: Result) -> dict[str, Any]:
         "description": query.description,
         "length": query.length,
         "program": result.program,
+        "capped": result.capped,
         "statistics": vars(result.statistics),
         "hits": [_hit_as_json(hit) for hit in result],
     }
@@ -115,16 +157,22 @@ def _hit_as_json(hit: Hit) -> dict[str, Any]:
 
 
 def _domain_as_json(domain: Domain) -> dict[str, Any]:
-    return {**vars(domain), "alignment": vars(domain.alignment)}
+    return {**vars(domain), **_fractions(domain), "alignment": vars(domain.alignment)}
+
+
+def _fractions(domain: Domain) -> dict[str, float]:
+    names = ("profile_coverage", "sequence_coverage", "identity")
+    return {name: getattr(domain.alignment, name) for name in names}
 
 
 class TsvWriter:
     def __init__(self, file: BinaryIO) -> None:
-        self._file = file
+        self._file, self._queries = file, 0
         file.write("\t".join(COLUMNS).encode() + b"\n")
 
     def write(self, result: Result) -> None:
-        for row in rows(result):
+        self._queries += 1
+        for row in rows(result, self._queries):
             cells = [show(row[name]) if name in row else "" for name, show in COLUMNS.items()]
             self._file.write("\t".join(cells).encode() + b"\n")
 
@@ -155,7 +203,7 @@ class TerminalWriter:
         hits, query = list(result), result.query
         unit = "nodes" if query.kind == "profile" else "residues"
         count = {0: "no hits", 1: "1 hit"}.get(len(hits), f"{len(hits):,} hits")
-        lines = [f"{query.name} ({query.length:,} {unit}): {count}"]
+        lines = [f"{query.name} ({query.length:,} {unit}): {count}{', capped' * result.capped}"]
         if hits:
             name_width = max(6, *(len(hit.name) for hit in hits))
             row = f"  {{:<{name_width}}} {{:>9}} {{:>7}} {{:>6}} {{:>7}}  ".format

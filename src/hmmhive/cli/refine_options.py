@@ -1,0 +1,40 @@
+"""Options for reading input and for thinning results, shared by `search` and batches."""
+
+from typing import Any
+
+import click
+
+from hmmhive.cli.common import Command
+from hmmhive.engine.refine import REFINE_OPTIONS, Refinement
+from hmmhive.formats.source import FORMATS
+
+FORMAT_CHOICE = click.Choice(FORMATS, case_sensitive=False)
+
+
+def refine_options(command: Command) -> Command:
+    """Add every filter of `Refinement`; `take_refinement` collects them."""
+    for option in reversed(REFINE_OPTIONS.values()):
+        metavar = {float: "X", int: "N"}.get(option.type)
+        command = click.option(
+            option.flag, option.name, is_flag=option.type is bool, metavar=metavar, help=option.help
+        )(command)
+    return command
+
+
+def take_refinement(parameters: dict[str, Any]) -> Refinement:
+    return Refinement.take(parameters)
+
+
+def format_options(command: Command) -> Command:
+    """Add the parameters qformat, tformat and no_cache."""
+    helps = {
+        "--tformat": "Format of the database file, if its content does not tell.",
+        "--qformat": "Format of the queries: fasta for a list, afa or a3m for an alignment, "
+        "or another of HMMER's names.",
+    }
+    command = click.option(
+        "--no-cache", is_flag=True, help="Neither read nor write the cache of plain files."
+    )(command)
+    for flag, help in helps.items():
+        command = click.option(flag, type=FORMAT_CHOICE, metavar="NAME", help=help)(command)
+    return command

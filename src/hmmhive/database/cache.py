@@ -1,0 +1,233 @@
+"""Keep the databases built from plain files, so that a file searched again is not parsed again.
+
+An entry is NAME.hive and NAME.notes. NAME digests the file's path, then its state, so
+a changed file misses. The notes are JSON lines: the file's path, then each warning that
+reading it gave. Whoever builds an entry holds a lock on NAME.partial, which becomes
+NAME.hive when complete. Any trouble with the cache means only that it is not used.
+"""
+
+import fcntl
+import json
+import os
+import re
+import stat
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import BinaryIO
+
+from xxhash import xxh3_128_hexdigest
+
+from hmmhive import __version__
+from hmmhive.database.container import Container, remove_if_abandoned
+from hmmhive.errors import DatabaseError
+from hmmhive.native import core
+from hmmhive.notices import Notices
+from hmmhive.sizes import parse_size
+
+MIN_BYTES = 1 << 20  # a smaller file is parsed in a few milliseconds
+DEFAULT_SIZE = "10G"
+PATIENCE_SECONDS = 30.0  # with another process whose build has stopped growing
+
+_OUR_FILE = re.compile(r"[0-9a-f]{32}-[0-9a-f]{32}\.(?:hive|notes|partial)")
+
+Write = Callable[[BinaryIO, Notices, Path], None]  # into a file, spooling in a folder
+
+
+@dataclass(frozen=True)
+class Cache:
+    folder: Path
+    max_bytes: int
+
+    @classmethod
+    def configured(cls) -> "Cache | None":
+        """As the environment sets it; None if it is switched off."""
+        folder = os.environ.get("HMMHIVE_CACHE", "")
+        if folder.lower() in ("off", "0", "no", "false"):
+            return None
+        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        size = os.environ.get("HMMHIVE_CACHE_SIZE") or DEFAULT_SIZE
+        return cls(
+            Path(folder or f"{home}/hmmhive/plain").absolute(),
+            parse_size(size, "HMMHIVE_CACHE_SIZE"),
+        )
+
+    def open(
+        self, path: str, reading: str, name: str, notices: Notices, write: Write
+    ) -> Container | None:
+        """The database of a plain file, built by `write` if need be; None if it is not for here.
+
+        `reading` is whatever else decides how the file is read.
+        """
+        try:
+            status = os.stat(path)
+            if not self._suits(status) or not os.access(path, os.R_OK):
+                return None
+            source = os.path.realpath(path)
+            key = f"{_digest(source, reading, Path(path).name)}-{_state(status)}"
+            entry = _Entry(self.folder / key, source, name)
+            self.folder.mkdir(0o700, parents=True, exist_ok=True)
+            container = entry.load() or entry.build(notices, write, lambda: self._tidy(key))
+            if container:
+                entry.replay(notices)
+            return container
+        except OSError:
+            return None
+
+    def entries(self) -> list[tuple[Path, int, str | None]]:
+        """The file, size and source of each entry, the most recently used first."""
+        found = []
+        for path in self._files(".hive"):
+            used, source = 0.0, None
+            with suppress(OSError, ValueError), open(path.with_suffix(".notes")) as notes:
+                used, source = os.fstat(notes.fileno()).st_mtime, str(json.loads(notes.readline()))
+            with suppress(OSError):
+                found.append((used, path, path.stat().st_size, source))
+        return [entry[1:] for entry in sorted(found, reverse=True)]
+
+    def clear(self) -> None:
+        replace(self, max_bytes=0)._tidy()
+
+    def _suits(self, status: os.stat_result) -> bool:
+        # A file changed within the present tick of its clock could change again unnoticed.
+        tick = 0.02 if status.st_ctime_ns % 10**9 else 2.0
+        return (
+            stat.S_ISREG(status.st_mode)
+            and MIN_BYTES <= status.st_size <= self.max_bytes
+            and abs(time.time() - status.st_ctime) > tick
+        )
+
+    def _tidy(self, newest: str = "-") -> None:
+        """Drop entries of changed and deleted files, then the least used, down to the bound.
+
+        A process that has one mapped keeps it until it ends.
+        """
+        room = self.max_bytes
+        for path, size, source in self.entries():
+            outdated = path.stem != newest and path.stem.split("-")[0] == newest.split("-")[0]
+            if outdated or size > room or not (source and os.path.exists(source)):
+                path.unlink(missing_ok=True)
+            else:
+                room -= size
+        for path in self._files(".partial"):
+            remove_if_abandoned(path)
+        for path in self._files(".notes"):
+            if not any(path.with_suffix(suffix).exists() for suffix in (".partial", ".hive")):
+                path.unlink(missing_ok=True)
+
+    def _files(self, suffix: str) -> list[Path]:
+        return [path for path in self.folder.glob(f"*{suffix}") if _OUR_FILE.fullmatch(path.name)]
+
+
+@dataclass
+class _Entry:
+    stem: Path
+    source: str
+    name: str
+    notes: list[str] = field(default_factory=list)
+
+    def load(self) -> Container | None:
+        """Entries are not synced to disk, so each use verifies every byte."""
+        try:
+            path = self.stem.with_suffix(".hive")
+            with open(path, "rb") as file:
+                container = Container(file, self.name, os.fspath(path))
+            container.verify()
+            *lines, digest = self.stem.with_suffix(".notes").read_text().splitlines()
+            if digest != _digest(lines):
+                return None
+        except (FileNotFoundError, DatabaseError, ValueError):
+            return None
+        self.notes = lines[1:]
+        with suppress(OSError):
+            os.utime(self.stem.with_suffix(".notes"))
+        return container
+
+    def build(self, notices: Notices, write: Write, tidy: Callable[[], None]) -> Container | None:
+        partial = self.stem.with_suffix(".partial")
+        while True:
+            with open(partial, "r+b", opener=_create_private) as file:
+                if not _wait_for_lock(file):
+                    return None
+                try:
+                    if not _is_at(file, partial):  # another has finished, or failed
+                        if container := self.load():
+                            return container
+                        continue
+                    try:
+                        container = self.load() or self._write(file, notices, write)
+                    finally:
+                        if _is_at(file, partial):
+                            partial.unlink()
+                finally:
+                    fcntl.flock(file, fcntl.LOCK_UN)  # the map would keep it
+            with suppress(OSError):
+                tidy()
+            if container.path and not os.path.exists(container.path):
+                container.path = None
+            return container
+
+    def replay(self, notices: Notices) -> None:
+        for skipped, message in map(json.loads, self.notes):
+            (notices.skip if skipped else notices.warn)(message)
+
+    def _write(self, file: BinaryIO, notices: Notices, write: Write) -> Container:
+        file.truncate(0)
+        recorder = _Recorder(notices.strict, progress=notices.progress)
+        recorder.warn = lambda message: recorder.notes.append(json.dumps([False, message]))
+        write(file, recorder, self.stem.parent)
+        self.notes = recorder.notes
+        container = Container(file, self.name)
+        if self.stem.name.endswith(_state(os.stat(self.source))):  # unchanged while it was read
+            lines = [json.dumps(self.source), *self.notes]
+            self.stem.with_suffix(".notes").write_text("\n".join([*lines, _digest(lines)]))
+            path = self.stem.with_suffix(".partial").replace(self.stem.with_suffix(".hive"))
+            container.path = os.fspath(path)
+        return container
+
+
+@dataclass
+class _Recorder(Notices):
+    notes: list[str] = field(default_factory=list)
+
+    def skip(self, problem: str) -> None:
+        if self.strict:
+            super().skip(problem)
+        self.notes.append(json.dumps([True, problem]))
+
+
+def _digest(*parts: object) -> str:
+    return xxh3_128_hexdigest(ascii(parts).encode())
+
+
+def _state(status: os.stat_result) -> str:
+    """No write to a file, and no other file in its place, leaves all of these as they were."""
+    reader = os.stat(core.__file__)
+    file = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return _digest(file, __version__, reader.st_size, reader.st_mtime_ns)
+
+
+def _create_private(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+
+
+def _is_at(file: BinaryIO, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(file.fileno()), path.stat())
+    except FileNotFoundError:
+        return False
+
+
+def _wait_for_lock(file: BinaryIO) -> bool:
+    size, deadline = -1, 0.0
+    while True:
+        with suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        if size != (size := os.fstat(file.fileno()).st_size):
+            deadline = time.monotonic() + PATIENCE_SECONDS
+        elif time.monotonic() > deadline:
+            return False
+        time.sleep(0.02)

@@ -1,0 +1,260 @@
+"""Thin results as pipelines do: by coverage, overlaps, best hit and number of hits, in that order.
+
+The protein is the query in phmmer and hmmscan, and the target in hmmsearch. Scores and
+E-values never change. A dropped domain becomes unreported, so every output copes, and a
+hit goes when its last reported domain does.
+"""
+
+import dataclasses
+import struct
+import tempfile
+from array import array
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
+from itertools import accumulate, chain
+from typing import Any, NamedTuple
+
+from hmmhive.engine.hits import ALIGNMENT, DOMAIN, HIT, INCLUDED, Alignment
+from hmmhive.engine.options import Option, _option
+from hmmhive.engine.request import Program
+from hmmhive.engine.results import Result
+from hmmhive.errors import HmmhiveError, OptionError
+
+_FRACTION = ("from 0 to 1", lambda x: 0 <= x <= 1)
+# Where a serialized hit counts its reported and included domains, and a domain has its two flags.
+_HIT_COUNTS, _DOMAIN_FLAGS = 80, 80
+
+
+@dataclass(frozen=True)
+class Refinement:
+    """Filters applied after the search. Invalid values raise `OptionError`."""
+
+    min_profile_coverage: float | None = _option(
+        float, None, "Keep domains that span this fraction of the profile.", _FRACTION
+    )
+    min_sequence_coverage: float | None = _option(
+        float, None, "Keep domains that span this fraction of the sequence.", _FRACTION
+    )
+    resolve_overlaps: bool = _option(
+        bool, False, "Of domains that overlap on a protein, keep the highest-scoring."
+    )
+    best: bool = _option(bool, False, "Keep only the highest-scoring hit of each protein.")
+    max_hits: int | None = _option(
+        int, None, "Keep the first N hits of each query.", ("at least 1", lambda n: n >= 1)
+    )
+
+    def __post_init__(self) -> None:
+        for name, option in REFINE_OPTIONS.items():
+            if getattr(self, name) is not option.default:
+                object.__setattr__(self, name, option.convert(getattr(self, name)))
+
+    @classmethod
+    def from_given(cls, given: Mapping[str, Any]) -> "Refinement":
+        """From what a user gave, by name, as text or values. None and False are absent."""
+        for name in given.keys() - REFINE_OPTIONS.keys():
+            known = ", ".join(REFINE_OPTIONS)
+            raise OptionError(f"unknown filter {name!r}. The filters are {known}.")
+        return cls(**{name: v for name, v in given.items() if v is not None and v is not False})
+
+    @classmethod
+    def take(cls, given: dict[str, Any]) -> "Refinement":
+        """As `from_given`, removing its own names from a dict that holds others too."""
+        return cls.from_given({name: given.pop(name, None) for name in REFINE_OPTIONS})
+
+    def changed(self) -> dict[str, Any]:
+        """The filters that are on."""
+        return {name: value for name, value in vars(self).items() if value}
+
+    def __bool__(self) -> bool:
+        return bool(self.changed())
+
+    @property
+    def needs_alignments(self) -> bool:
+        return bool(self.changed().keys() - {"best", "max_hits"})
+
+    def spans_queries(self, program: Program) -> bool:
+        """Whether a result depends on those of the other queries."""
+        return program == "hmmsearch" and (self.best or self.resolve_overlaps)
+
+
+class _FilterOption(Option):
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+
+REFINE_OPTIONS: dict[str, Option] = {
+    f.name: _FilterOption(f.name, *f.metadata["option"]) for f in fields(Refinement)
+}
+
+
+class Span(NamedTuple):
+    """A stretch of a protein, with both ends included."""
+
+    start: int
+    end: int
+    score: float
+
+
+class _Candidate(NamedTuple):
+    """A hit that is still in, with those of its reported domains that are."""
+
+    result: int
+    hit: int
+    score: float
+    domains: dict[int, Span]
+
+
+def without_overlaps(spans: Sequence[Span]) -> list[int]:
+    """The indices to keep: by falling score, each span that shares no residue with one kept.
+
+    Of equal scores the earlier in the list wins.
+    """
+    starts: list[int] = []
+    ends: list[int] = []
+    kept = []
+    for i in sorted(range(len(spans)), key=lambda i: -spans[i].score):
+        place = bisect_left(ends, spans[i].start)
+        if place == len(starts) or starts[place] > spans[i].end:
+            starts.insert(place, spans[i].start)
+            ends.insert(place, spans[i].end)
+            kept.append(i)
+    return sorted(kept)
+
+
+def refine(results: Iterable[Result], refinement: Refinement) -> Iterator[Result]:
+    """One result for each that is given, in order. A failed one passes through.
+
+    Results stream, except those of profiles when a filter spans queries: they wait in a
+    temporary file for the last.
+    """
+    remaining = iter(results)
+    for result in remaining:
+        if refinement.spans_queries(result.program):
+            yield from _refine_together(chain([result], remaining), refinement)
+        else:
+            yield _refine_alone(result, refinement)
+
+
+def _refine_alone(result: Result, refinement: Refinement) -> Result:
+    if result.error:
+        return result
+    if refinement.needs_alignments or refinement.best:
+        candidates = [candidate for _, candidate in _candidates(result, 0, refinement)]
+        result = _keep(result, _choose(candidates, refinement))
+    return _cap(result, refinement.max_hits)
+
+
+def _refine_together(results: Iterable[Result], refinement: Refinement) -> Iterator[Result]:
+    import pickle
+
+    by_protein: dict[int, list[_Candidate]] = defaultdict(list)
+    kept: list[list[_Candidate] | None] = []
+    try:
+        with tempfile.TemporaryFile() as spool:
+            for number, result in enumerate(results):
+                together = result.program == "hmmsearch" and not result.error
+                pickle.dump(result if together else _refine_alone(result, refinement), spool)
+                kept.append([] if together else None)
+                for position, found in _candidates(result, number, refinement) if together else ():
+                    by_protein[position].append(found)
+            while by_protein:
+                for candidate in _choose(by_protein.popitem()[1], refinement):
+                    kept[candidate.result].append(candidate)  # type: ignore[union-attr]
+            spool.seek(0)
+            for candidates in kept:
+                result = pickle.load(spool)
+                if candidates is not None:
+                    result = _cap(_keep(result, sorted(candidates)), refinement.max_hits)
+                yield result
+    except OSError as error:
+        raise HmmhiveError(
+            f"cannot hold the results in {tempfile.gettempdir()} ({error.strerror}). "
+            "Set TMPDIR to a folder with room."
+        ) from error
+
+
+def _candidates(
+    result: Result, number: int, refinement: Refinement
+) -> Iterator[tuple[int, _Candidate]]:
+    """The target's position and the candidate, for each hit that has enough coverage."""
+    min_profile = refinement.min_profile_coverage or 0
+    min_sequence = refinement.min_sequence_coverage or 0
+    on_protein: Callable[[Alignment], tuple[int, int]] = (
+        (lambda a: (a.profile_from, a.profile_to))
+        if result.program == "phmmer"
+        else (lambda a: (a.sequence_from, a.sequence_to))
+    )
+    for i, hit in enumerate(result):
+        domains = {
+            d: Span(*on_protein(domain.alignment), domain.score)
+            for d, domain in enumerate(hit.all_domains if refinement.needs_alignments else [])
+            if domain.reported
+            and domain.alignment.profile_coverage >= min_profile
+            and domain.alignment.sequence_coverage >= min_sequence
+        }
+        if domains or not refinement.needs_alignments:
+            yield hit.position, _Candidate(number, i, hit.score, domains)
+
+
+def _choose(candidates: list[_Candidate], refinement: Refinement) -> list[_Candidate]:
+    """Among the hits of one protein."""
+    if refinement.resolve_overlaps:
+        places = [(candidate, d) for candidate in candidates for d in candidate.domains]
+        kept = set(without_overlaps([candidate.domains[d] for candidate, d in places]))
+        for i, (candidate, d) in enumerate(places):
+            if i not in kept:
+                del candidate.domains[d]
+        candidates = [candidate for candidate in candidates if candidate.domains]
+    if refinement.best and candidates:
+        return [max(candidates, key=lambda candidate: candidate.score)]
+    return candidates
+
+
+def _keep(result: Result, candidates: list[_Candidate]) -> Result:
+    """A candidate that lists no domains was not judged by them, and keeps all that it had."""
+    records = result._split_records()
+    return _with_records(
+        result,
+        [
+            _with_domains(records[c.hit], c.domains) if c.domains else records[c.hit]
+            for c in candidates
+        ],
+    )
+
+
+def _cap(result: Result, max_hits: int | None) -> Result:
+    if max_hits is None or len(result) <= max_hits:
+        return result
+    capped = _with_records(result, result._split_records()[:max_hits])
+    return dataclasses.replace(capped, capped=True)
+
+
+def _with_records(result: Result, records: list[bytes]) -> Result:
+    included = sum(HIT.unpack_from(record)[15] & INCLUDED for record in records)
+    starts = list(accumulate(map(len, records), initial=0))
+    return dataclasses.replace(
+        result,
+        statistics=dataclasses.replace(result.statistics, included=included),
+        _records=b"".join(records),
+        _offsets=array("Q", starts[:-1]).tobytes(),
+    )
+
+
+def _with_domains(record: bytes, kept: Mapping[int, Span]) -> bytes:
+    """The hit with only these domains reported, and the best of them as its best."""
+    edited, header = bytearray(record), HIT.unpack_from(record)
+    offset, included = header[0], 0
+    for d in range(header[14]):
+        domain = DOMAIN.unpack_from(record, offset)
+        if d in kept:
+            included += domain[14]
+        else:
+            struct.pack_into(">2i", edited, offset + _DOMAIN_FLAGS, 0, 0)
+        offset += domain[0]
+        offset += ALIGNMENT.unpack_from(record, offset)[0]
+    best = header[18] if header[18] in kept else max(kept, key=lambda d: kept[d].score)
+    struct.pack_into(">3i", edited, _HIT_COUNTS, len(kept), included, best)
+    return bytes(edited)

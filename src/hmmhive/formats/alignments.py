@@ -1,0 +1,90 @@
+"""Read multiple alignments, and tell aligned FASTA from a list of sequences."""
+
+import io
+import re
+from collections.abc import Iterator
+from string import ascii_lowercase, digits, whitespace
+from typing import Any
+
+from pyhmmer import easel
+
+from hmmhive.errors import InputError
+from hmmhive.formats.source import CHUNK_BYTES, MAX_RECORD_BYTES, Source, with_lf
+
+AMINO = easel.Alphabet.amino()
+FASTA_LIKE = ("afa", "a2m", "a3m")
+
+_SUFFIX = re.compile(r"\.(afa|a2m|a3m)(?:\.(?:gz|bz2|xz|zst))?\Z", re.IGNORECASE)
+# HH-suite's secondary structure and solvent accessibility lines, which pose as rows.
+_ANNOTATIONS = (b"ss_pred", b"ss_conf", b"ss_dssp", b"sa_dssp")
+_NOT_COLUMNS = (whitespace + digits + "\0\x1a").encode()
+_INSERTS = (ascii_lowercase + ".").encode()
+
+
+def format_by_suffix(source: Source) -> str | None:
+    suffix = _SUFFIX.search(source.name)
+    return suffix[1].lower() if suffix else None
+
+
+def format_by_rows(source: Source) -> str | None:
+    """Whether FASTA is aligned, from the complete records of its first megabyte.
+
+    It needs two records and a '-'. Rows of one length are afa, and rows with one
+    number of upper-case letters and '-' are a3m.
+    """
+    head = source.head
+    if len(head) > CHUNK_BYTES - 4:
+        head = head[: head.rfind(b">")]
+    rows = [row for _, row in _rows(head)]
+    if len(rows) < 2 or not any(b"-" in row for row in rows):
+        return None
+    if len({len(row) for row in rows}) == 1:
+        return "afa"
+    return "a3m" if len({len(row.translate(None, _INSERTS)) for row in rows}) == 1 else None
+
+
+def read_alignments(source: Source, format: str | None = None) -> Iterator["easel.DigitalMSA[Any]"]:
+    format = format or source.format
+    if format in ("stockholm", "pfam") or source.head.lstrip().startswith(b"# STOCKHOLM"):
+        for line, text in source.records("alignment"):
+            yield from _parse(text, "stockholm", f"{source.name}, alignment at line {line}")
+    elif format in FASTA_LIKE:
+        text = b"".join(b">%b\n%b\n" % row for row in _rows(_whole(source)))
+        yield from _parse(text, "afa" if format == "afa" else "a2m", source.name)
+    else:
+        yield from _parse(with_lf(_whole(source)), format, source.name)
+
+
+def without_annotations(source: Source) -> Iterator[bytes]:
+    """The rows of aligned FASTA or A3M, as FASTA."""
+    return (b">%b\n%b\n" % row for row in _rows(_whole(source)))
+
+
+def _whole(source: Source) -> bytes:
+    text = bytearray()
+    for chunk in source.chunks():
+        text += chunk
+        if len(text) > MAX_RECORD_BYTES:
+            raise InputError(f"{source.name}: the alignment is over 1 GB. Use fewer rows.")
+    return bytes(text)
+
+
+def _rows(text: bytes) -> Iterator[tuple[bytes, bytes]]:
+    for record in re.split(rb"\n[ \t]*>", b"\n" + with_lf(text))[1:]:
+        header, _, lines = record.partition(b"\n")
+        if not header.startswith(_ANNOTATIONS):
+            yield header, lines.replace(b"\xc2\xa0", b"").translate(None, _NOT_COLUMNS)
+
+
+def _parse(text: bytes, format: Any, where: str) -> Iterator["easel.DigitalMSA[Any]"]:
+    try:
+        with easel.MSAFile(io.BytesIO(text), format, digital=True, alphabet=AMINO) as file:
+            alignments = list(file)
+        if not alignments:
+            raise ValueError("it has no rows")
+    except (ValueError, EOFError, RuntimeError) as error:
+        raise InputError(
+            f"{where}: not a usable protein alignment ({error}). "
+            "If the sequences are not aligned, give the format as fasta."
+        ) from error
+    yield from alignments
