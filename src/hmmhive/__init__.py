@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from hmmhive.batch.results import open_results as open_results
     from hmmhive.database import ProfileDatabase as ProfileDatabase
     from hmmhive.database import SequenceDatabase as SequenceDatabase
     from hmmhive.database import build_database as build_database
@@ -33,9 +34,11 @@ if TYPE_CHECKING:
     from hmmhive.errors import InputWarning as InputWarning
     from hmmhive.errors import OptionError as OptionError
     from hmmhive.errors import QueryError as QueryError
+    from hmmhive.errors import StoreError as StoreError
 
 # Loaded on first use, so that a command pays only for the modules it needs.
 _EXPORTS = {
+    "batch.results": ["open_results"],
     "database": ["ProfileDatabase", "SequenceDatabase", "build_database", "open_database"],
     "engine.hits": ["Alignment", "Domain", "Hit"],
     "engine.iteration": ["Round", "iterate"],
@@ -50,6 +53,7 @@ _EXPORTS = {
         "InputWarning",
         "OptionError",
         "QueryError",
+        "StoreError",
     ],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -21,5 +21,9 @@ class QueryError(HmmhiveError):
     """One query could not be searched. The other queries are unaffected."""
 
 
+class StoreError(HmmhiveError):
+    """A batch's store that cannot be read or written, or that holds another job."""
+
+
 class InputWarning(UserWarning):
     """Input that was repaired or skipped."""

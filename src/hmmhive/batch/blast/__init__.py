@@ -1,0 +1,1 @@
+"""NCBI BLAST+ as a backend of batches."""

@@ -1,0 +1,49 @@
+"""Run one of NCBI's programs, never through a shell."""
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+from typing import BinaryIO
+
+from hmmhive.cluster.supervisor import die_with_parent
+from hmmhive.errors import HmmhiveError, QueryError
+from hmmhive.formats.labels import as_text
+
+ECHO_VARIABLE = "HMMHIVE_ECHO_BLAST"  # set by zounds-worker --debug
+
+_NOISE = re.compile(r"Please refer to the BLAST\+ user manual\.|Error:  \(CArg.*|^Warning: \[.*")
+
+
+def run(
+    command: list[str], given: bytes | BinaryIO = b"", folder: os.PathLike[str] | None = None
+) -> tuple[str, str]:
+    """Its standard output and error. Failure raises `QueryError` with the program's own words."""
+    try:
+        done = subprocess.run(
+            command,
+            input=given if isinstance(given, bytes) else None,
+            stdin=None if isinstance(given, bytes) else given,
+            capture_output=True,
+            cwd=folder,
+            env={"BLAST_USAGE_REPORT": "false", **os.environ},  # or each run reports to NCBI
+            preexec_fn=die_with_parent,
+        )
+    except OSError as error:
+        raise HmmhiveError(
+            f"cannot run {command[0]} ({error.strerror}). Put NCBI BLAST+ on PATH; "
+            "Debian's package is ncbi-blast+."
+        ) from error
+    output, errors = as_text(done.stdout), as_text(done.stderr)
+    if os.environ.get(ECHO_VARIABLE):
+        print(f"+ {shlex.join(command)}\n{output}{errors}", end="", file=sys.stderr, flush=True)
+    if done.returncode < 0:
+        raise QueryError(f"{command[0]} died: {signal.strsignal(-done.returncode)}.")
+    if done.returncode:
+        cause = errors.rpartition("Use '-help' to print")[2]  # past the usage, if it was printed
+        lines = cause.splitlines()[cause != errors :]
+        words = " ".join(_NOISE.sub("", line) for line in lines if "=====" not in line).split()
+        raise QueryError(f"{command[0]} failed: {' '.join(words)[:500] or errors[-500:].strip()}")
+    return output, errors

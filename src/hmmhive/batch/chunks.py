@@ -1,0 +1,39 @@
+"""How many queries go into a chunk.
+
+Each chunk costs a pass over the database, so large ones are efficient. Small ones lose
+less in a crash and let workers finish together, so chunks shrink towards the end.
+"""
+
+from dataclasses import dataclass
+
+from hmmhive.batch.job import FAKE, Job, Origin
+
+_CELLS = 5e11  # query letters times database letters: some seconds of one core
+# Query letters that BLAST itself joins for one pass over the database.
+_BLAST_PASS = {"blastp": 10_000, "blastx": 10_000, "tblastn": 20_000, "blastn": 100_000}
+
+
+@dataclass(frozen=True)
+class ChunkLimits:
+    most_queries: int
+    fewest_letters: float = float("inf")
+    most_letters: float = float("inf")
+
+    @classmethod
+    def of(cls, job: Job, origin: Origin, chunk_size: int | None) -> "ChunkLimits":
+        if chunk_size is not None or job.program == FAKE:
+            return cls(chunk_size or 100)
+        if job.searches_singly:
+            return cls(10, 1)
+        if job.program in _BLAST_PASS:
+            one_pass = _BLAST_PASS[job.program]
+            queries, fewest, usual, most = 1000, one_pass // 4, one_pass, 4 * one_pass
+        elif job.program == "hmmscan":
+            queries, fewest, usual, most = 5000, 25_000, 50_000, 1_000_000
+        else:
+            queries, fewest, usual, most = 200, 1000, 2000, 20_000
+        affordable = _CELLS / max(1, origin["database"]["letters"])
+        return cls(queries, fewest, min(max(affordable, usual), most))
+
+    def letters(self, letters_left: int, slots: int) -> float:
+        return min(max(letters_left / (2 * slots), self.fewest_letters), self.most_letters)

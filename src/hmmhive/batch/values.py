@@ -1,0 +1,161 @@
+"""Stored values as bytes: version 1 of the store's value format.
+
+A value is one byte for its kind, then zlib-compressed MessagePack or pickle.
+Records and plain values never use pickle, so reading them runs nobody's code.
+A record does not repeat its query or its job, which the store holds already.
+"""
+
+import pickle
+import sys
+import zlib
+from dataclasses import dataclass, fields
+from operator import attrgetter
+from typing import Any
+
+import msgpack
+
+from hmmhive.batch.blast.records import BlastHit, BlastMatch, BlastRecord
+from hmmhive.batch.job import Item, Job, Origin
+from hmmhive.batch.records import DatabaseSummary, HitLine
+from hmmhive.errors import QueryError
+
+RECORD, PLAIN, PICKLED = b"R", b"V", b"P"
+MAX_BYTES = 900_000_000  # SQLite's rows end at a billion
+
+_COLLECTIONS: dict[int, type] = {1: tuple, 2: set, 3: frozenset}
+_NAMED: dict[int, type] = {4: HitLine, 5: DatabaseSummary}
+_CODES = {kind: code for code, kind in (_COLLECTIONS | _NAMED).items()}
+_INTEGER, _BLAST_RECORD, _BLAST_HIT, _BLAST_MATCH = 6, 10, 11, 12
+_HMMER_RECORD, _HMMER_HIT, _HMMER_MATCH = 20, 21, 22
+_STATISTICS = (
+    "Z", "domZ", "targets", "target_length", "past_msv", "past_bias", "past_viterbi",
+    "past_forward", "included", "elapsed",
+)  # fmt: skip
+
+_match_fields = attrgetter(*(field.name for field in fields(BlastMatch)))
+
+
+@dataclass(frozen=True)
+class Codec:
+    """Encodes and decodes the value of one query."""
+
+    job: Job
+    origin: Origin
+    item: Item
+
+    def encode(self, value: object) -> bytes:
+        try:
+            kind, data = RECORD if is_record(value) else PLAIN, self._pack(value)
+        except (TypeError, ValueError, AttributeError, RecursionError):
+            try:
+                kind, data = PICKLED, pickle.dumps(value, protocol=5)
+            except Exception as error:
+                raise QueryError(f"the filter's value cannot be pickled ({error}).") from None
+        encoded = kind + zlib.compress(data, 1)
+        if len(encoded) > MAX_BYTES:
+            raise QueryError(
+                f"its value takes {len(encoded):,} bytes, over the limit of {MAX_BYTES:,}. "
+                "Use a stricter threshold or --max-hits."
+            )
+        return encoded
+
+    def decode(self, encoded: bytes) -> Any:
+        """The caller decides whether a `PICKLED` value may be read."""
+        data = zlib.decompress(memoryview(encoded)[1:])
+        return pickle.loads(data) if encoded[:1] == PICKLED else self._unpack(data)
+
+    def _pack(self, value: object) -> bytes:
+        packed: bytes = msgpack.packb(
+            value, default=self._extension, strict_types=True, unicode_errors="surrogatepass"
+        )
+        return packed
+
+    def _unpack(self, data: bytes) -> Any:
+        return msgpack.unpackb(
+            data, ext_hook=self._object, strict_map_key=False, unicode_errors="surrogatepass"
+        )
+
+    def _extension(self, value: Any) -> msgpack.ExtType:
+        code, content = self._take_apart(value)
+        return msgpack.ExtType(code, self._pack(content))
+
+    def _take_apart(self, value: Any) -> tuple[int, object]:
+        kind = type(value)
+        if kind in _CODES:
+            return _CODES[kind], list(value)
+        if kind is int:  # beyond 64 bits
+            return _INTEGER, hex(value)
+        if kind is BlastMatch:
+            return _BLAST_MATCH, list(_match_fields(value))
+        if kind is BlastHit:
+            return _BLAST_HIT, _hit_fields(value)
+        if kind is BlastRecord:
+            query = [value.query_name, value.query_description, value.query_length]
+            return _BLAST_RECORD, [*query, value.capped, [_hit_fields(hit) for hit in value.hits]]
+        if hmmer := sys.modules.get("hmmhive.batch.hmmer.records"):
+            if kind is hmmer.HmmerMatch:
+                return _HMMER_MATCH, list(value._origin)
+            if kind is hmmer.HmmerHit:
+                return _HMMER_HIT, list(value._arguments)
+            if kind is hmmer.HmmerRecord and value.query == hmmer.as_query(self.job, self.item):
+                statistics = [getattr(value.statistics, name) for name in _STATISTICS]
+                hits = [value._records, value._offsets, value._unreported]
+                return _HMMER_RECORD, [statistics, value.capped, *hits]
+        raise TypeError(f"a {kind.__name__} is not a plain value")
+
+    def _object(self, code: int, data: bytes) -> Any:
+        content = self._unpack(data)
+        if code in _COLLECTIONS:
+            return _COLLECTIONS[code](content)
+        if code in _NAMED:
+            return _NAMED[code](*content)
+        if code == _INTEGER:
+            return int(content, 16)
+        if code == _BLAST_MATCH:
+            return BlastMatch(*content)
+        if code == _BLAST_HIT:
+            return _blast_hit(*content)
+        if code == _BLAST_RECORD:
+            name, description, length, capped, hits = content
+            job, origin = self.job, self.origin
+            return BlastRecord(
+                *(name, description, length, job.program.upper()),
+                *(origin["version"], origin["date"], DatabaseSummary.of(origin)),
+                [_blast_hit(*hit) for hit in hits],
+                capped,
+            )
+        return self._hmmer_object(code, content)
+
+    def _hmmer_object(self, code: int, content: Any) -> Any:
+        from hmmhive.batch.hmmer.records import HmmerHit, HmmerRecord, as_query
+        from hmmhive.engine.results import Result, Statistics
+
+        if code == _HMMER_MATCH:
+            return content[0].matches[content[1]]
+        if code == _HMMER_HIT:
+            return HmmerHit(*content)
+        if code != _HMMER_RECORD:
+            raise ValueError(f"unknown type {code}")
+        numbers, capped, records, offsets, unreported = content
+        program: Any = self.job.program
+        statistics = Statistics(**dict(zip(_STATISTICS, numbers, strict=True)))
+        query, options = as_query(self.job, self.item), self.job.search_options
+        result = Result(
+            query, program, options, statistics, records, offsets, unreported, capped=capped
+        )
+        return HmmerRecord.of(result, self.origin)
+
+
+def is_record(value: object) -> bool:
+    """HMMER's records are looked up by name, so that other stores open without the engine."""
+    hmmer = sys.modules.get("hmmhive.batch.hmmer.records")
+    return type(value) is BlastRecord or (hmmer is not None and type(value) is hmmer.HmmerRecord)
+
+
+def _hit_fields(hit: BlastHit) -> list[object]:
+    matches = [list(_match_fields(match)) for match in hit.matches]
+    return [hit.name, hit.description, hit.subject_length, matches]
+
+
+def _blast_hit(name: str, description: str, length: int, matches: list[Any]) -> BlastHit:
+    return BlastHit(name, description, length, [BlastMatch(*match) for match in matches])
