@@ -1,0 +1,71 @@
+"""`hmmhive link`: commands under the old names, so that a change of PATH is all it takes."""
+
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import click
+
+from hmmhive.cli.main import COMMANDS
+from hmmhive.database.container import replace_atomically
+from hmmhive.errors import HmmhiveError
+
+NAMES = [name for name, (where, _) in COMMANDS.items() if where.startswith("compat.")]
+_OPENING = b"#!/bin/sh\n# Written by hmmhive link.\n"
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option(
+    "--reply-format",
+    type=click.Choice(["3.4", "3.1"]),
+    help="The HMMER version whose replies hmmpgmd sends. eggNOG-mapper needs 3.1.",
+)
+@click.option("--force", is_flag=True, help="Replace other programs of the same names.")
+def link(folder: Path, reply_format: str | None, force: bool) -> None:
+    """Write commands under HMMER's and zounds' names into DIR.
+
+    With DIR first on PATH, a pipeline that calls those programs runs hmmhive instead. The
+    commands start this installation of hmmhive, whether or not its environment is active.
+
+    \b
+    Examples:
+      hmmhive link ~/hive-bin && export PATH=~/hive-bin:$PATH
+      hmmhive link ~/emapper-bin --reply-format 3.1
+    """
+    try:
+        foreign = [name for name in NAMES if _is_foreign(folder / name)]
+        if foreign and not force:
+            raise HmmhiveError(
+                f"{folder} already holds {', '.join(foreign)}, not written by this command. "
+                "Choose another folder, or add --force to replace them."
+            )
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in NAMES:
+            with replace_atomically(folder / name) as file:
+                file.write(_script(name, reply_format))
+                mode = os.fstat(file.fileno()).st_mode
+                os.fchmod(file.fileno(), mode | (mode & 0o444) >> 2)  # who may read may run
+    except OSError as error:
+        raise HmmhiveError(f"{folder}: cannot write the commands ({error.strerror}).") from error
+    click.echo(f"Wrote {', '.join(NAMES)} into {folder}.")
+    found = shutil.which(NAMES[0])
+    if found is None or not (folder / NAMES[0]).samefile(found):
+        click.echo(f'To use them: export PATH={shlex.quote(str(folder.absolute()))}:"$PATH"')
+
+
+def _is_foreign(path: Path) -> bool:
+    if not path.is_file():
+        return os.path.lexists(path)
+    with open(path, "rb") as file:
+        return file.read(len(_OPENING)) != _OPENING
+
+
+def _script(name: str, reply_format: str | None) -> bytes:
+    """`exec` keeps the process id for callers that signal it; -P ignores their own modules."""
+    lines = f'exec {shlex.quote(sys.executable)} -P -m hmmhive {name} "$@"\n'
+    if reply_format and name.startswith("hmmpgmd"):
+        lines = f"export HMMHIVE_REPLY_FORMAT={reply_format}\n{lines}"
+    return _OPENING + os.fsencode(lines)
