@@ -63,8 +63,7 @@ def compare(daemons: dict[str, Daemon], requests: Sequence[bytes]) -> dict[str, 
 
 def sequences(table: RatioTable, processes: Processes, folder: Path, parts: Sequence[str]) -> None:
     seqdb, built = folder / "sprot.seqdb", folder / "sprot.hive"
-    with open(seqdb, "wb") as file:
-        hmmhive("db", "export", "--format", "hmmpgmd", DATA / "sprot.fa", "-o", file.name)
+    hmmhive("db", "export", "--format", "hmmpgmd", DATA / "sprot.fa", "-o", seqdb)
     hmmhive("db", "build", seqdb, "-o", built)
     requests = [request("--seqdb 1", text) for text in split_profiles(DATA / "pf20.hmm")]
 

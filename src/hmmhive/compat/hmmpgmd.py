@@ -17,11 +17,11 @@ from hmmhive.daemon.lifecycle import Daemon, bind, say
 from hmmhive.daemon.settings import SETTINGS, DaemonSettings
 from hmmhive.database import Database, ProfileDatabase, open_database
 from hmmhive.engine.machine import available_cores
+from hmmhive.engine.msa import HMMER_VERSION
 from hmmhive.engine.options import Range
 from hmmhive.errors import HmmhiveError, InputError, OptionError
 from hmmhive.getopts import Flag
 from hmmhive.notices import Notices
-from hmmhive.output.invocation import HMMER_VERSION
 
 CONFIG_FILE = Path("/etc/hmmpgmd.conf")
 
