@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO, Protocol
+from typing import TYPE_CHECKING, Any, BinaryIO, Protocol
 
 import click
 from pyhmmer import easel
@@ -28,6 +28,9 @@ from hmmhive.engine.search import Progress, stream
 from hmmhive.formats.profiles import AMINO
 from hmmhive.output import Writer, hmmer
 from hmmhive.output.invocation import Invocation
+
+if TYPE_CHECKING:
+    from hmmhive.output.rounds import RoundWriter
 
 FILE_FLAGS = ("-o", "-A", *(f"--{table}" for table in hmmer.TABLES))
 CHECKPOINT_FLAGS = ("--chkhmm", "--chkali")
@@ -76,14 +79,14 @@ class Job:
     """What to make of the queries.
 
     outputs: a path for each flag, or for a format of `output.tables`; `-` is standard output.
-    rounds: makes the search iterative; `building` then holds keywords of PyHMMER's Builder.
+    rounds: above 0 for an iterative search, with `building` as keywords of PyHMMER's Builder.
     refine: passes each query's final result on, filtered.
     """
 
     invocation: Invocation
     options: SearchOptions
     outputs: Sequence[tuple[str, str]]
-    rounds: int | None = None
+    rounds: int = 0
     building: Mapping[str, Any] = field(default_factory=dict)
     refine: Callable[[Iterable[Result]], Iterable[Result]] | None = None
     alphabet: easel.Alphabet = AMINO
@@ -114,14 +117,21 @@ class Driver(ExitStack):
         searcher.check(queries.first, request)
         if job.options.cutoff and not job.options.cut_fallback:
             searcher.check(queries.without_cutoff(job.options.cutoff), request)
+        if job.rounds and searcher.holds_profiles:
+            from hmmhive.engine.iteration import cannot_iterate
+
+            raise cannot_iterate(searcher.name)
+        prefixes = {kind: path for kind, path in outputs if kind in CHECKPOINT_FLAGS}
+        files = [(kind, self._open(path)) for kind, path in outputs if kind not in prefixes]
         results: Iterable[Result]
         if job.rounds:
-            by_round = [out for out in outputs if out[0] in ("-o", "-A", *CHECKPOINT_FLAGS)]
-            outputs = [output for output in outputs if output not in by_round]
-            results = self._iterate(job, job.rounds, by_round, queries, searcher, request)
+            by_round = [(kind, file) for kind, file in files if kind in ("-o", "-A")]
+            files = [pair for pair in files if pair not in by_round]
+            round_writers = self._round_writers(by_round, prefixes, job.invocation)
+            results = self._iterate(job, round_writers, queries, searcher, request)
         else:
             results = searcher.stream(queries, request, lambda done: self._show(done, queries))
-        writers = [(kind, self._writer(kind, path, job)) for kind, path in outputs]
+        writers = [(kind, _writer(kind, file, job)) for kind, file in files]
         capped = 0
         for result in job.refine(results) if job.refine else results:
             capped += result.capped
@@ -136,47 +146,44 @@ class Driver(ExitStack):
             )
         return EXIT_FAILED if self._failed else common.exit_status(self.notices)
 
+    def _round_writers(
+        self, files: list[tuple[str, BinaryIO]], prefixes: dict[str, str], invocation: Invocation
+    ) -> "list[RoundWriter]":
+        from hmmhive.output import rounds
+
+        makers = {"-o": rounds.RoundsReportWriter, "-A": rounds.FinalAlignmentWriter}
+        return [
+            *(rounds.CheckpointWriter(flag, path, self._open) for flag, path in prefixes.items()),
+            *(makers[flag](file, invocation) for flag, file in files),
+        ]
+
     def _iterate(
         self,
         job: Job,
-        rounds: int,
-        outputs: list[tuple[str, str]],
+        writers: "list[RoundWriter]",
         queries: Queries,
         searcher: Searcher,
         request: Request,
     ) -> Iterator[Result]:
-        """Write each round to `outputs`, and yield each query's last result."""
-        from hmmhive.engine.iteration import cannot_iterate, run_rounds
-        from hmmhive.output import rounds as text
+        """Give each round to `writers`, and yield each query's last result."""
+        from hmmhive.engine.iteration import run_rounds
+        from hmmhive.output.rounds import final_result
 
-        if searcher.holds_profiles:
-            raise cannot_iterate(searcher.name)
-        writers: list[text.RoundWriter] = []
-        for kind, path in outputs:
-            if kind in CHECKPOINT_FLAGS:
-                writers.append(text.CheckpointWriter(kind, path, self._open))
-            else:
-                make = text.RoundsReportWriter if kind == "-o" else text.FinalAlignmentWriter
-                writers.append(make(self._open(path), job.invocation))
         done = 0
 
         def search_all(batch: list[Query]) -> Iterator[Result]:
             return searcher.stream(batch, request, lambda _: self._show(done, queries))
 
-        def last_results() -> Iterator[Result]:
-            nonlocal done
-            for found in run_rounds(
-                search_all, iter(queries), job.options, rounds, job.building, self.threads
-            ):
-                if not found.result.error:
-                    self._write(found, found.result, writers)
-                if found.last:
-                    done += 1
-                    yield text.final_result(found)
-            for writer in [] if self._failed else writers:
-                writer.finish()
-
-        return last_results()
+        for found in run_rounds(
+            search_all, iter(queries), job.options, job.rounds, job.building, self.threads
+        ):
+            if not found.result.error:
+                self._write(found, found.result, writers)
+            if found.last:
+                done += 1
+                yield final_result(found)
+        for writer in [] if self._failed else writers:
+            writer.finish()
 
     def _write(self, item: Any, result: Result, writers: Iterable[Any]) -> None:
         if result.error or self._on_terminal:
@@ -189,18 +196,6 @@ class Driver(ExitStack):
             writer.write(item)
         for file in self._files:
             file.flush()
-
-    def _writer(self, kind: str, path: str, job: Job) -> Writer:
-        file = self._open(path)
-        if kind == "-o":
-            return hmmer.ReportWriter(file, job.invocation)
-        if kind == "-A":
-            return hmmer.AlignmentWriter(file, job.invocation, job.alphabet)
-        if kind in FILE_FLAGS:
-            return hmmer.TableWriter(file, kind.lstrip("-"), job.invocation)
-        from hmmhive.output import tables
-
-        return tables.make_writer(kind, file, shutil.get_terminal_size().columns)
 
     def _open(self, path: str) -> BinaryIO:
         file = self.enter_context(common.open_output(path))
@@ -222,6 +217,18 @@ def refuse_overwriting(files: Mapping[str, str], inputs: Iterable[str | None]) -
             for number, path in existing_checkpoints(flag, files[flag]):
                 paths[f"{flag} (round {number})"] = path
     common.refuse_overwriting(paths, [path for path in inputs if path is not None])
+
+
+def _writer(kind: str, file: BinaryIO, job: Job) -> Writer:
+    if kind == "-o":
+        return hmmer.ReportWriter(file, job.invocation)
+    if kind == "-A":
+        return hmmer.AlignmentWriter(file, job.invocation, job.alphabet)
+    if kind in FILE_FLAGS:
+        return hmmer.TableWriter(file, kind.lstrip("-"), job.invocation)
+    from hmmhive.output import tables
+
+    return tables.make_writer(kind, file, shutil.get_terminal_size().columns)
 
 
 def _is_discarded(path: str) -> bool:

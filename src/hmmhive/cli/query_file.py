@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from itertools import chain, islice
 
 from hmmhive.engine.queries import Query, read_queries
+from hmmhive.formats import pressed
 from hmmhive.formats.source import Source, open_source
 from hmmhive.notices import Notices
 
@@ -41,13 +43,15 @@ class Queries:
         return estimate and max(estimate, self._count)
 
 
-def queries_of(path: str, source: Source, notices: Notices, as_sequences: bool = False) -> Queries:
-    """`source` is `path`, opened."""
+def open_queries(path: str, format: str | None) -> AbstractContextManager[Source]:
+    return open_source(pressed.file_to_read(path), format)
 
+
+def queries_of(source: Source, notices: Notices, as_sequences: bool = False) -> Queries:
     def without_cutoff(cutoff: str) -> list[Query]:
-        if source.content not in PROFILE_CONTENT or path == "-" or not os.path.isfile(path):
+        if source.content not in PROFILE_CONTENT or not os.path.isfile(source.path or ""):
             return []
-        with open_source(path) as again:
+        with open_source(source.path or "") as again:
             return [
                 Query(query.kind, query.length, query.label)
                 for query in read_queries(again, Notices(warn=lambda _: None))

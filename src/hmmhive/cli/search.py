@@ -17,13 +17,12 @@ from hmmhive.cli.driver import (
     Searcher,
     refuse_overwriting,
 )
-from hmmhive.cli.query_file import queries_of
+from hmmhive.cli.query_file import open_queries, queries_of
 from hmmhive.cli.refine_options import format_options, refine_options, take_refinement
 from hmmhive.database import open_database
 from hmmhive.engine.options import OPTIONS, SearchOptions
 from hmmhive.engine.queries import Query
 from hmmhive.engine.refine import refine
-from hmmhive.formats.source import open_source
 from hmmhive.output.invocation import Command, Invocation
 from hmmhive.remote import is_url
 
@@ -96,9 +95,9 @@ def search(
     outputs = _outputs(files, stdout_format)
 
     with Driver(given["cpu"], given["max_memory"], given["strict"]) as driver:
-        source = driver.enter_context(open_source(queries, given["qformat"]))
+        source = driver.enter_context(open_queries(queries, given["qformat"]))
         searcher = _open(driver, database, given)
-        pending = queries_of(queries, source, driver.notices, as_sequences=searcher.holds_profiles)
+        pending = queries_of(source, driver.notices, as_sequences=searcher.holds_profiles)
         program = _program(pending.first, searcher, iterations)
         if program == "hmmscan" and "-A" in files:
             raise click.UsageError("-A aligns the hits to one profile; a scan has many. Drop it.")
@@ -108,7 +107,7 @@ def search(
             Invocation(program, queries, database, flags, command_line),
             options,
             outputs,
-            rounds=iterations,
+            rounds=iterations or 0,
             refine=partial(refine, refinement=refinement) if refinement else None,
         )
         return driver.run(job, pending, searcher)

@@ -16,14 +16,15 @@ from hmmhive.cli.driver import (
     Searcher,
     refuse_overwriting,
 )
-from hmmhive.cli.query_file import PROFILE_CONTENT, Queries, queries_of
+from hmmhive.cli.query_file import PROFILE_CONTENT, Queries, open_queries, queries_of
 from hmmhive.compat import hmmer_flags
 from hmmhive.database import Database, ProfileDatabase, open_database
+from hmmhive.database.build import Kind
 from hmmhive.engine import machine
 from hmmhive.engine.options import SearchOptions
 from hmmhive.errors import HmmhiveError, InputError, OptionError
 from hmmhive.formats.profiles import AMINO, NucleotideProfileError
-from hmmhive.formats.source import Source, open_source
+from hmmhive.formats.source import Source
 from hmmhive.output.invocation import Command, Invocation
 
 _AMINO_TYPE = 3  # Easel's number for the alphabet, as a binary profile stores it
@@ -67,6 +68,8 @@ def _run(program: Command, words: list[str]) -> int:
         click.echo(f"{hmmer_flags.usage(program)}\nFor the options, run {program} -h")
         raise
     values = line.values
+    defaults = {name: int(flags[name].default or 0) for name in flags.keys() & {"-N", "--cpu"}}
+    numbers = defaults | values
     files = {flag: values[flag] for flag in (*FILE_FLAGS, *CHECKPOINT_FLAGS) if flag in values}
     invocation = Invocation(
         program,
@@ -75,24 +78,18 @@ def _run(program: Command, words: list[str]) -> int:
         getopts.in_use(flags.values(), line.texts),
         hmmer_flags.settings_line(program, line),
     )
-    if program == "hmmscan":
-        targets = _find(targets, "PFAMDB", ("", ".h3m"))
-    else:
-        targets = _find(targets, "BLASTDB", ("",))
-    if program == "hmmsearch":
-        queries = _find(queries, None, ("", ".h3m"), keep_ending=True)
+    targets = _find(targets, "PFAMDB" if program == "hmmscan" else "BLASTDB")
     refuse_overwriting(files, [queries, targets, options.mxfile])
-    threads = min(values.get("--cpu", int(flags["--cpu"].default or 0)), machine.available_cores())
+    threads = min(numbers["--cpu"], machine.available_cores())
 
     with Driver(threads, None, "--strict" in values) as driver:
-        source = driver.enter_context(open_source(queries, values.get("--qformat")))
-        _check_queries(program, source)
-        pending, searcher = _open(program, driver, queries, source, targets, values)
+        source = driver.enter_context(open_queries(queries, values.get("--qformat")))
+        pending, searcher = _open(program, driver, source, targets, values)
         job = Job(
             invocation,
             options,
             list(({"-o": "-"} | files).items()),
-            rounds=values.get("-N", int(flags["-N"].default or 0)) if "-N" in flags else None,
+            rounds=numbers.get("-N", 0),
             building=hmmer_flags.building(line),
             alphabet=getattr(searcher, "alphabet", AMINO),
         )
@@ -119,23 +116,13 @@ def _arguments(program: Command, line: getopts.CommandLine) -> tuple[str, str]:
     return (second, first) if program == "hmmscan" else (first, second)
 
 
-def _find(
-    name: str, variable: str | None, endings: tuple[str, ...], keep_ending: bool = False
-) -> str:
-    """A file that is not here may be in one of the folders that `variable` lists."""
-    folders = ["", *os.environ.get(variable or "", "").split(":")]
-    for path in (os.path.join(folder, name) for folder in folders):
-        for ending in endings:
-            if name != "-" and os.path.exists(path + ending):
-                return path + ending * keep_ending
+def _find(name: str, variable: str) -> str:
+    """Targets that are not here may be in one of the folders that `variable` lists."""
+    paths = [os.path.join(folder, name) for folder in os.environ.get(variable, "").split(":")]
+    for path in [] if name == "-" else [name, *paths]:
+        if any(os.path.exists(path + ending) for ending in ("", ".h3m", ".pin", ".pal")):
+            return path
     return name
-
-
-def _check_queries(program: Command, source: Source) -> None:
-    if program == "hmmsearch" and source.content in ("fasta", "hmmpgmd", "flatfile"):
-        raise _wrong_side(program, source.name, "sequences")
-    if program != "hmmsearch" and source.content in PROFILE_CONTENT:
-        raise _wrong_side(program, source.name, "profiles")
 
 
 def _wrong_side(program: Command, name: str, found: str) -> InputError:
@@ -148,7 +135,6 @@ def _wrong_side(program: Command, name: str, found: str) -> InputError:
 def _open(
     program: Command,
     driver: Driver,
-    queries: str,
     source: Source,
     targets: str,
     values: dict[str, Any],
@@ -157,6 +143,13 @@ def _open(
         from hmmhive.compat.nucleotide import open_search
 
         return open_search(source, targets, values, driver.notices, driver.threads)
+    pending = None
+    if program == "hmmsearch":
+        pending = queries_of(source, driver.notices)
+        if any(query.kind == "sequence" for query in pending.first):
+            raise _wrong_side(program, source.name, "sequences")
+    elif source.content in PROFILE_CONTENT:
+        raise _wrong_side(program, source.name, "profiles")
     try:
         database = _open_targets(program, driver, targets, values)
     except NucleotideProfileError:
@@ -165,23 +158,24 @@ def _open(
         from hmmhive.compat.nucleotide import open_scan
 
         return open_scan(source, targets, driver.notices, driver.threads)
-    pending = queries_of(queries, source, driver.notices, as_sequences=program != "hmmsearch")
+    pending = pending or queries_of(source, driver.notices, as_sequences=True)
     return pending, driver.searcher_for(database)
 
 
 def _open_targets(program: Command, driver: Driver, path: str, values: dict[str, Any]) -> Database:
-    scan = program == "hmmscan"
-    database = open_database(
-        path,
-        notices=driver.notices,
-        format=values.get("--tformat"),
-        expect="profiles" if scan else "sequences",
-    )
+    scan, format = program == "hmmscan", values.get("--tformat")
+    if format and format.lower() in ("ncbi", "daemon"):
+        from hmmhive.compat.hmmer_targets import read_by_easel
+
+        database = read_by_easel(path, format.lower(), driver.notices)
+    else:
+        expect: Kind = "profiles" if scan else "sequences"
+        database = open_database(path, notices=driver.notices, format=format, expect=expect)
     if isinstance(database, ProfileDatabase) != scan:
         raise _wrong_side(program, database.name, "sequences" if scan else "profiles")
     if isinstance(database, ProfileDatabase) or not any("--restrictdb" in flag for flag in values):
         return database
-    from hmmhive.compat.restriction import restricted_database
+    from hmmhive.compat.hmmer_targets import restricted_database
 
     return restricted_database(database, values)
 

@@ -17,6 +17,7 @@ _ARGUMENTS = {
 
 _POSITIVE: Range = ("above 0", lambda x: x > 0)
 _FRACTION: Range = ("from 0 to 1", lambda x: 0 <= x <= 1)
+_WIDTH: Range = ("at least 120", lambda n: 120 <= n < 2**31)
 
 # Each flag's value for a keyword of PyHMMER's Builder.
 _WEIGHTING = {"--wpb": "pb", "--wgsc": "gsc", "--wblosum": "blosum", "--wnone": "none"}
@@ -53,11 +54,11 @@ _OWN = [
     Flag("--acc", help="Prefer accessions to names in the report."),
     Flag("--noali", help="Leave alignments out of the report."),
     Flag("--notextw", help="Do not limit the report's width.", excludes=("--textw",)),
-    Flag("--textw", int, "Width of the report.", "120", ("at least 120", lambda n: 120 <= n < 2**31)),
+    Flag("--textw", int, "Width of the report.", "120", _WIDTH),
     Flag("--fast"),
     Flag("--hand"),
     Flag("--symfrac", float),
-    Flag("--fragthresh", float, "A row this short, of the columns, is a fragment.", "0.5", _FRACTION),
+    Flag("--fragthresh", float, "A fragment's share of the columns, at most.", "0.5", _FRACTION),
     Flag("--wpb", help="Weight sequences by position (Henikoff); the default."),
     Flag("--wgsc", help="Weight sequences on a tree (Gerstein, Sonnhammer, Chothia)."),
     Flag("--wblosum", help="Weight sequences by clusters, as for BLOSUM."),
@@ -83,7 +84,7 @@ _OWN = [
     Flag("--restrictdb_n", int, "", "-1", ("at least 1", lambda n: n >= 1 or n == -1)),
     Flag("--ssifile", str),
     Flag("--strict", help="Stop at a bad record instead of skipping it."),
-]  # fmt: skip
+]
 
 _DISPLAY = "--acc --noali --notextw --textw"
 _SCORING = "--popen --pextend --mx --mxfile"
@@ -189,5 +190,6 @@ def building(line: CommandLine) -> dict[str, Any]:
         "prior_scheme": _PRIOR,
     }
     for keyword, values in choices.items():
-        keywords |= {keyword: value for name, value in values.items() if name in line.values}
+        for name in values.keys() & line.values.keys():
+            keywords[keyword] = values[name]
     return keywords

@@ -17,21 +17,21 @@ from typing import Any
 from pyhmmer import easel, plan7
 
 from hmmhive.cli.query_file import Queries
-from hmmhive.compat.restriction import restricted_range
+from hmmhive.compat.hmmer_targets import restricted_range
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result, Statistics
 from hmmhive.engine.search import Progress
 from hmmhive.errors import HmmhiveError, InputError, OptionError
 from hmmhive.formats import profiles
-from hmmhive.formats.labels import as_text, make_label, split_label
-from hmmhive.formats.source import Source, open_source
+from hmmhive.formats.labels import as_text, label_of, split_label
+from hmmhive.formats.source import Source, open_source, with_lf
 from hmmhive.native import core
 from hmmhive.notices import Notices
 
 _CUTOFFS = {"cut_ga": "gathering", "cut_tc": "trusted", "cut_nc": "noise"}
 _THRESHOLDS = ("E", "T", "domE", "domT", "incE", "incT", "incdomE", "incdomT", "Z", "domZ", "seed")
-_HEADER = re.compile(rb"^[ \t]*>[ \t]*(\S*)[ \t]*([^\r\n]*)", re.MULTILINE)
+_HEADER = re.compile(rb"^[ \t]*>[ \t]*(\S*)[ \t]*(.*)", re.MULTILINE)
 _NOT_RESIDUES = b" \t\r\n\v\f0123456789"
 _GAPS = b"-."
 
@@ -44,8 +44,7 @@ def open_search(
     first = next(hmms)
     with open_source(path, values.get("--tformat")) as target_source:
         sequences = list(_read_sequences(target_source, first.alphabet, notices))
-    keys = ((sequence.name, sequence.accession) for sequence in sequences)
-    chosen = restricted_range(keys, len(sequences), path, values)
+    chosen = restricted_range((s.label for s in sequences), len(sequences), path, values)
     targets = (_digital(sequences[position], first.alphabet) for position in chosen)
     block = easel.DigitalSequenceBlock(first.alphabet, targets)
     same = _of_one_alphabet(chain([first], hmms), first.alphabet, source.name)
@@ -177,8 +176,8 @@ def _of_one_alphabet(
 
 
 def _profile_query(hmm: profiles.HMM) -> Query:
-    label, cutoffs = make_label(hmm.name, hmm.accession, hmm.description), profiles.cutoffs_of(hmm)
-    return Query("profile", hmm.M, label, hmm=profiles.to_binary(hmm), cutoffs=tuple(cutoffs))
+    cutoffs = tuple(profiles.cutoffs_of(hmm))
+    return Query("profile", hmm.M, label_of(hmm), hmm=profiles.to_binary(hmm), cutoffs=cutoffs)
 
 
 def _digital(query: Query, alphabet: easel.Alphabet) -> Any:
@@ -213,7 +212,7 @@ def _read_sequences(source: Source, alphabet: easel.Alphabet, notices: Notices) 
 
 def _records(source: Source, notices: Notices) -> Iterator[tuple[str, bytes, bytes]]:
     """The place, label and text of each record."""
-    data = source.read()
+    data = with_lf(source.read())
     if source.content == "empty":
         notices.warn(f"{source.name}: the file is empty.")
     elif data.lstrip().startswith(b">"):
@@ -226,7 +225,6 @@ def _records(source: Source, notices: Notices) -> Iterator[tuple[str, bytes, byt
         try:
             with easel.SequenceFile(io.BytesIO(data)) as file:
                 for found in file:
-                    label = make_label(found.name, found.accession, found.description)
-                    yield source.name, label, found.sequence.encode()
+                    yield source.name, label_of(found), found.sequence.encode()
         except (ValueError, EOFError) as error:
             raise InputError(f"{source.name}: not readable as sequences ({error}).") from error

@@ -1,0 +1,82 @@
+"""Targets that only HMMER's command lines ask for: a run of a file, or a format of Easel's own."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from pyhmmer import easel
+
+from hmmhive.database import Database, SequenceDatabase, open_database
+from hmmhive.database.container import ContainerWriter
+from hmmhive.database.sequences import write_sequences
+from hmmhive.errors import HmmhiveError, InputError
+from hmmhive.formats.labels import as_text, label_of, split_label
+from hmmhive.formats.sequences import SequenceBlock, digitize
+from hmmhive.notices import Notices
+
+_BLOCK = 10_000
+
+
+def restricted_range(
+    labels: Iterable[bytes], count: int, file: str, values: Mapping[str, Any]
+) -> range:
+    """The positions that the hidden `--restrictdb_*` flags select. No index file is needed."""
+    start, key = 0, values.get("--restrictdb_stkey", "0")
+    if key != "0":
+        keys = (map(as_text, split_label(label)[:2]) for label in labels)
+        start = next((position for position, own in enumerate(keys) if key in own), -1)
+    if start < 0:
+        raise InputError(f"--restrictdb_stkey: {file} has no sequence named {key}.")
+    length = values.get("--restrictdb_n", -1)
+    return range(start, count if length < 0 else min(count, start + length))
+
+
+def restricted_database(database: SequenceDatabase, values: Mapping[str, Any]) -> Database:
+    """A database of its own, since HMMER counts only these targets in Z and the statistics."""
+    labels = map(database._label, range(len(database)))
+    ids = database._container["sequence_ids"].cast("I")
+    sequences = (
+        (database._label(position), database._entry("residues", "starts", ids[position]))
+        for position in restricted_range(labels, len(database), database.name, values)
+    )
+    return _database_of(sequences, Notices(warn=lambda _: None))  # it has warned already
+
+
+def read_by_easel(path: str, format: Any, notices: Notices) -> Database:
+    """`ncbi` is a BLAST database of version 4, and `daemon` is FASTA with `//` after a record."""
+
+    def sequences() -> Iterator[tuple[bytes, bytes]]:
+        try:
+            with easel.SequenceFile(path, format=format) as file:
+                for found in file:
+                    label = label_of(found)
+                    try:
+                        yield label, digitize(found.sequence, as_text(split_label(label)[0]))
+                    except InputError as error:
+                        notices.skip(f"{path}, {error}")
+        except (OSError, ValueError, EOFError, RuntimeError) as error:
+            raise InputError(f"{path}: cannot be read in {format} format ({error}).") from error
+
+    return _database_of(sequences(), notices)
+
+
+def _database_of(sequences: Iterator[tuple[bytes, bytes]], notices: Notices) -> Database:
+    sizes = [0]
+
+    def blocks() -> Iterator[SequenceBlock]:
+        while block := SequenceBlock.of(islice(sequences, _BLOCK)):
+            sizes[0] += len(block)
+            yield block.in_member(0)
+
+    try:
+        with tempfile.NamedTemporaryFile() as named, tempfile.TemporaryFile() as spool:
+            file: Any = named.file
+            write_sequences(ContainerWriter(file), blocks(), sizes, spool, notices)
+            file.flush()
+            return open_database(named.name)
+    except OSError as error:
+        raise HmmhiveError(
+            f"cannot prepare the targets in {tempfile.gettempdir()} ({error.strerror}). "
+            "Set TMPDIR to a folder with room."
+        ) from error
