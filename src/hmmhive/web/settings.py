@@ -1,9 +1,10 @@
 """How an operator sets the HTTP service up. Importing this loads no web library."""
 
 import ipaddress
-import os
 from dataclasses import dataclass
 from pathlib import Path
+
+from platformdirs import user_state_path
 
 from hmmhive.errors import OptionError
 
@@ -47,8 +48,7 @@ class WebSettings:
 
     def store_path(self, port: int) -> Path:
         """By default one store for each port, so that a server's links outlive its restarts."""
-        state = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state")
-        return self.jobs_file or state / "hmmhive" / f"jobs-{port}.sqlite"
+        return self.jobs_file or user_state_path("hmmhive") / f"jobs-{port}.sqlite"
 
 
 def is_loopback(host: str) -> bool:

@@ -1,0 +1,109 @@
+"""Put the routes, the page and the guard together, and translate failures into replies."""
+
+import mimetypes
+import sqlite3
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from hmmhive import __version__
+from hmmhive.web import guard, monitoring, result_routes, search_routes, stream_route
+from hmmhive.web.context import PROBLEMS, AllJobs
+from hmmhive.web.jobs import Jobs
+from hmmhive.web.refusal import Refusal, problem_response
+from hmmhive.web.schema import Problem
+from hmmhive.web.store import MissingError
+
+_PAGE = Path(__file__).with_name("page")
+_MOST_PROBLEMS = 20
+_DESCRIPTION = """Protein homology search with HMMER 3.4's exact answers.
+
+The routes and field names for databases, searches, results and downloads are those of EBI's
+HMMER API. Its taxonomy, architecture and e-mail routes are out of scope, and answer 404."""
+
+router = APIRouter()
+
+
+@router.post(guard.SESSION_ROUTE, status_code=204, tags=["page"], responses=PROBLEMS)
+async def sign_in(
+    token: Annotated[str, Body(embed=True)], jobs: AllJobs, request: Request, response: Response
+) -> None:
+    """Trade the server's token for a cookie, which is how a browser gives it."""
+    wanted = jobs.settings.token
+    if wanted is None:
+        return
+    if not guard.same_secret(token, wanted):
+        raise Refusal(403, "wrong_token", "that is not this server's token.")
+    secure = request.url.scheme == "https"
+    name, value = guard.session_cookie(wanted)
+    response.set_cookie(name, value, 30 * 86400, secure=secure, httponly=True, samesite="strict")
+
+
+@router.api_route("/api/v1/taxonomy{_:path}", methods=["GET", "POST"], include_in_schema=False)
+@router.api_route("/api/v1/architecture{_:path}", methods=["GET", "POST"], include_in_schema=False)
+@router.patch("/api/v1/search/{id}", include_in_schema=False)
+async def out_of_scope() -> None:
+    message = "taxonomy, architecture and e-mail routes are out of hmmhive's scope."
+    raise Refusal(404, "out_of_scope", message)
+
+
+@router.get("/", include_in_schema=False)
+@router.get("/{view}", include_in_schema=False)
+@router.get("/results/{_:path}", include_in_schema=False)
+async def page(jobs: AllJobs, view: str = "results") -> FileResponse:
+    """A database's address, as the remote client takes it, opens the form for that database."""
+    if view not in ("results", "status", *jobs.service.databases):
+        raise HTTPException(404)
+    return FileResponse(_PAGE / "index.html")
+
+
+def create_app(jobs: Jobs) -> FastAPI:
+    app = FastAPI(
+        title="hmmhive",
+        version=__version__,
+        description=_DESCRIPTION,
+        openapi_url="/api/v1/openapi.json",
+        docs_url=None,  # both load their scripts from the internet
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=dict.fromkeys(
+            (HTTPException, RequestValidationError, MissingError, sqlite3.OperationalError), _reply
+        ),
+    )
+    app.state.jobs, app.state.metrics = jobs, monitoring.Metrics(jobs)
+    # Only for the description: the guard does the checking.
+    bearer = [Depends(HTTPBearer(auto_error=False))] if jobs.settings.token else []
+    for routes in (search_routes, result_routes, stream_route):
+        app.include_router(routes.router, prefix="/api/v1", responses=PROBLEMS, dependencies=bearer)
+    app.include_router(monitoring.router)
+    app.include_router(router)
+    mimetypes.add_type("text/javascript", ".js")
+    app.mount("/page", StaticFiles(directory=_PAGE))
+    app.add_middleware(guard.Guard, jobs.settings)
+    app.add_middleware(monitoring.Timed, app.state.metrics.requests)
+    return app
+
+
+async def _reply(request: Request, error: Any) -> Response:
+    match error:
+        case RequestValidationError():
+            problems = [
+                Problem(type=each["type"], loc=list(each["loc"]), msg=each["msg"])
+                for each in error.errors()[:_MOST_PROBLEMS]
+            ]
+            if isinstance(error.body, bytes):
+                problems[0]["msg"] = "the body must be JSON, with 'Content-Type: application/json'."
+            return problem_response(422, problems)
+        case MissingError():
+            error = Refusal(404, "no_job", str(error))
+        case sqlite3.OperationalError():
+            error = Refusal(507, "store_failed", f"the job store cannot be used ({error}).")
+        case HTTPException() if not isinstance(error, Refusal):
+            error = Refusal(error.status_code, "http", error.detail, headers=error.headers)
+    return error.response()  # type: ignore[no-any-return]

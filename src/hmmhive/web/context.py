@@ -1,0 +1,71 @@
+"""What the routes share."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, Any, TypeVar
+from uuid import UUID
+
+from fastapi import Depends, Query, Request
+
+from hmmhive.database import Database
+from hmmhive.web.jobs import Jobs
+from hmmhive.web.refusal import bad_field
+from hmmhive.web.schema import Problems
+from hmmhive.web.settings import MAX_WAIT_SECONDS
+from hmmhive.web.store import Job
+
+_T = TypeVar("_T")
+
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Problems, "description": text}
+    for status, text in [(422, "Bad input."), ("4XX", "Refused; `msg` says why and what to do.")]
+}
+
+# Apart from the loop's own threads, which jobs use, so that large inputs and downloads
+# neither hold jobs up nor fill the memory all at once.
+_HEAVY = ThreadPoolExecutor(4, "hmmhive-http")
+
+
+async def heavy(work: Callable[..., _T], *arguments: Any) -> _T:
+    return await asyncio.wrap_future(_HEAVY.submit(work, *arguments))
+
+
+async def _jobs(request: Request) -> Jobs:
+    jobs: Jobs = request.app.state.jobs
+    return jobs
+
+
+async def _client(request: Request) -> str:
+    return request.client.host if request.client else ""
+
+
+AllJobs = Annotated[Jobs, Depends(_jobs)]
+Client = Annotated[str, Depends(_client)]
+
+
+async def _job(id: UUID, jobs: AllJobs) -> Job:
+    return jobs.store.get(str(id))
+
+
+async def _awaited_job(
+    id: UUID,
+    jobs: AllJobs,
+    wait: Annotated[
+        float,
+        Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for the job to end."),
+    ] = 0,
+) -> Job:
+    return await jobs.wait(str(id), wait)
+
+
+TheJob = Annotated[Job, Depends(_job)]
+AwaitedJob = Annotated[Job, Depends(_awaited_job)]
+
+
+def named_database(jobs: Jobs, name: str | None) -> Database:
+    databases = jobs.service.databases
+    if name not in databases:
+        given = "no database is named" if name is None else f"there is no database {name!r}"
+        raise bad_field("database", f"{given}. This server has {', '.join(databases)}.")
+    return databases[name]

@@ -1,0 +1,114 @@
+"""For operators: health, readiness, status and Prometheus metrics."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import (
+    CONTENT_TYPE_PLAIN_0_0_4,
+    CollectorRegistry,
+    Histogram,
+    Metric,
+    ProcessCollector,
+    generate_latest,
+)
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.registry import Collector
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from hmmhive.web import schema
+from hmmhive.web.context import AllJobs
+from hmmhive.web.jobs import Jobs
+
+router = APIRouter(tags=["monitoring"])
+
+_SETTINGS_SHOWN = ("max_body_mb", "max_queries", "max_query_length", "max_jobs", "keep_days")
+
+
+@router.get("/healthz")
+async def health() -> schema.Health:
+    """The server is alive. Needs no token."""
+    return schema.Health(status="ok")
+
+
+@router.get("/readyz", responses={503: {"model": schema.Health, "description": "Not ready."}})
+async def readiness(jobs: AllJobs, response: Response) -> schema.Health:
+    """A search can be answered now: every shard has a worker. Needs no token."""
+    if jobs.service.ready:
+        return schema.Health(status="ok")
+    response.status_code = 503
+    reason = jobs.service.status()["problem"] or "The server is stopping."
+    return schema.Health(status="waiting", reason=reason)
+
+
+@router.get("/api/v1/status")
+async def status(jobs: AllJobs) -> dict[str, Any]:
+    """`databases`, `shards`, `workers` and `queue`, as in `hmmhive status`; `jobs`; `limits`."""
+    return {
+        **jobs.service.status(),
+        "jobs": {"unfinished": jobs.unfinished, "store_bytes": jobs.store.size()},
+        "limits": {name: getattr(jobs.settings, name) for name in _SETTINGS_SHOWN},
+    }
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+async def metrics(request: Request) -> Response:
+    text = generate_latest(request.app.state.metrics.registry)
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+class Metrics(Collector):
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs = jobs
+        self.registry = CollectorRegistry()
+        self.registry.register(self)
+        ProcessCollector(registry=self.registry)
+        self.requests = Histogram(
+            "hmmhive_http_request_seconds",
+            "Time until a reply begins.",
+            ["route", "status"],
+            buckets=(0.005, 0.025, 0.1, 0.5, 2.5, 10, 60),
+            registry=self.registry,
+        )
+
+    def collect(self) -> Iterator[Metric]:
+        status = self._jobs.service.status()
+        gauges = {
+            "ready": ("1 if a search can be answered now.", status["ready"]),
+            "searches_waiting": ("Queries in the queue.", status["queue"]["waiting"]),
+            "searches_running": ("Queries being searched.", status["queue"]["running"]),
+            "workers": ("Workers that are connected.", len(status["workers"])),
+            "threads": ("Threads that search.", status["threads"]),
+            "shards_unheld": (
+                "Shards that no worker holds.",
+                sum(not shard["holders"] for shard in status["shards"]),
+            ),
+            "jobs_unfinished": ("HTTP jobs that wait or run.", self._jobs.unfinished),
+            "job_store_bytes": ("Size of the job store.", self._jobs.store.size()),
+        }
+        for name, (text, value) in gauges.items():
+            yield GaugeMetricFamily(f"hmmhive_{name}", text, value)
+        ended = CounterMetricFamily("hmmhive_searches", "Queries that ended.", labels=["outcome"])
+        for outcome in ("completed", "failed", "cancelled"):
+            ended.add_metric([outcome], status["queue"][outcome])
+        yield ended
+
+
+class Timed:
+    """Middleware. Routes are labelled by name, because a path may hold a job's secret id."""
+
+    def __init__(self, app: ASGIApp, requests: Histogram) -> None:
+        self._app, self._requests = app, requests
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        start = time.monotonic()
+
+        async def send_and_count(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                route = getattr(scope.get("route"), "name", None) or "other"
+                self._requests.labels(route, message["status"]).observe(time.monotonic() - start)
+            await send(message)
+
+        await self._app(scope, receive, send_and_count)

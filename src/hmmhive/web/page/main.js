@@ -1,0 +1,58 @@
+// Choose the view from the address. Every view is a page load, so links, reloading and
+// the browser's history need no code.
+
+import { post } from "./api.js";
+import { card, field, h, heading, problem, show } from "./dom.js";
+import { historyView } from "./history.js";
+import { jobView } from "./job.js";
+import { searchView } from "./search.js";
+import { statusView } from "./status.js";
+
+const main = document.querySelector("main");
+const offline = h("p.notice.warning.offline", { role: "status", hidden: true },
+  "The server cannot be reached. Trying again; jobs survive a restart.");
+main.before(offline);
+
+function tokenView() {
+  const token = h("input", { type: "password", required: true, autocomplete: "current-password" });
+  const message = h("div", {});
+  async function signIn(event) {
+    event.preventDefault();
+    try {
+      await post("/session", { token: token.value.trim() });
+      location.reload();
+    } catch (error) {
+      show(message, problem(error.message));
+    }
+  }
+  show(main, h("div.narrow", {},
+    heading("Sign in"),
+    card(null, h("form.stack", { onsubmit: signIn },
+      field("Access token", token, "Whoever runs this server can give it to you."),
+      message,
+      h("button.primary", {}, "Continue")))));
+  token.focus();
+}
+
+function view() {
+  const [first, second] = location.pathname.split("/").filter(Boolean);
+  if (first === "results") return second ? jobView(main, second, offline) : historyView(main);
+  return first === "status" ? statusView(main, offline) : searchView(main, first);
+}
+
+for (const link of document.querySelectorAll(".top nav a")) {
+  if (link.pathname === location.pathname) link.setAttribute("aria-current", "page");
+}
+
+try {
+  await view();
+} catch (error) {
+  if (error.status === 401) tokenView();
+  else {
+    show(main, h("div.narrow", {},
+      heading(error.status === 404 ? "Not found" : "Something went wrong"),
+      problem(error.message),
+      h("a.button", { href: "/" }, "New search")));
+    if (error.status === undefined) throw error;
+  }
+}

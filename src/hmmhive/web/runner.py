@@ -1,0 +1,196 @@
+"""Take one pending job, with its children, to its end. Whatever is already stored is kept."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from hmmhive.database import Database
+from hmmhive.engine.iteration import Round
+from hmmhive.engine.queries import Query
+from hmmhive.engine.refine import refine
+from hmmhive.engine.request import Request
+from hmmhive.engine.results import Result
+from hmmhive.errors import HmmhiveError
+from hmmhive.remote.wire import pack_result
+from hmmhive.service import BusyError, Search, Service, UnavailableError
+from hmmhive.web import hits
+from hmmhive.web.archive import Archive, chosen
+from hmmhive.web.parameters import options_of, refinement_of
+from hmmhive.web.store import Job, query_part
+from hmmhive.web.submission import Entries, next_round
+
+QUERIES_IN_QUEUE = 128  # of one job at a time: two full passes
+
+_WORKER_PATIENCE_SECONDS = 3 * 3600
+_LOST_NAMES_KEPT = 200
+
+
+async def search_patiently(
+    submit: Callable[[], Search], patience: float = _WORKER_PATIENCE_SECONDS
+) -> Result:
+    """Outlast a full queue, and for `patience` seconds an absence of workers."""
+    deadline = None
+    while True:
+        try:
+            return await submit()
+        except BusyError:
+            deadline = None
+        except UnavailableError:
+            deadline = deadline or time.monotonic() + patience
+            if time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(0.5)
+
+
+class Runner:
+    def __init__(
+        self, top: Job, service: Service, archive: Archive, on_change: Callable[[], None]
+    ) -> None:
+        self.top = top
+        self.searches: dict[str, Search] = {}  # by job, while in the service
+        self.children: dict[str, asyncio.Task[None]] = {}
+        self._service, self._archive, self._store = service, archive, archive.store
+        self._on_change = on_change
+        self._request = Request(options_of(top.parameters))
+        self._refinement = refinement_of(top.parameters)
+        self._done, self._total = 0, 1
+
+    @property
+    def progress(self) -> float:
+        return (self._done + sum(each.progress for each in self.searches.values())) / self._total
+
+    @property
+    def started(self) -> bool:
+        return self._done > 0 or any(each.state == "running" for each in self.searches.values())
+
+    async def run(self) -> None:
+        if self.top.algo == "jackhmmer":
+            await self._run_rounds()
+        elif self.top.has_children:
+            await self._run_queries()
+        else:
+            await self._run_query(self.top)
+
+    async def _run_query(self, job: Job, leave_unrefined: bool = False) -> None:
+        try:
+            result = await self._search(job, await asyncio.to_thread(self._store.query, job.id))
+        except HmmhiveError as error:
+            return await self._save([(job.ended_as("FAILURE", str(error)), {})])
+        if leave_unrefined:
+            return await self._save([(job, {"unrefined": pack_result(result)})])
+        if self._refinement:
+            (result,) = await asyncio.to_thread(list, refine([result], self._refinement))
+        await self._save([_success(job, result)])
+
+    async def _run_queries(self) -> None:
+        together = self._refinement.spans_queries(self.top.algo)  # type: ignore[arg-type]
+        room = asyncio.Semaphore(QUERIES_IN_QUEUE)
+
+        async def run(job: Job) -> None:
+            try:
+                async with room:
+                    await self._run_query(job, together)
+            finally:
+                self._done += 1
+
+        jobs = await asyncio.to_thread(self._store.children, self.top.id)
+        async with asyncio.TaskGroup() as group:
+            for job in jobs:
+                if job.status == "PENDING" and not self._store.has_part(job.id, "unrefined"):
+                    self.children[job.id] = group.create_task(run(job))
+            self._done, self._total = len(jobs) - len(self.children), len(jobs)
+        self.children.clear()
+        if together:
+            await self._refine_together()
+        jobs = await asyncio.to_thread(self._store.children, self.top.id)
+        total = {n: sum(job.summary.get(n, 0) for job in jobs) for n in ("hits", "included")}
+        if failed := [job for job in jobs if job.status == "FAILURE"]:
+            error = f"{len(failed):,} of {len(jobs):,} queries failed. The first: {failed[0].error}"
+            await self._save([(self.top.ended_as("FAILURE", error, **total), {})])
+        else:
+            await self._save([(self.top.ended_as("SUCCESS", **total), {})])
+
+    async def _refine_together(self) -> None:
+        """Profiles compete for each protein, so none is finished before all are searched."""
+        jobs = await asyncio.to_thread(self._store.children, self.top.id)
+        jobs = [job for job in jobs if self._store.has_part(job.id, "unrefined")]
+        results = refine((self._archive.result(job, "unrefined") for job in jobs), self._refinement)
+        for job in jobs:
+            result = await asyncio.to_thread(next, results)
+            if job.status == "PENDING":
+                await self._save([_success(job, result)])
+        await self._store.drop_unrefined(self.top.id)
+
+    async def _run_rounds(self) -> None:
+        job = self._store.children(self.top.id)[-1]
+        last, found = job.parameters["iterations"], None
+        self._total = last - job.number + 1
+        if job.previous:
+            found = await asyncio.to_thread(self._archive.round, self._store.get(job.previous))
+            found = await asyncio.to_thread(chosen, found, job.parameters)
+        while True:
+            if found is None:
+                query = await asyncio.to_thread(self._store.query, self.top.id)
+            else:
+                query = await asyncio.to_thread(found.next_query)
+            found = await asyncio.to_thread(Round.of, await self._search(job, query), found)
+            changes = await asyncio.to_thread(_changes, found)
+            ended, parts = _success(job, found.result, **changes)
+            entries = [(ended, parts | query_part(query))]
+            if found.converged or job.number >= last:
+                counts = {name: ended.summary[name] for name in ("hits", "included")}
+                return await self._save([*entries, (self.top.ended_as("SUCCESS", **counts), {})])
+            job = next_round(ended, {"iterations": last})
+            await self._save([*entries, (job, {})])
+            self._done += 1
+
+    async def _search(self, job: Job, query: Query) -> Result:
+        database = database_of(job, self._service)
+        # An address has two turns, so that its own long jobs do not hold up its single searches.
+        client = (job.client, self.top.input_type.startswith("multi"))
+
+        def submit() -> Search:
+            search = self._service.submit(query, database, self._request, client=client)
+            self.searches[job.id] = search
+            return search
+
+        try:
+            return await search_patiently(submit)
+        finally:
+            self.searches.pop(job.id, None)
+
+    async def _save(self, entries: Entries) -> None:
+        await self._store.save(entries)
+        self._on_change()
+
+
+def database_of(job: Job, service: Service) -> Database:
+    """Hits from two versions of a database must never meet in one job."""
+    database = service.databases.get(job.database)
+    if database is None or database.checksum != job.checksum:
+        what = "is no longer served" if database is None else "has changed"
+        raise HmmhiveError(f"database {job.database} {what} since this job began. Search again.")
+    return database
+
+
+def _success(job: Job, result: Result, **more: Any) -> tuple[Job, dict[str, bytes]]:
+    best = {"best_hit": result[0].name, "best_evalue": result[0].evalue} if len(result) else {}
+    job = replace(job, length=result.query.length)
+    summary = {"hits": len(result), "included": result.statistics.included, **best, **more}
+    return job.ended_as("SUCCESS", None, **summary), {"result": pack_result(result)}
+
+
+def _changes(found: Round) -> dict[str, Any]:
+    flags = hits.flags_of(found.result)
+    dropped = {found.result[i].name for i, each in enumerate(flags) if each & hits.DROPPED}
+    lost = [name for name in found.lost if name not in dropped]
+    return {
+        "gained": len(found.gained),
+        "dropped": len(found.lost) - len(lost),
+        "lost": len(lost),
+        "lost_names": lost[:_LOST_NAMES_KEPT],
+        "first_gained_index": next((i for i, each in enumerate(flags) if each & hits.NEW), None),
+        "converged": found.converged,
+    }

@@ -1,0 +1,73 @@
+"""Run Uvicorn on the caller's event loop, beside the daemon's socket."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager, nullcontext
+
+import uvicorn
+
+from hmmhive.errors import HmmhiveError
+from hmmhive.service import Service
+from hmmhive.web.app import create_app
+from hmmhive.web.jobs import Jobs
+from hmmhive.web.settings import WebSettings
+from hmmhive.web.store import JobStore
+
+_BACKLOG = 2048
+_DOWNLOAD_GRACE_SECONDS = 10
+
+
+class _Server(uvicorn.Server):
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        """Signals are the command's business."""
+        return nullcontext()
+
+
+@asynccontextmanager
+async def serve(service: Service, settings: WebSettings) -> AsyncIterator[str]:
+    async with AsyncExitStack() as stack:
+        listener = stack.enter_context(_listen(settings))
+        host, port = listener.getsockname()[:2]
+        store = JobStore(settings.store_path(port))
+        stack.callback(store.close)
+        jobs = Jobs(service, store, settings)
+        config = uvicorn.Config(
+            create_app(jobs),
+            lifespan="off",
+            ws="none",
+            log_level="error",
+            access_log=False,  # an address in it would be the key to someone's result
+            server_header=False,
+            backlog=_BACKLOG,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=_DOWNLOAD_GRACE_SECONDS,
+        )
+        server = _Server(config)
+
+        async def stop() -> None:
+            server.should_exit = True
+            await serving
+
+        await jobs.resume()
+        serving = asyncio.create_task(server.serve([listener]))
+        stack.push_async_callback(stop)
+        stack.push_async_callback(jobs.stop)  # first, to release the requests that wait
+        yield f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _listen(settings: WebSettings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server(
+            (settings.host, settings.port), family=family, backlog=_BACKLOG
+        )
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (while")[0]
+        raise HmmhiveError(
+            f"cannot serve HTTP on {settings.host}:{settings.port} ({cause}). "
+            "Choose another --port or --host."
+        ) from error
+    # Inherited by connections; asyncio sets it only on sockets of its own making.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
