@@ -23,7 +23,7 @@ else:
     HMM = plan7.HMM  # generic only in PyHMMER's stubs
 
 _COMMENTS = re.compile(rb"(?:[#;].*\s*)*+")
-_MODEL_START = re.compile(rb"\n[ \t]*HMM\s")
+_MODEL_START = re.compile(rb"\n[ \t]*HMM[ \t\n#]")
 _NEED_ALPHABET = {b"GA", b"TC", b"NC", b"NULE"}
 _DECIMAL_COMMA = re.compile(rb"\d,\d")
 _COMPRESSION_SUFFIX = re.compile(r"\.(?:gz|bz2|xz|zst)\Z")
@@ -97,7 +97,7 @@ def require_searchable(hmm: HMM, where: str, any_alphabet: bool = False) -> None
         raise NucleotideProfileError(
             f"{where}: {name} is a nucleotide profile; this search is for protein."
         )
-    if hmm.evalue_parameters.m_mu is None:
+    if hmm.evalue_parameters.m_lambda is None:  # PyHMMER 0.12.3 cannot read m_mu
         raise InputError(
             f"{where}: profile {name} has no E-value parameters (STATS lines). "
             "Build it again with hmmbuild."
@@ -116,13 +116,16 @@ def _checked_text(text: bytes, where: str) -> bytes:
     """Refuse what would crash libhmmer's reader, exhaust memory or be misread by it."""
     text = _COMMENTS.sub(b"", text, count=1)
     body = _MODEL_START.search(text)
-    header = [line.split() for line in text[: body.start() if body else 0].splitlines()]
+    lines = text[: body.start() if body else 0].split(b"\n")
+    header = [re.findall(rb"[^ \t]+", line.partition(b"#")[0]) for line in lines]
     tags = [words[0] for words in header if words]
     lengths = [b"".join(words[1:2]) for words in header if words[:1] == [b"LENG"]]
     if not body or b"\0" in text or not re.match(rb"HMMER(?:2\.0|3/[a-f])\s", text):
         problem = "it needs a first line such as HMMER3/f, and an HMM line"
     elif tags.count(b"ALPH") != 1 or _NEED_ALPHABET & {*tags[: tags.index(b"ALPH")]}:
         problem = "it needs one ALPH line, before its cutoffs"
+    elif text.startswith(b"HMMER2") and b"NULE" not in tags:
+        problem = "it needs a NULE line"
     elif len(lengths) != 1 or not re.fullmatch(rb"[1-9]\d{0,5}", lengths[0]):
         problem = "it needs one LENG line, with a whole number above 0"
     elif int(lengths[0]) > min(pressed.MAX_NODES, len(text) // 20):
