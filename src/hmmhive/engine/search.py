@@ -17,6 +17,7 @@ from hmmhive.engine.results import Result
 from hmmhive.errors import HmmhiveError
 from hmmhive.formats.source import Path
 from hmmhive.notices import Notices
+from hmmhive.remote import is_url
 
 Progress = Callable[[float], None]
 
@@ -39,7 +40,7 @@ def search(
     """Search as hmmsearch, phmmer or hmmscan would, whichever fits the two sides.
 
     queries: a path, a `Query`, a PyHMMER sequence, HMM or alignment, or an iterable of those.
-    database: an open database or a path.
+    database: an open database, a path, or a served one's URL: "http://HOST:PORT/ID".
     options, named_options: HMMER's options, such as `E=1e-5` or `cut_ga=True`.
         Also the filters `best`, `resolve_overlaps`, `min_profile_coverage`,
         `min_sequence_coverage` and `max_hits`.
@@ -54,6 +55,15 @@ def search(
     elif named_options:
         options = dataclasses.replace(options, **named_options)
     notices = Notices(strict)
+    if is_url(database):
+        from hmmhive.remote.client import RemoteDatabase
+
+        def remote_results(url: str, request: Request) -> Generator[Result, None, None]:
+            with RemoteDatabase(url) as remote:
+                pending = as_queries(queries, notices, query_format, remote.holds_profiles)
+                yield from refine(remote.stream(pending, request), refinement)
+
+        return remote_results(database, Request(options))
     opened = (
         database
         if isinstance(database, Database)

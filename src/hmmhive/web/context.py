@@ -18,8 +18,8 @@ from hmmhive.web.store import Job
 _T = TypeVar("_T")
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {
-    status: {"model": Problems, "description": text}
-    for status, text in [(422, "Bad input."), ("4XX", "Refused; `msg` says why and what to do.")]
+    422: {"model": Problems, "description": "Bad input."},
+    "4XX": {"model": Problems, "description": "Refused; `msg` says why and what to do."},
 }
 
 # Apart from the loop's own threads, which jobs use, so that large inputs and downloads

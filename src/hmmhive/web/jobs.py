@@ -83,7 +83,7 @@ class Jobs:
         try:
             yield
         finally:
-            self._unfinished -= {client: 1}  # type: ignore[arg-type]
+            self._unfinished -= {client: 1}
 
     async def submit(self, entries: Entries) -> None:
         """Store a pending top job, which is the first entry, with its children, and start it."""
@@ -169,7 +169,7 @@ class Jobs:
         self._unfinished[top.client] += 1
 
         def forget(_: object) -> None:
-            self._unfinished -= {top.client: 1}  # type: ignore[arg-type]
+            self._unfinished -= {top.client: 1}
             if self._running.get(top.id) == (runner, task):
                 del self._running[top.id]
             self._announce_change(top.id)

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
+from hmmhive.engine.hits import INCLUDED
 from hmmhive.engine.refine import Refinement, refine
 from hmmhive.engine.results import Result
 from hmmhive.web import hits, schema
@@ -13,7 +14,7 @@ from hmmhive.web import hits, schema
 SortKey = Literal["rank", "name", "description", "score", "domains"]
 Subset = Literal["included", "gained", "dropped"]
 
-_SUBSET_FLAGS = {"included": hits.INCLUDED, "gained": hits.NEW, "dropped": hits.DROPPED}
+_SUBSET_FLAGS = {"included": INCLUDED, "gained": hits.NEW, "dropped": hits.DROPPED}
 # Powers of ten that divide the histogram: narrow near the threshold, where the detail matters.
 _EXPONENTS = (-200, -100, -70, -50, -40, -30, -20, -15, -10, -7, -5, -3, -2, -1, 0, 1)
 
@@ -58,7 +59,7 @@ class Listing:
         edges = [float(f"1e{exponent}") for exponent in _EXPONENTS]
         for row, flags in zip(self._rows, self._flags, strict=True):
             bar = bars[bisect_left(edges, row.evalue)]
-            bar["included" if flags & hits.INCLUDED else "others"] += 1
+            bar["included" if flags & INCLUDED else "others"] += 1
         return bars
 
     @cached_property

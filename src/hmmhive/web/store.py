@@ -100,7 +100,7 @@ class Job:
         shared = ("algo", "input_type", "name", "length", "database", "checksum", "owner", "client")
         return Job(parent=self.top, **{name: getattr(self, name) for name in shared} | own)
 
-    def ended_as(self, status: State, error: str | None = None, **summary: Any) -> "Job":
+    def ended_as(self, status: State, error: str | None = None, /, **summary: Any) -> "Job":
         summary = self.summary | summary
         return replace(self, status=status, error=error, ended=time.time(), summary=summary)
 
@@ -124,7 +124,7 @@ class JobStore:
                 lock = stack.enter_context(open(f"{path}.lock", "w"))
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
-                stack.callback(lambda: [each.close() for each in self._connections])
+                stack.callback(self._disconnect)
                 self._prepare()
             except BlockingIOError:
                 raise self._unusable("another server is using it") from None
@@ -221,6 +221,10 @@ class JobStore:
             connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL")
             self._local.connection = connection
         return self._local.connection  # type: ignore[no-any-return]
+
+    def _disconnect(self) -> None:
+        for connection in self._connections:
+            connection.close()
 
     def _prepare(self) -> None:
         if self._pragma("schema_version") == 0:
