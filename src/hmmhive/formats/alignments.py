@@ -29,14 +29,14 @@ def format_by_suffix(source: Source) -> str | None:
 def format_by_rows(source: Source) -> str | None:
     """Whether FASTA is aligned, from the complete records of its first megabyte.
 
-    It needs two records and a '-'. Rows of one length are afa, and rows with one
-    number of upper-case letters and '-' are a3m.
+    It needs two records and a gap; a final '.' is often a stop, and is not one. Rows of one
+    length are afa, and rows with one number of upper-case letters and '-' are a3m.
     """
     head = source.head
     if len(head) > CHUNK_BYTES - 4:
         head = head[: head.rfind(b">")]
     rows = [row for _, row in _rows(head)]
-    if len(rows) < 2 or not any(b"-" in row for row in rows):
+    if len(rows) < 2 or not any(b"-" in row or b"." in row[:-1] for row in rows):
         return None
     if len({len(row) for row in rows}) == 1:
         return "afa"

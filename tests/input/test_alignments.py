@@ -1,0 +1,110 @@
+"""Alignments as queries give the profile that hmmbuild would."""
+
+import io
+import re
+
+import pytest
+from pyhmmer import easel
+
+from hmmhive import InputError
+from hmmhive.engine.queries import as_queries
+from support.compare import assert_same_files, run_hmmer, run_search
+from support.inputs import Heard, as_query_list, as_targets, written
+from support.programs import hmmer
+from support.samples import EXAMPLES
+
+
+def globins(format):
+    with easel.MSAFile(EXAMPLES / "globins.sto") as file:
+        msa = file.read()
+    text = io.BytesIO()
+    msa.write(text, format)
+    return text.getvalue().decode()
+
+
+def model(text):
+    """A profile's parameters, without its dates and checksum."""
+    return text[text.index("STATS") :]
+
+
+def profile_of(path, notices=None, **options):
+    (query,) = as_queries(path, notices or Heard(), **options)
+    text = io.BytesIO()
+    query.to_pyhmmer().write(text)
+    return model(text.getvalue().decode())
+
+
+def hmmbuild(path, format):
+    built = path.with_suffix(".hmm")
+    hmmer("hmmbuild", "--amino", "--informat", format, built, path)
+    return built
+
+
+@pytest.mark.parametrize("format", ["stockholm", "clustal", "afa", "a2m", "phylip"])
+@pytest.mark.parametrize("saved", ["clean", "on Windows"])
+def test_each_format_is_known_by_content(tmp_path, format, saved):
+    path = written(tmp_path / "family.txt", globins(format))
+    expected = model(hmmbuild(path, format).read_text())
+    if saved == "on Windows":
+        written(path, "\ufeff" + globins(format).rstrip().replace("\n", "\r\n"))
+    assert profile_of(path) == expected
+
+
+def test_the_search_equals_hmmbuild_and_hmmsearch(tmp_path):
+    path = written(tmp_path / "family.afa", globins("afa"))
+    tables, targets = ["--tblout", "--domtblout"], EXAMPLES / "proteins.fa"
+    theirs = run_hmmer("hmmsearch", hmmbuild(path, "afa"), targets, [], tmp_path / "a", tables)
+    assert_same_files(run_search("hmmsearch", path, targets, [], tmp_path / "b", tables), theirs)
+
+
+def test_a3m_from_hhsuite_and_colabfold(tmp_path):
+    a3m = globins("a2m")
+    assert re.search("(?m)^[^>].*[a-z]", a3m), "the sample must have inserts"
+    expected = profile_of(written(tmp_path / "plain.a3m", a3m))
+    annotated = f"#146\t1\n>ss_pred\nCCHHH\n>ss_conf\n98765\n{a3m}\0"
+    assert profile_of(written(tmp_path / "annotated.txt", annotated)) == expected
+    assert len(as_query_list(written(tmp_path / "rows.a3m", annotated), as_sequences=True)) == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "format", "kinds", "warning"),
+    [
+        ("in.fa", ["MKV-LE", "MKVALE"], None, ["profile"], "searched as one profile"),
+        ("in.fa", ["MKV-LE", "MKVaaALE"], None, ["profile"], "format as a3m"),
+        ("in.fa", ["MKVWLE", "MKVALE"], None, ["sequence"] * 2, None),
+        ("in.fa", ["MKV-LE", "MKVALEE"], None, ["sequence"] * 2, "dropped 1 gap"),
+        ("in.fa", ["MKVWL.", "MKVAL."], None, ["sequence"] * 2, "dropped 2 gap"),
+        ("in.fa", ["MKV-LE"], None, ["sequence"], "dropped 1 gap"),
+        ("in.fa", ["MKV-LE", "MKVALE"], "fasta", ["sequence"] * 2, "dropped 1 gap"),
+        ("in.fa", ["MKVWLE", "MKVALE"], "AFA", ["profile"], None),
+        ("in.afa", ["MKVWLE", "MKVALE"], None, ["profile"], None),
+        ("in.afa", ["MKVWLE", "MKVALE"], "fasta", ["sequence"] * 2, None),
+    ],
+)
+def test_the_rule_for_aligned_fasta(tmp_path, name, rows, format, kinds, warning):
+    path = written(tmp_path / name, "".join(f">s{i}\n{row}\n" for i, row in enumerate(rows)))
+    heard = Heard()
+    assert [query.kind for query in as_queries(path, heard, format)] == kinds
+    assert [warning in message for message in heard.messages] == [True] * bool(warning)
+
+
+def test_ragged_rows_called_an_alignment_are_refused(tmp_path):
+    with pytest.raises(InputError, match="give the format as fasta"):
+        profile_of(written(tmp_path / "in.afa", ">a\nMKV\n>b\nMKVLE\n"))
+
+
+def test_several_stockholm_alignments_and_a_truncated_one(tmp_path):
+    named = [globins("stockholm").replace("\n", f"\n#=GF ID {name}\n", 1) for name in "ab"]
+    path = written(tmp_path / "two.sto", "".join(named))
+    assert [query[0] for query in as_query_list(path)] == ["a", "b"]
+    with pytest.raises(InputError, match="truncated"):
+        as_query_list(written(path, "".join(named)[:-200]))
+
+
+@pytest.mark.parametrize("format", ["stockholm", "clustal", "afa"])
+def test_rows_can_be_taken_as_sequences(tmp_path, format):
+    with easel.SequenceFile(EXAMPLES / "globins.sto") as file:
+        expected = [(s.name, "", "", s.sequence.upper()) for s in file]
+    path = written(tmp_path / "family", globins(format))
+    assert as_query_list(path, as_sequences=True) == expected
+    assert as_targets(path, expect="sequences") == expected
