@@ -96,7 +96,7 @@ def parse(
     line = CommandLine({}, {}, list(rest))
     for name, flag in table.items():
         where = ""
-        if name not in texts and environment and flag.variable in environment:
+        if name not in texts and flag.variable and environment and flag.variable in environment:
             texts[name], where = environment[flag.variable], f" (set by {flag.variable})"
         if name in texts:
             line.texts[name], line.values[name] = texts[name], flag.convert(texts[name], where)

@@ -89,7 +89,7 @@ class Job:
     rounds: int = 0
     building: Mapping[str, Any] = field(default_factory=dict)
     refine: Callable[[Iterable[Result]], Iterable[Result]] | None = None
-    alphabet: easel.Alphabet = AMINO
+    alphabet: easel.Alphabet = field(default_factory=lambda: AMINO)
 
 
 class Driver(ExitStack):
@@ -151,6 +151,7 @@ class Driver(ExitStack):
     ) -> "list[RoundWriter]":
         from hmmhive.output import rounds
 
+        makers: dict[str, Callable[[BinaryIO, Invocation], RoundWriter]]
         makers = {"-o": rounds.RoundsReportWriter, "-A": rounds.FinalAlignmentWriter}
         return [
             *(rounds.CheckpointWriter(flag, path, self._open) for flag, path in prefixes.items()),

@@ -115,15 +115,13 @@ class NucleotideSearcher:
 
     def _compare(self, query: Query, request: Request) -> Result:
         options, start = request.options, time.monotonic()
+        keywords = {name: getattr(options, name) for name in _THRESHOLDS}
+        for name in ("F1", "F2", "F3"):
+            keywords[name] = 1.0 if options.max else min(1.0, getattr(options, name))
+        keywords["bit_cutoffs"] = _CUTOFFS.get(options.cutoff or "")
+        bias_filter = not (options.nobias or options.max)
         pipeline = plan7.Pipeline(
-            self.alphabet,
-            bias_filter=not (options.nobias or options.max),
-            null2=not options.nonull2,
-            bit_cutoffs=_CUTOFFS.get(options.cutoff or ""),  # type: ignore[arg-type]
-            **{
-                f: 1.0 if options.max else min(1.0, getattr(options, f)) for f in ("F1", "F2", "F3")
-            },
-            **{name: getattr(options, name) for name in _THRESHOLDS},
+            self.alphabet, bias_filter=bias_filter, null2=not options.nonull2, **keywords
         )
         found: Any
         if self.profiles:

@@ -31,6 +31,7 @@ from hmmhive.formats import profiles
 from hmmhive.formats.labels import split_label
 from hmmhive.formats.source import Path
 from hmmhive.notices import Notices
+from hmmhive.remote import is_url
 
 DEFAULT_ROUNDS = 5
 INCLUSION_EVALUE = 0.001  # stricter than in a single search: a false hit spoils later rounds
@@ -215,13 +216,16 @@ def iterate(
     if rounds < 1:
         raise OptionError(f"rounds must be at least 1, not {rounds}.")
     options, notices = iteration_options(named_options), Notices(strict)
-    if not isinstance(database, Database):
-        database = open_database(database, notices=notices)
+    if not isinstance(database, Database) and not is_url(database):
+        database = open_database(database, notices=notices, expect="sequences")
     if isinstance(database, ProfileDatabase):
         raise cannot_iterate(database.name)
 
     def search_all(batch: list[Query]) -> Iterable[Result]:
-        return search(batch, database, options, cpu=cpu, max_memory=max_memory)
+        for result in search(batch, database, options, cpu=cpu, max_memory=max_memory):
+            if result.program == "hmmscan":  # only now is it known of a server's database
+                raise cannot_iterate(str(database))
+            yield result
 
     threads = machine.thread_count(cpu)
     return run_rounds(search_all, as_queries(queries, notices), options, rounds, building, threads)
