@@ -10,6 +10,7 @@ from hmmhive.database import Database, ProfileDatabase
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request, program_for
 from hmmhive.engine.results import Result, Statistics
+from hmmhive.formats.labels import split_label
 from hmmhive.native import core
 
 
@@ -28,9 +29,10 @@ def merge(
     """
     settings = request.settings(database)
     copies = None if isinstance(database, ProfileDatabase) else database._whole.native
-    ranking = core.rank(
-        list(partials), settings, query.label, database._labels, copies, numeric_ids
-    )
+    label = query.label
+    if program_for(query, database) == "phmmer":  # its profile has the name alone
+        label = split_label(label)[0] + b"\0\0\0"
+    ranking = core.rank(list(partials), settings, label, database._labels, copies, numeric_ids)
     targets, target_length, msv, bias, viterbi, forward = ranking.counts
     statistics = Statistics(
         Z=settings.Z,

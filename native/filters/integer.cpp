@@ -1,0 +1,113 @@
+#include "filters/integer.h"
+
+#include <vector>
+
+#include "statistics.h"
+
+namespace hive {
+namespace {
+
+// Element e of vector q takes node e * depth + q. Vectors lie `stride` elements apart.
+template <class T>
+void stripe(const T* values, int nodes, T padding, int depth, int width, int stride, T* out) {
+  for (int q = 0; q < depth; ++q, out += stride) {
+    for (int e = 0, node = q; e < width; ++e, node += depth) {
+      out[e] = node < nodes ? values[node] : padding;
+    }
+  }
+}
+
+// The most that a deletion at each node can gain over a new begin, wherever it ends. Once a D
+// cell plus its slack is no better than B, the run of deletions can be dropped.
+std::vector<int16_t> deletion_slack(const Profile& profile) {
+  const int16_t *BM = profile.viterbi_transitions(kVBM), *DM = profile.viterbi_transitions(kVDM);
+  const int16_t* DD = profile.viterbi_transitions(kVDD);
+  std::vector<int16_t> slack(profile.nodes(), -32768);
+  for (int node = profile.nodes() - 2; node >= 0; --node) {
+    const int gain = std::max(DM[node] - BM[node + 1], DD[node] + slack[node + 1]);
+    slack[node] = int16_t(std::clamp(gain, -32768, 32767));
+  }
+  return slack;
+}
+
+}  // namespace
+
+int msv_move_cost(int length) {
+
+  const auto exact = [](int n) { return int(-std::round(kMsvScale * std::log(3.0f / float(n + 3)))); };
+  static const std::vector<uint8_t> common = [&] {
+    std::vector<uint8_t> costs(4096);
+    for (size_t n = 0; n < costs.size(); ++n) costs[n] = uint8_t(exact(int(n)));
+    return costs;
+  }();
+  return size_t(length) < common.size() ? common[length] : exact(length);
+}
+
+// A diagonal d scores (d - 2 move - entry - exit) / scale - 3 nats. For any length, the null
+// score plus the move cost is over -1 - ln 3 nats, less half a unit of rounding; a whole unit is
+// allowed. Diagonals that could use the J state are reported too, as they may score more.
+int MsvFilter::floor(const Profile& profile, double pvalue) {
+  constexpr int kEverything = -1000;
+  if (!(pvalue < 0.999)) return kEverything;
+  const ProfileHeader& header = profile.header();
+  const double bits = header.msv.location - std::log(-std::log1p(-pvalue)) / header.msv.lambda;
+  const double units = kMsvScale * (bits * kLn2 + 2 - std::log(3.0)) - 1;
+  if (!(header.msv.lambda > 0 && units > kEverything)) return kEverything;
+  return header.msv_entry_cost + kMsvExitCost + int(std::floor(std::min(units, 1.0)));
+}
+
+float MsvFilter::score(Sequence sequence, int best_diagonal, const StopFlag& stop) {
+  const int bias = profile_.header().msv_bias, move_cost = msv_move_cost(sequence.length);
+  const int entry_cost = move_cost + profile_.header().msv_entry_cost;
+  const int overflow = 255 - bias;
+  int end = kMsvBase - entry_cost + best_diagonal;
+  const bool diagonals_fit_a_byte = entry_cost + kMsvExitCost + bias < 127;
+  if (!diagonals_fit_a_byte || (end - kMsvExitCost > kMsvBase && end < overflow)) {
+    end = full_score(sequence, entry_cost, stop);
+  }
+  if (end >= overflow) return INFINITY;
+  return float(std::max(end - kMsvExitCost, 0) - move_cost - kMsvBase) / kMsvScale - 3.0f;
+}
+
+int MsvFilter::full_score(Sequence sequence, int entry_cost, const StopFlag& stop) {
+  const int width = kernels_.width, depth = divide_up(profile_.nodes(), width);
+  const size_t row_size = size_t(depth) * width;
+  if (!table_.data()) {
+    table_.reserve((kCodes + 1) * row_size);
+    for (int code = 0; code < kCodes; ++code) {
+      stripe(profile_.msv_costs(code), profile_.nodes(), uint8_t{255}, depth, width, width,
+             &table_[code * row_size]);
+    }
+  }
+  const MsvModel model = {table_.data(), depth, profile_.header().msv_bias, entry_cost};
+  return kernels_.msv(model, sequence, &table_[kCodes * row_size], stop);
+}
+
+ViterbiFilter::ViterbiFilter(const Profile& profile, const Kernels& kernels) : kernels_(kernels) {
+  const int nodes = profile.nodes(), width = kernels.width / 2, depth = divide_up(nodes, width);
+  const size_t row_size = size_t(depth) * width;
+  constexpr int16_t kImpossible = -32768;
+  int16_t* emissions = table_.reserve((kCodes + kViterbiRows) * row_size);
+  int16_t* transitions = emissions + kCodes * row_size;
+  for (int code = 0; code < kCodes; ++code) {
+    stripe(profile.viterbi_emissions(code), nodes, kImpossible, depth, width, width,
+           emissions + code * row_size);
+  }
+  const std::vector<int16_t> slack = deletion_slack(profile);
+  for (int row = 0; row < kViterbiRows; ++row) {
+    stripe(row == kVSlack ? slack.data() : profile.viterbi_transitions(row), nodes, kImpossible,
+           depth, width, kViterbiRows * width, transitions + row * width);
+  }
+  row_.reserve(2 * row_size);
+  model_ = {emissions, transitions, depth, 0};
+}
+
+float ViterbiFilter::score(Sequence sequence, const StopFlag& stop) {
+  model_.move = int(std::round(kViterbiScale * std::log(move_probability(sequence.length, true))));
+  const int end = kernels_.viterbi(model_, sequence, row_.data(), stop);
+  if (end == 32767) return INFINITY;
+  if (end + kViterbiExit <= -32768) return -INFINITY;
+  return float(end + kViterbiExit + model_.move - kViterbiBase) / kViterbiScale - 3.0f;
+}
+
+}  // namespace hive

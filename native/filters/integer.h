@@ -1,0 +1,39 @@
+// The MSV and Viterbi scores of one profile, in nats. An overflow is infinity, as in HMMER.
+#pragma once
+
+#include "profile.h"
+
+namespace hive {
+
+// MSV's cost of leaving N or J, for a target of this length.
+int msv_move_cost(int length);
+
+class MsvFilter {
+ public:
+  MsvFilter(const Profile& profile, const Kernels& kernels) : profile_(profile), kernels_(kernels) {}
+
+  // A floor for Sweep, below which no target can have a P-value of `pvalue` or less.
+  static int floor(const Profile& profile, double pvalue);
+  // From the best diagonal where that settles it, which is nearly always.
+  float score(Sequence sequence, int best_diagonal, const StopFlag& stop);
+
+ private:
+  int full_score(Sequence sequence, int entry_cost, const StopFlag& stop);
+
+  const Profile& profile_;
+  const Kernels& kernels_;
+  Buffer<uint8_t> table_;  // striped on first use
+};
+
+class ViterbiFilter {
+ public:
+  ViterbiFilter(const Profile& profile, const Kernels& kernels);
+  float score(Sequence sequence, const StopFlag& stop);
+
+ private:
+  const Kernels& kernels_;
+  ViterbiModel model_;
+  Buffer<int16_t> table_, row_;
+};
+
+}  // namespace hive

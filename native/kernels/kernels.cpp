@@ -1,0 +1,36 @@
+// Compiled once for each instruction set, with HIVE_ISA as its name and HIVE_WIDTH as its width.
+#include "kernels/kernels.h"
+
+#define HIVE_INLINE inline __attribute__((always_inline))
+#define HIVE_INLINE_LAMBDA __attribute__((always_inline))
+
+#ifdef __aarch64__
+#include "simd/neon.h"
+#else
+#include "simd/x86.h"
+#endif
+#include "simd/quads.h"
+
+using namespace hive;
+
+// Each builds on those before it.
+#include "kernels/ungapped.h"
+#include "kernels/viterbi.h"
+#include "kernels/rows.h"
+#include "kernels/forward.h"
+#include "kernels/backward.h"
+#include "kernels/decode.h"
+
+#define HIVE_BY_LANES(kernel)                                          \
+  [](Pass& pass) {                                                     \
+    if (pass.lanes == 1) return kernel<1>(pass);                       \
+    return pass.lanes == 2 ? kernel<2>(pass) : kernel<kMostLanes>(pass); \
+  }
+#define HIVE_TEXT(word) #word
+#define HIVE_NAME(word) HIVE_TEXT(word)
+
+namespace hive::HIVE_ISA {
+extern const Kernels kernels;
+const Kernels kernels = {HIVE_NAME(HIVE_ISA), kWidth, kMostLanes, ungapped<>, ceiling, msv, viterbi,
+                         HIVE_BY_LANES(forward), HIVE_BY_LANES(backward), HIVE_BY_LANES(decode)};
+}

@@ -1,0 +1,132 @@
+// The hot loops, compiled once for each instruction set. All give the same bits.
+//
+// Kernels allocate nothing and use no library templates, so that no code built for a wide
+// instruction set can be linked into a narrower caller. Buffers are aligned to 64 bytes.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace hive {
+
+constexpr int kAminoAcids = 20;
+constexpr int kCodes = 29;    // Easel's digital alphabet: amino acids, gap, degenerates, '*', '~'
+constexpr int kGapCode = 20;  // no state emits it
+constexpr int kMaxResidues = 100000;
+
+// Set to abandon a long call, whose results are then meaningless.
+using StopFlag = std::atomic<bool>;
+
+struct Sequence {
+  const uint8_t* residues;
+  int length;
+};
+
+// Profiles side by side, cut into tiles of `depth` vectors. Within a tile, element e of vector q
+// is node e * depth + q. A diagonal that leaves one tile enters the next.
+struct Tiles {
+  const int8_t* scores;  // [tile][code][depth][width]
+  int count;
+  int depth;
+};
+constexpr int kMaxDepth = 13;  // with the running maxima, that fills 16 registers
+constexpr int kEdgeBytes = 16;
+
+// HMMER's 8-bit MSV arithmetic, in thirds of a bit.
+constexpr int kMsvBase = 190;
+constexpr int kMsvExitCost = 3;
+struct MsvModel {
+  const uint8_t* costs;  // [code][depth][width], striped
+  int depth;
+  int bias;
+  int entry_cost;  // from N or J to a match state
+};
+
+// HMMER's 16-bit Viterbi arithmetic, in 500ths of a bit.
+constexpr int kViterbiBase = 12000;
+constexpr int kViterbiExit = -500;
+// BM enters a node; the others leave it. See ViterbiTable for the slack.
+enum ViterbiRow { kVBM, kVMM, kVIM, kVDM, kVMD, kVMI, kVII, kVDD, kVSlack, kViterbiRows };
+struct ViterbiModel {
+  const int16_t* emissions;    // [code][depth][width / 2], striped
+  const int16_t* transitions;  // [depth][kViterbiRows][width / 2]
+  int depth;
+  int move;  // from N or J to B
+};
+
+// As in HMMER, BM, MM, IM and DM enter a node, and the others leave it.
+enum Transition { kBM, kMM, kIM, kDM, kMD, kMI, kII, kDD, kTransitions };
+// Probabilities in HMMER's 4-way striping: element r of quad q is node r * quads + q, from 0.
+struct FloatModel {
+  const float* odds;         // [code][quads][4]
+  const float* transitions;  // [quads + 1][kTransitions][4]; the last is the first, shifted down
+  int quads;
+  int nodes;
+};
+
+// One row of the states outside the profile's core. `scale` was divided out of the row.
+struct Specials {
+  float E, N, J, B, C, scale;
+};
+
+// Per row of an envelope, for optimal accuracy.
+struct AccuracyRow {
+  float weight;  // in: turns forward * backward into a posterior probability
+  float begin;   // in: the accuracy with which an alignment can begin at this row
+  float end;     // out: the best accuracy of an alignment that ends here
+};
+
+// One target of a pass. Arrays of rows run from 0 to the length. An unused lane has length 0.
+struct Lane {
+  Sequence sequence;
+  float move;  // N->B, J->B and C->T; the loops have 1 - move
+  Specials* forward;
+  Specials* backward;
+  bool own_scales;  // out: Backward had to leave Forward's scale factors
+  AccuracyRow* accuracy;
+  float null2[kAminoAcids];  // out: mean emission odds of the match and insert states
+};
+
+// What a pass keeps of its cells. A row of the matrix is [quads][M, I][lanes][4] floats,
+// followed for kAllStates by D as [quads][lanes][4]. Rows run from 0 to the longest length.
+enum class Keep { kNothing, kEmitting, kAllStates };
+
+constexpr int kMaxLanes = 4;
+constexpr int kWorkRows = 13;
+struct Pass {
+  FloatModel model;
+  bool multihit;
+  Keep keep;
+  int lanes;  // 1, 2 or 4
+  int rows;   // the longest length
+  Lane lane[kMaxLanes];
+  float* work;      // [kWorkRows][quads][lanes][4]
+  float* matrix;    // Forward fills it, and Backward multiplies its own cells into it
+  float* accuracy;  // or null; laid out like the matrix: the best accuracy before each cell's own
+  const StopFlag* stop;
+};
+
+struct Kernels {
+  const char* name;
+  int width;  // bytes in a vector
+  int most_lanes;
+
+  // best[tile][e] becomes the top score of an ungapped diagonal in element e's nodes, minus 128.
+  // Bit e of reached[tile] says that it is at least limits[tile][e] + offset. Returns whether any
+  // is. `edges` holds kEdgeBytes for each residue.
+  bool (*ungapped)(const Tiles&, Sequence, const int8_t* limits, int8_t offset, int8_t* best,
+                   uint64_t* reached, void* edges);
+  // The ungapped kernel's two operations alone, `rounds` times on kMaxDepth vectors.
+  int (*ceiling)(long rounds);
+  // The top score of the E state; 255 - bias or more is an overflow. `row` holds `depth` vectors.
+  int (*msv)(const MsvModel&, Sequence, void* row, const StopFlag&);
+  // The top score of the E state; 32767 is an overflow. `row` holds 2 * `depth` vectors.
+  int (*viterbi)(const ViterbiModel&, Sequence, void* row, const StopFlag&);
+  void (*forward)(Pass&);
+  void (*backward)(Pass&);
+  // Fills each lane's null2, and if the pass has room for it, the optimal accuracy matrix.
+  void (*decode)(Pass&);
+};
+
+}  // namespace hive

@@ -1,0 +1,66 @@
+// What Forward, Backward and decoding share.
+#pragma once
+
+namespace {
+
+template <int N> struct Emitting { Quads<N> M, I; };
+
+// The transitions of one quad of nodes, for every lane.
+template <int N> struct Transitions {
+  const float* quads;
+  Transitions(const FloatModel& model, int q) : quads(model.transitions + q * kTransitions * 4) {}
+  HIVE_INLINE Quads<N> operator[](Transition t) const { return Quads<N>::repeat(quads + t * 4); }
+};
+
+// Each lane's emission odds at row i. Past its end they are 0, which keeps its cells finite.
+template <int N> struct Odds {
+  const float* of_lane[N];
+  HIVE_INLINE Odds(const Pass& pass, int i) {
+    for (int lane = 0; lane < N; ++lane) {
+      const Sequence& sequence = pass.lane[lane].sequence;
+      const int code = i <= sequence.length ? sequence.residues[i - 1] : kGapCode;
+      of_lane[lane] = pass.model.odds + code * pass.model.quads * 4;
+    }
+  }
+  HIVE_INLINE Quads<N> operator[](int q) const {
+    return Quads<N>::gather([&](int lane) { return load_quad(of_lane[lane] + q * 4); });
+  }
+};
+
+// The special states of every lane, and the transitions between them.
+template <int N> struct SpecialStates {
+  using V = Quads<N>;
+  V E, N_, J, B, C, scale;
+  V move, loop, E_to_C, E_to_J;
+
+  explicit SpecialStates(const Pass& pass) {
+    E = N_ = J = B = C = V::all(0);
+    scale = V::all(1);
+    move = V::each([&](int lane) { return pass.lane[lane].move; });
+    loop = V::each([&](int lane) { return 1.0f - pass.lane[lane].move; });
+    E_to_C = V::all(pass.multihit ? 0.5f : 1.0f);
+    E_to_J = V::all(pass.multihit ? 0.5f : 0.0f);
+  }
+  HIVE_INLINE void divide_by_scale() {
+    E = E / scale, N_ = N_ / scale, J = J / scale, B = B / scale, C = C / scale;
+  }
+  HIVE_INLINE void record(const Pass& pass, Specials* Lane::* rows, int i) const {
+#pragma GCC unroll 4
+    for (int l = 0; l < N; ++l) {
+      if (i > pass.lane[l].sequence.length || !(pass.lane[l].*rows)) continue;
+      (pass.lane[l].*rows)[i] = {E.first(l), N_.first(l), J.first(l),
+                                 B.first(l), C.first(l),  scale.first(l)};
+    }
+  }
+};
+
+// Whether a run of deletions still matters to the D cells that it is added to. From 2^-30 of a
+// cell down it never will: the cell reaches every later one by the same factors as the run does.
+template <int N> HIVE_INLINE bool still_matters(const Quads<N>& run, const Quads<N>& D) {
+  return any_greater(run * Quads<N>::all(0x1p30f), D);
+}
+constexpr int kStepsPerCheck = 4;
+
+inline bool stopped(const Pass& pass) { return pass.stop->load(std::memory_order_relaxed); }
+
+}  // namespace

@@ -1,0 +1,87 @@
+// Profiles against sequences. In a search the profiles are the queries; in a scan the sequences.
+//
+// Sweep tasks each take a panel of profiles and a run of sequences through the integer filters.
+// Survivors gather by profile, so that the finisher can fill its lanes.
+#pragma once
+
+#include "filters/cascade.h"
+#include "search/partial.h"
+#include "search/pool.h"
+#include "search/targets.h"
+
+namespace hive {
+
+struct Part {
+  size_t index, count;
+};
+
+// Compiles one query, or gives nothing for an empty one. A failure is that query's alone.
+using QueryCompiler = std::function<std::string(const Kernels&, const StopFlag&)>;
+
+class Comparison {
+ public:
+  // Both start at once. The targets must outlive the comparison.
+  Comparison(std::shared_ptr<Pool> pool, std::vector<QueryCompiler> queries,
+             const Sequences& targets, Settings settings, Part part, int priority);
+  Comparison(std::shared_ptr<Pool> pool, const std::vector<std::string_view>& queries,
+             const Profiles& targets, Settings settings, Part part, int priority);
+
+  Job& job() { return job_; }
+  double progress();
+  const StageTimes& times() const { return times_; }
+  // Once for each query, after the job has ended.
+  std::string take(size_t query);
+
+ private:
+  struct Run {  // of profiles
+    size_t first, end;
+    size_t sweeps = 0, sweeps_left = 0;
+    std::unique_ptr<Panel> panel;  // a scan's are the database's
+  };
+  struct Waiting {
+    std::vector<Candidate> survivors;
+    size_t residues = 0;
+  };
+
+  void compile(size_t query, const QueryCompiler& compiler);
+  void count_sequences();
+  void start_sweeps();
+  void sweep(Run& run, size_t index);
+  void keep(size_t profile, const std::vector<Candidate>& candidates);
+  void finish(size_t profile, std::vector<Candidate> survivors);
+
+  const Profile& profile(size_t index) const { return (scanned_ ? scanned_->all() : profiles_)[index]; }
+  size_t query_of(size_t profile, size_t sequence) const {
+    return scanned_ ? sequence : query_of_profile_[profile];
+  }
+  // How many targets a pair stands for, and the position of the first.
+  std::pair<uint32_t, uint32_t> copies(size_t profile, size_t sequence) const;
+
+  const Settings settings_;
+  const Profiles* scanned_ = nullptr;
+  size_t first_run_ = 0;
+  const Sequences* sequences_;
+  size_t begin_, end_;  // of the sequences
+
+  // A search's queries.
+  std::vector<Buffer<char>> compiled_;
+  std::vector<size_t> compiled_sizes_, query_of_profile_;
+  std::vector<Profile> profiles_;
+  // A scan's queries.
+  std::string residues_;
+  std::vector<uint64_t> starts_;
+  std::vector<uint32_t> counting_;
+  std::optional<Sequences> queries_;
+
+  std::mutex mutex_;  // guards the next four
+  std::vector<Run> runs_;
+  std::vector<Waiting> waiting_;
+  std::vector<PartialWriter> partials_;
+  std::vector<bool> taken_;
+
+  StageTimes times_ = {};
+  std::atomic<size_t> sweeps_{0}, swept_{0};
+  Job job_;  // last, so that its tasks end before the rest is destroyed
+};
+
+}  // namespace hive

@@ -1,0 +1,74 @@
+#include "search/partial.h"
+
+#include <cstring>
+#include <stdexcept>
+
+namespace hive {
+namespace {
+
+constexpr uint32_t kVersion = 0x68760001;
+
+template <class T> void put(std::string& out, const T& value) {
+  out.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+void require(bool sound) {
+  if (!sound) throw std::invalid_argument("a partial result is damaged, or from another release");
+}
+
+std::string_view take(std::string_view& in, size_t size) {
+  require(size <= in.size());
+  const std::string_view taken = in.substr(0, size);
+  in.remove_prefix(size);
+  return taken;
+}
+
+template <class T> T take(std::string_view& in) {
+  T value;
+  std::memcpy(&value, take(in, sizeof value).data(), sizeof value);
+  return value;
+}
+
+}  // namespace
+
+void PartialWriter::add(uint32_t target, const Hit& hit) {
+  put(hits_, target);
+  put<HitScores>(hits_, hit);
+  put(hits_, uint32_t(hit.domains.size()));
+  for (const Domain& domain : hit.domains) {
+    put<DomainScores>(hits_, domain);
+    put(hits_, uint32_t(domain.lines.size()));
+    hits_ += domain.lines;
+  }
+}
+
+std::string PartialWriter::finish() {
+  std::string head, hits = std::move(hits_);
+  put(head, kVersion);
+  put(head, counts);
+  put(head, uint32_t(error.size()));
+  return error.empty() ? std::move(hits.insert(0, head)) : head + error;
+}
+
+void Merged::add(std::string_view in) {
+  require(take<uint32_t>(in) == kVersion);
+  const Counts part = take<Counts>(in);
+  for (int count = 0; count < kCounts; ++count) counts[count] += part[count];
+  const std::string_view failure = take(in, take<uint32_t>(in));
+  if (error.empty()) error = failure;
+  while (!in.empty()) {
+    PartialHit& hit = hits.emplace_back();
+    hit.target = take<uint32_t>(in);
+    static_cast<HitScores&>(hit) = take<HitScores>(in);
+    const size_t lines = 4 + bool(hit.has_reference) + bool(hit.has_structure);
+    for (uint32_t left = take<uint32_t>(in); left > 0; --left) {
+      const auto scores = take<DomainScores>(in);
+      hit.domains.push_back({scores, take(in, take<uint32_t>(in))});
+      require(scores.columns >= 0 &&
+              hit.domains.back().lines.size() == (scores.columns ? lines * (scores.columns + 1L) : 0));
+    }
+    require(hit.best_domain >= 0 && size_t(hit.best_domain) < hit.domains.size());
+  }
+}
+
+}  // namespace hive

@@ -1,0 +1,44 @@
+// One query's result against a part of a database: counts, and nameless hits in any order.
+// Its bytes pass between machines of one release, all little-endian, and are never stored.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "domains/hit.h"
+#include "stages.h"
+
+namespace hive {
+
+class PartialWriter {
+ public:
+  // `target` is the id of a distinct sequence, or the position of a profile.
+  void add(uint32_t target, const Hit& hit);
+  std::string finish();
+
+  Counts counts = {};
+  std::string error;
+
+ private:
+  std::string hits_;
+};
+
+struct PartialHit : HitScores {
+  struct Domain : DomainScores {
+    std::string_view lines;
+  };
+  uint32_t target;
+  std::vector<Domain> domains;
+};
+
+struct Merged {
+  // The bytes must outlive this.
+  void add(std::string_view partial);
+
+  Counts counts = {};
+  std::string error;
+  std::vector<PartialHit> hits;
+};
+
+}  // namespace hive

@@ -1,0 +1,86 @@
+// Threads shared by any number of jobs. No task ever waits for another.
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "kernels/kernels.h"
+#include "search/memory.h"
+
+namespace hive {
+
+class Job;
+
+class Pool {
+ public:
+  Pool(int threads, size_t matrix_bytes, const Kernels& kernels);
+  ~Pool() { close(); }
+
+  // Cancels every job and ends the threads.
+  void close();
+
+  const int threads;
+  const Kernels& kernels;
+  MatrixMemory memory;
+
+ private:
+  friend class Job;
+  void work();
+
+  std::mutex mutex_;  // guards the jobs' private fields too
+  std::condition_variable work_added_;
+  std::list<Job*> jobs_;  // the unfinished
+  std::vector<std::thread> workers_;
+  bool closed_ = false;
+};
+
+// Lower priorities run first, and equal ones get equal thread time.
+class Job {
+ public:
+  Job(std::shared_ptr<Pool> pool, int priority) : pool_(std::move(pool)), priority_(priority) {}
+  Job(const Job&) = delete;
+  ~Job() { finish(); }
+
+  // Runs task(0) to task(count - 1), then `next`, ahead of the job's earlier forks. The job ends
+  // when no fork is left.
+  void fork(size_t count, std::function<void(size_t)> task, std::function<void()> next = {});
+  // Whether it has ended.
+  bool wait(double seconds);
+  void cancel(const std::string& reason = "the search was cancelled");
+  // Cancels, and waits for running tasks.
+  void finish();
+
+  Pool& pool() const { return *pool_; }
+  const StopFlag& stop() const { return stop_; }
+  // Why it stopped short, if it did. Read it only once the job has ended.
+  const std::string& failure() const { return failure_; }
+
+ private:
+  friend class Pool;
+  struct Fork {
+    size_t count, started, finished;
+    std::function<void(size_t)> task;
+    std::function<void()> next;
+  };
+  void run_one(std::unique_lock<std::mutex>& lock);
+  void abandon(const std::string& reason);
+  void end_if_idle();
+
+  const std::shared_ptr<Pool> pool_;
+  const int priority_;
+  std::vector<std::shared_ptr<Fork>> forks_;  // with tasks not yet started
+  int running_ = 0;
+  bool listed_ = false;
+  double seconds_used_ = 0;
+  StopFlag stop_{false};
+  std::string failure_;
+  std::condition_variable ended_;
+};
+
+}  // namespace hive

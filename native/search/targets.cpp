@@ -1,0 +1,89 @@
+#include "search/targets.h"
+
+namespace hive {
+namespace {
+
+void require(bool sound, const char* what) {
+  if (!sound) throw std::invalid_argument(std::string("damaged ") + what);
+}
+
+// Offsets ascend by at most `longest`, and span `total`.
+template <class T> bool are_offsets(const Array<T>& starts, uint64_t total, uint64_t longest) {
+  bool sound = starts.size() > 0 && starts[starts.size() - 1] - starts[0] == total;
+  for (size_t i = 1; i < starts.size(); ++i) {
+    sound &= starts[i] >= starts[i - 1] && starts[i] - starts[i - 1] <= longest;
+  }
+  return sound;
+}
+
+}  // namespace
+
+void require_codes(std::string_view residues) {
+  uint8_t top = 0;
+  for (const char residue : residues) top = std::max(top, uint8_t(residue));
+  require(top < kCodes, "residues");
+}
+
+Sequences::Sequences(std::string_view residues, std::string_view starts,
+                     std::string_view copy_starts, std::string_view positions,
+                     std::string_view members, uint32_t first_id)
+    : residues_(residues), starts_(starts), copy_starts_(copy_starts), positions_(positions),
+      members_(members), first_id_(first_id) {
+  require(are_offsets(starts_, residues.size(), kMaxResidues), "sequence offsets");
+  require(are_offsets(copy_starts_, positions_.size(), UINT32_MAX) &&
+              copy_starts_.size() == starts_.size() && members_.size() == positions_.size(),
+          "lists of copies");
+  require_codes(residues);
+}
+
+size_t Sequences::cut(size_t begin, size_t end, size_t index, size_t count) const {
+  if (index == count) return end;
+  const auto share = uint64_t(__uint128_t(starts_[end] - starts_[begin]) * index / count);
+  return std::lower_bound(starts_.begin() + begin, starts_.begin() + end, starts_[begin] + share) -
+         starts_.begin();
+}
+
+std::vector<size_t> panel_starts(const std::vector<Profile>& profiles, size_t nodes) {
+  size_t total = 0, packed = 0;
+  for (const Profile& profile : profiles) total += profile.nodes();
+  const size_t runs = divide_up(total, nodes);
+  std::vector<size_t> starts = {0};
+  for (size_t index = 0, filled = 0; index < profiles.size(); ++index) {
+    packed += profiles[index].nodes();
+    if (packed * runs / total > filled) starts.push_back(index + 1), filled = packed * runs / total;
+  }
+  return starts;
+}
+
+Profiles::Profiles(std::string_view data, std::string_view start_bytes) {
+  const Array<uint64_t> starts(start_bytes);
+  require(are_offsets(starts, data.size(), data.size()), "profile offsets");
+  for (size_t i = 1; i < starts.size(); ++i) {
+    profiles_.emplace_back(data.substr(starts[i - 1] - starts[0], starts[i] - starts[i - 1]));
+  }
+  runs_ = panel_starts(profiles_, 8000);
+  slots_ = std::make_unique<Slot[]>(runs_.size());
+}
+
+const Panel& Profiles::panel(size_t run, const Kernels& kernels) const {
+  Slot& slot = slots_[run];
+  const std::lock_guard lock(slot.mutex);
+  std::vector<Profile> members(profiles_.begin() + runs_[run], profiles_.begin() + runs_[run + 1]);
+  return slot.panels.try_emplace(&kernels, std::move(members), kernels).first->second;
+}
+
+Label::Label(std::string_view text) {
+  for (std::string_view* field : {&name, &accession, &description}) {
+    const size_t end = text.find('\0');
+    require(end != text.npos, "names");
+    *field = text.substr(0, end);
+    text.remove_prefix(end + 1);
+  }
+}
+
+Label Labels::operator[](size_t position) const {
+  require(position + 1 < starts_.size() && starts_[position] <= text_.size(), "names");
+  return Label(text_.substr(starts_[position], starts_[position + 1] - starts_[position]));
+}
+
+}  // namespace hive

@@ -1,0 +1,107 @@
+// Checked views of a database's arrays, which must outlive them.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string_view>
+
+#include "filters/panel.h"
+#include "settings.h"
+
+namespace hive {
+
+template <class T> class Array {
+ public:
+  explicit Array(std::string_view bytes)
+      : data_(reinterpret_cast<const T*>(bytes.data())), size_(bytes.size() / sizeof(T)) {
+    if (bytes.size() % sizeof(T) || (size_ && reinterpret_cast<uintptr_t>(data_) % alignof(T))) {
+      throw std::invalid_argument("an array of the database is misaligned");
+    }
+  }
+  const T* begin() const { return data_; }
+  const T* end() const { return data_ + size_; }
+  size_t size() const { return size_; }
+  T operator[](size_t index) const { return data_[index]; }
+
+ private:
+  const T* data_;
+  size_t size_;
+};
+
+void require_codes(std::string_view residues);
+
+// Distinct sequences and their copies; database/shards.py describes the arrays.
+class Sequences {
+ public:
+  Sequences(std::string_view residues, std::string_view starts, std::string_view copy_starts,
+            std::string_view positions, std::string_view members, uint32_t first_id);
+
+  size_t size() const { return starts_.size() - 1; }
+  uint32_t first_id() const { return first_id_; }
+  Sequence operator[](size_t index) const {
+    return {residues_.begin() + offset(index), int(starts_[index + 1] - starts_[index])};
+  }
+  uint64_t offset(size_t index) const { return starts_[index] - starts_[0]; }
+  // Where part `index` of `count` starts, among parts of [begin, end) with nearly equal residues.
+  size_t cut(size_t begin, size_t end, size_t index, size_t count) const;
+
+  // Visits the position of each copy that the settings select, in ascending order.
+  template <class Visit> void selected(size_t index, const Settings& settings, Visit visit) const {
+    const auto& ranges = settings.ranges;
+    for (size_t c = copy_starts_[index] - copy_starts_[0];
+         c < copy_starts_[index + 1] - copy_starts_[0]; ++c) {
+      if (settings.member_mask && !(members_[c] & settings.member_mask)) continue;
+      const uint32_t position = positions_[c];
+      const auto range = std::partition_point(ranges.begin(), ranges.end(),
+                                              [&](const auto& r) { return r.second <= position; });
+      if (range != ranges.end() && range->first <= position) visit(position);
+    }
+  }
+
+ private:
+  Array<uint8_t> residues_;
+  Array<uint64_t> starts_;
+  Array<uint32_t> copy_starts_, positions_, members_;
+  uint32_t first_id_;
+};
+
+// Starts of runs of about `nodes` nodes, and the end. A run shares a panel.
+std::vector<size_t> panel_starts(const std::vector<Profile>& profiles, size_t nodes);
+
+class Profiles {
+ public:
+  Profiles(std::string_view data, std::string_view starts);
+
+  const std::vector<Profile>& all() const { return profiles_; }
+  // The runs do not depend on the instruction set, so any machine can take any part of a scan.
+  const std::vector<size_t>& runs() const { return runs_; }
+  // Packed on first use, and kept.
+  const Panel& panel(size_t run, const Kernels& kernels) const;
+
+ private:
+  struct Slot {
+    std::mutex mutex;
+    std::map<const Kernels*, Panel> panels;
+  };
+  std::vector<Profile> profiles_;
+  std::vector<size_t> runs_;
+  std::unique_ptr<Slot[]> slots_;
+};
+
+struct Label {
+  explicit Label(std::string_view text);  // three strings, each ending in NUL
+  std::string_view name, accession, description;
+};
+
+class Labels {
+ public:
+  Labels(std::string_view text, std::string_view starts) : text_(text), starts_(starts) {}
+  Label operator[](size_t position) const;
+
+ private:
+  std::string_view text_;
+  Array<uint64_t> starts_;
+};
+
+}  // namespace hive

@@ -1,0 +1,65 @@
+// The options of a search, as the core needs them. engine/request.py fills them in.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "profile.h"
+
+namespace hive {
+
+// A bound on the E-value, or on the bit score if there is one.
+struct Threshold {
+  double evalue;
+  std::optional<double> bits;
+
+  bool admits(float score, double log_pvalue, double search_space) const {
+    return bits ? score >= *bits : std::exp(log_pvalue) * search_space <= evalue;
+  }
+};
+
+struct Thresholds {
+  Threshold report, include, report_domain, include_domain;
+};
+
+// What becomes of a profile that lacks the chosen cutoff.
+enum WithoutCutoff { kOrdinaryThresholds, kZeroBits, kSkipProfile };
+
+struct Settings {
+  double E = 10, domE = 10, incE = 0.01, incdomE = 0.01;
+  std::optional<double> T, domT, incT, incdomT;
+  double F1 = 0.02, F2 = 1e-3, F3 = 1e-5;
+  double Z = 1;
+  bool Z_is_given = false;
+  std::optional<double> domZ;
+  bool bias_filter = true, null2 = true;
+  uint32_t seed = 42;  // 0 picks one
+  int cutoff = -1;     // index into ProfileHeader::cutoffs, if not negative
+  int without_cutoff = kOrdinaryThresholds;
+  bool alignments = true;
+  uint32_t member_mask = 0;  // 0 selects every copy
+  // Of positions: sorted, disjoint and half-open.
+  std::vector<std::pair<uint64_t, uint64_t>> ranges = {{0, uint64_t{1} << 32}};
+
+  std::optional<Cutoff> cutoff_of(const Profile& profile) const {
+    if (cutoff < 0) return std::nullopt;
+    const std::optional<Cutoff> own = profile.cutoff(cutoff);
+    return own || without_cutoff != kZeroBits ? own : Cutoff{0, 0};
+  }
+  bool skips(const Profile& profile) const {
+    return cutoff >= 0 && without_cutoff == kSkipProfile && !profile.cutoff(cutoff);
+  }
+  Thresholds thresholds(const std::optional<Cutoff>& own) const {
+    if (!own) return {{E, T}, {incE, incT}, {domE, domT}, {incdomE, incdomT}};
+    return {{0, own->sequence}, {0, own->sequence}, {0, own->domain}, {0, own->domain}};
+  }
+  // HMMER keeps a hit that is reportable against the targets read so far.
+  double running_Z(uint32_t position) const {
+    return Z_is_given ? Z : std::min(Z, double(position) + 1);
+  }
+};
+
+}  // namespace hive

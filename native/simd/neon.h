@@ -1,0 +1,59 @@
+// The vector layer for 64-bit Arm. x86.h says what each name means.
+#pragma once
+
+#include <arm_neon.h>
+
+#include <cstdint>
+
+namespace {
+
+constexpr int kWidth = 16;
+constexpr int kMostLanes = 2;
+
+using Ints = int8x16_t;
+using Edge = Ints;
+inline int16x8_t as_i16(Ints v) { return vreinterpretq_s16_s8(v); }
+inline uint8x16_t as_u8(Ints v) { return vreinterpretq_u8_s8(v); }
+inline Ints as_ints(int16x8_t v) { return vreinterpretq_s8_s16(v); }
+inline Ints as_ints(uint8x16_t v) { return vreinterpretq_s8_u8(v); }
+
+inline Ints splat_i8(int8_t x) { return vdupq_n_s8(x); }
+inline Ints splat_i16(int16_t x) { return as_ints(vdupq_n_s16(x)); }
+inline Edge edge_i8(int8_t x) { return splat_i8(x); }
+inline Edge edge_i16(int16_t x) { return splat_i16(x); }
+inline Edge load_edge(const void* p) { return vld1q_s8(static_cast<const int8_t*>(p)); }
+inline void store_edge(void* p, Edge e) { vst1q_s8(static_cast<int8_t*>(p), e); }
+inline Edge edge_of(Ints v) { return v; }
+template <int Bytes> Ints shift_in(Ints v, Edge e) { return vextq_s8(e, v, 16 - Bytes); }
+
+inline Ints adds_i8(Ints a, Ints b) { return vqaddq_s8(a, b); }
+inline Ints adds_u8(Ints a, Ints b) { return as_ints(vqaddq_u8(as_u8(a), as_u8(b))); }
+inline Ints subs_u8(Ints a, Ints b) { return as_ints(vqsubq_u8(as_u8(a), as_u8(b))); }
+inline Ints adds_i16(Ints a, Ints b) { return as_ints(vqaddq_s16(as_i16(a), as_i16(b))); }
+inline Ints max_i8(Ints a, Ints b) { return vmaxq_s8(a, b); }
+inline Ints max_u8(Ints a, Ints b) { return as_ints(vmaxq_u8(as_u8(a), as_u8(b))); }
+inline Ints max_i16(Ints a, Ints b) { return as_ints(vmaxq_s16(as_i16(a), as_i16(b))); }
+
+inline uint64_t greater_i8(Ints a, Ints b) {
+  const uint8x16_t weights = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+  const uint8x16_t bits = vandq_u8(vcgtq_s8(a, b), weights);
+  return vaddv_u8(vget_low_u8(bits)) | uint64_t{vaddv_u8(vget_high_u8(bits))} << 8;
+}
+inline bool any_greater_i16(Ints a, Ints b) {
+  return vmaxvq_u16(vcgtq_s16(as_i16(a), as_i16(b))) != 0;
+}
+
+template <class Vector> void pin(Vector& v) { asm volatile("" : "+w"(v)); }
+
+using Floats4 = float32x4_t;
+inline Floats4 load_quad(const float* p) { return vld1q_f32(p); }
+inline Floats4 splat_quad(float x) { return vdupq_n_f32(x); }
+inline void repeat_quad(const float* p, Floats4& v) { v = vld1q_f32(p); }
+inline Floats4 shift_up(Floats4 v) { return vextq_f32(vdupq_n_f32(0), v, 3); }
+inline Floats4 shift_down(Floats4 v) { return vextq_f32(v, vdupq_n_f32(0), 1); }
+inline Floats4 swap_neighbours(Floats4 v) { return vrev64q_f32(v); }
+inline Floats4 swap_halves(Floats4 v) { return vextq_f32(v, v, 2); }
+inline Floats4 maximum(Floats4 a, Floats4 b) { return vmaxq_f32(a, b); }
+inline bool any_greater(Floats4 a, Floats4 b) { return vmaxvq_u32(vcgtq_f32(a, b)) != 0; }
+
+}  // namespace

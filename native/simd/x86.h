@@ -1,0 +1,134 @@
+// The vector layer for SSE4.1, AVX2 and AVX-512BW; HIVE_WIDTH (16, 32 or 64 bytes) picks one.
+// neon.h offers the same names. Arithmetic on floats uses the compiler's vector operators.
+#pragma once
+
+// GCC 12 warns about its own AVX-512 header (its bug 105593).
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+
+#include <cstdint>
+
+namespace {
+
+constexpr int kWidth = HIVE_WIDTH;
+constexpr int kMostLanes = kWidth == 16 ? 2 : 4;  // as many as fit the registers
+
+// The top 16 bytes of a vector: what a shift pushes out of it, and takes into it.
+using Edge = __m128i;
+inline Edge edge_i8(int8_t x) { return _mm_set1_epi8(x); }
+inline Edge edge_i16(int16_t x) { return _mm_set1_epi16(x); }
+inline Edge load_edge(const void* p) { return _mm_load_si128(static_cast<const Edge*>(p)); }
+inline void store_edge(void* p, Edge e) { _mm_store_si128(static_cast<Edge*>(p), e); }
+
+#if HIVE_WIDTH == 16
+#define HIVE_OP(name) _mm_##name
+using Ints = __m128i;
+inline Edge edge_of(Ints v) { return v; }
+template <int Bytes> Ints shift_in(Ints v, Edge e) { return _mm_alignr_epi8(v, e, 16 - Bytes); }
+#elif HIVE_WIDTH == 32
+#define HIVE_OP(name) _mm256_##name
+using Ints = __m256i;
+inline Edge edge_of(Ints v) { return _mm256_extracti128_si256(v, 1); }
+template <int Bytes> Ints shift_in(Ints v, Edge e) {
+  const Ints below =
+      _mm256_inserti128_si256(_mm256_castsi128_si256(e), _mm256_castsi256_si128(v), 1);
+  return _mm256_alignr_epi8(v, below, 16 - Bytes);
+}
+#else
+#define HIVE_OP(name) _mm512_##name
+using Ints = __m512i;
+inline Edge edge_of(Ints v) { return _mm512_extracti32x4_epi32(v, 3); }
+template <int Bytes> Ints shift_in(Ints v, Edge e) {
+  const Ints order = _mm512_set_epi64(5, 4, 3, 2, 1, 0, 9, 8);
+  const Ints below = _mm512_permutex2var_epi64(v, order, _mm512_castsi128_si512(e));
+  return _mm512_alignr_epi8(v, below, 16 - Bytes);
+}
+#endif
+
+inline Ints splat_i8(int8_t x) { return HIVE_OP(set1_epi8)(x); }
+inline Ints splat_i16(int16_t x) { return HIVE_OP(set1_epi16)(x); }
+inline Ints adds_i8(Ints a, Ints b) { return HIVE_OP(adds_epi8)(a, b); }
+inline Ints adds_u8(Ints a, Ints b) { return HIVE_OP(adds_epu8)(a, b); }
+inline Ints subs_u8(Ints a, Ints b) { return HIVE_OP(subs_epu8)(a, b); }
+inline Ints adds_i16(Ints a, Ints b) { return HIVE_OP(adds_epi16)(a, b); }
+inline Ints max_i8(Ints a, Ints b) { return HIVE_OP(max_epi8)(a, b); }
+inline Ints max_u8(Ints a, Ints b) { return HIVE_OP(max_epu8)(a, b); }
+inline Ints max_i16(Ints a, Ints b) { return HIVE_OP(max_epi16)(a, b); }
+
+// greater_i8 has one bit for each element where a > b.
+#if HIVE_WIDTH == 64
+inline uint64_t greater_i8(Ints a, Ints b) { return _mm512_cmpgt_epi8_mask(a, b); }
+inline bool any_greater_i16(Ints a, Ints b) { return _mm512_cmpgt_epi16_mask(a, b) != 0; }
+#else
+inline uint64_t greater_i8(Ints a, Ints b) {
+  return static_cast<uint32_t>(HIVE_OP(movemask_epi8)(HIVE_OP(cmpgt_epi8)(a, b)));
+}
+inline bool any_greater_i16(Ints a, Ints b) {
+  return HIVE_OP(movemask_epi8)(HIVE_OP(cmpgt_epi16)(a, b)) != 0;
+}
+#endif
+#undef HIVE_OP
+
+// Stops the compiler from reordering a computation around `v`, which would spill registers.
+template <class Vector> void pin([[maybe_unused]] Vector& v) {
+#ifndef HIVE_EMULATED
+  asm volatile("" : "+v"(v));
+#endif
+}
+
+// Floats come in quads. No operation below moves a value from one quad to another.
+using Floats4 = __m128;
+inline Floats4 load_quad(const float* p) { return _mm_loadu_ps(p); }
+inline Floats4 splat_quad(float x) { return _mm_set1_ps(x); }
+inline void repeat_quad(const float* p, Floats4& v) { v = _mm_loadu_ps(p); }
+inline Floats4 shift_up(Floats4 v) { return Floats4(_mm_slli_si128(__m128i(v), 4)); }
+inline Floats4 shift_down(Floats4 v) { return Floats4(_mm_srli_si128(__m128i(v), 4)); }
+inline Floats4 swap_neighbours(Floats4 v) { return _mm_shuffle_ps(v, v, 0xb1); }
+inline Floats4 swap_halves(Floats4 v) { return _mm_shuffle_ps(v, v, 0x4e); }
+inline Floats4 maximum(Floats4 a, Floats4 b) { return _mm_max_ps(a, b); }
+inline bool any_greater(Floats4 a, Floats4 b) { return _mm_movemask_ps(_mm_cmpgt_ps(a, b)) != 0; }
+
+#if HIVE_WIDTH >= 32
+using Floats8 = __m256;
+inline Floats8 join(Floats4 a, Floats4 b) {
+  return _mm256_insertf128_ps(_mm256_castps128_ps256(a), b, 1);
+}
+inline void repeat_quad(const float* p, Floats8& v) {
+  v = _mm256_broadcast_ps(reinterpret_cast<const Floats4*>(p));
+}
+inline Floats8 shift_up(Floats8 v) { return Floats8(_mm256_slli_si256(__m256i(v), 4)); }
+inline Floats8 shift_down(Floats8 v) { return Floats8(_mm256_srli_si256(__m256i(v), 4)); }
+inline Floats8 swap_neighbours(Floats8 v) { return _mm256_shuffle_ps(v, v, 0xb1); }
+inline Floats8 swap_halves(Floats8 v) { return _mm256_shuffle_ps(v, v, 0x4e); }
+inline Floats8 maximum(Floats8 a, Floats8 b) { return _mm256_max_ps(a, b); }
+inline bool any_greater(Floats8 a, Floats8 b) {
+  return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GT_OQ)) != 0;
+}
+#endif
+
+#if HIVE_WIDTH == 64
+using Floats16 = __m512;
+inline Floats16 join(Floats8 a, Floats8 b) {
+  return Floats16(_mm512_insertf64x4(_mm512_castpd256_pd512(__m256d(a)), __m256d(b), 1));
+}
+inline void repeat_quad(const float* p, Floats16& v) { v = _mm512_broadcast_f32x4(load_quad(p)); }
+inline Floats16 shift_up(Floats16 v) {
+  return Floats16(_mm512_alignr_epi8(Ints(v), _mm512_setzero_si512(), 12));
+}
+inline Floats16 shift_down(Floats16 v) {
+  return Floats16(_mm512_alignr_epi8(_mm512_setzero_si512(), Ints(v), 4));
+}
+inline Floats16 swap_neighbours(Floats16 v) { return _mm512_shuffle_ps(v, v, 0xb1); }
+inline Floats16 swap_halves(Floats16 v) { return _mm512_shuffle_ps(v, v, 0x4e); }
+inline Floats16 maximum(Floats16 a, Floats16 b) { return _mm512_max_ps(a, b); }
+inline bool any_greater(Floats16 a, Floats16 b) {
+  return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ) != 0;
+}
+#endif
+
+}  // namespace
