@@ -69,7 +69,7 @@ class Result(Sequence[Hit]):
         state["pipeline"].update(self._pipeline())
         state.update(
             _empty=False,
-            unsrt=[easel.VectorU8(record) for record in self._split_records()],
+            unsrt=[easel.VectorU8(bytearray(record)) for record in self._split_records()],
             hit=list(range(len(self))),
             N=len(self),
             nreported=len(self),
