@@ -24,11 +24,8 @@ class Progress(NamedTuple):
     def seconds_left(self) -> float | None:
         return self.pending / self.rate if self.rate and self.workers else None
 
-    def counts(self) -> str:
-        return f"{self.done:,} of {self.queries:,} done, {self.failed:,} failed"
-
     def __str__(self) -> str:
-        parts = [self.counts()]
+        parts = [str(Counts(*self[:3]))]
         if (seconds := self.seconds_left) is not None:
             rate = f"{self.rate:,.0f}" if self.rate >= 100 else f"{self.rate:.3g}"
             minutes, seconds = divmod(round(seconds), 60)

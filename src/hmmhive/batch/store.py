@@ -47,6 +47,9 @@ class Counts(NamedTuple):
     def pending(self) -> int:
         return self.queries - self.done - self.failed
 
+    def __str__(self) -> str:
+        return f"{self.done:,} of {self.queries:,} done, {self.failed:,} failed"
+
 
 class Repeats(NamedTuple):
     number: int

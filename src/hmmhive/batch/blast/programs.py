@@ -17,6 +17,10 @@ ECHO_VARIABLE = "HMMHIVE_ECHO_BLAST"  # set by zounds-worker --debug
 _NOISE = re.compile(r"Please refer to the BLAST\+ user manual\.|Error:  \(CArg.*|^Warning: \[.*")
 
 
+class MissingProgramError(HmmhiveError):
+    """BLAST+ is not on this machine. It may still be on the workers."""
+
+
 def run(
     command: list[str], given: bytes | BinaryIO = b"", folder: os.PathLike[str] | None = None
 ) -> tuple[str, str]:
@@ -32,7 +36,7 @@ def run(
             preexec_fn=die_with_parent,
         )
     except OSError as error:
-        raise HmmhiveError(
+        raise MissingProgramError(
             f"cannot run {command[0]} ({error.strerror}). Put NCBI BLAST+ on PATH; "
             "Debian's package is ncbi-blast+."
         ) from error

@@ -8,6 +8,7 @@ from hmmhive.batch.hmmer.records import HmmerRecord, as_query
 from hmmhive.batch.job import Item, Job, Origin
 from hmmhive.database import Database, ProfileDatabase
 from hmmhive.engine.compare import Engine
+from hmmhive.engine.msa import HMMER_VERSION
 from hmmhive.engine.options import OPTIONS
 from hmmhive.engine.refine import Refinement, refine
 from hmmhive.engine.request import Program, Request
@@ -15,7 +16,7 @@ from hmmhive.engine.search import stream
 from hmmhive.errors import InputError, QueryError
 from hmmhive.formats.labels import as_text
 from hmmhive.output.hmmer import ReportWriter
-from hmmhive.output.invocation import HMMER_VERSION, Invocation
+from hmmhive.output.invocation import Invocation
 
 
 def invocation(job: Job, query_file: str = "-", command_line: str = "") -> Invocation:

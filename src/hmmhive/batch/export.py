@@ -1,0 +1,198 @@
+"""Write a store's results in input order: as tables, as the programs' own formats, or as JSON."""
+
+import base64
+import dataclasses
+import json
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, BinaryIO
+
+from hmmhive.batch.blast import output as blast
+from hmmhive.batch.blast.records import BlastHit, BlastMatch, BlastRecord
+from hmmhive.batch.blast.refine import refine_record
+from hmmhive.batch.hmmer.backend import invocation
+from hmmhive.batch.hmmer.records import HmmerHit, HmmerMatch
+from hmmhive.batch.job import BLAST_PROGRAMS, HMMER_PROGRAMS
+from hmmhive.batch.results import StoredResults
+from hmmhive.batch.store import Store
+from hmmhive.batch.values import RECORD
+from hmmhive.engine.refine import Refinement, refine
+from hmmhive.engine.results import Result
+from hmmhive.errors import OptionError, StoreError
+from hmmhive.output import Writer, gff3, hmmer, tables
+
+_ANY_VALUE = ("tsv", "jsonl", "parquet")
+_FORMATS_OF = {
+    "HMMER's results": (*_ANY_VALUE, "gff3", "hmmer", *hmmer.TABLES),
+    "BLAST's results": (*_ANY_VALUE, "gff3", "blast6"),
+    "values other than records": _ANY_VALUE,
+}
+_HMMER, _BLAST, _VALUES = _FORMATS_OF
+
+Columns = Mapping[str, tuple[type, Callable[[Any], str]]]
+
+_HMMER_COLUMNS = {name: (tables.COLUMN_TYPES[name], show) for name, show in tables.COLUMNS.items()}
+_VALUE_COLUMNS: Columns = {"query": (str, tables.text_cell), "value": (str, tables.text_cell)}
+_HIT_NAMES = ("subject_name", "subject_length", "total_score", "total_expect", "matches")
+_MATCH_NAMES = (
+    "expect", "score", "frame1", "frame2", "query_start", "query_end", "query_sequence",
+    "subject_start", "subject_end", "subject_sequence", "alignment",
+)  # fmt: skip
+
+
+class Export:
+    """Making one checks the request, so that a refusal comes before the output is opened.
+
+    `capped` counts the results written that --max-hits had cut.
+    """
+
+    def __init__(
+        self, store: Store, format: str | None, refinement: Refinement, trust: bool
+    ) -> None:
+        """No format means the text that `dump-raw-output` prints."""
+        if (job := store.job) is None:
+            raise StoreError(f"{store.name}: holds no job yet.")
+        self.capped, self.counts = 0, store.counts
+        self._job, self._format, self._refinement = job, format, refinement
+        self._results = StoredResults(store, trust)
+        other = "SELECT 1 FROM results WHERE substr(value, 1, 1) != ? LIMIT 1"
+        if (job.filter or job.raw) and store.select(other, RECORD):
+            self._content = _VALUES
+        elif job.program in HMMER_PROGRAMS:
+            self._content = _HMMER
+        else:
+            self._content = _BLAST if job.program in BLAST_PROGRAMS else _VALUES
+        if format not in (None, *_FORMATS_OF[self._content]):
+            raise OptionError(
+                f"{store.name} holds {self._content}, which cannot be written as {format}. "
+                f"Choose from {', '.join(_FORMATS_OF[self._content])}."
+            )
+        if refinement and self._content == _VALUES:
+            raise OptionError(f"{store.name} holds {_VALUES}, so there are no hits to filter.")
+
+    def write(self, file: BinaryIO, command_line: str = "") -> None:
+        if self._content == _HMMER:
+            self._write_hmmer(file, command_line)
+        elif self._content == _BLAST:
+            self._write_blast(file)
+        else:
+            self._write_values(file)
+
+    def _write_hmmer(self, file: BinaryIO, command_line: str) -> None:
+        positions: deque[int] = deque()
+
+        def stored() -> Iterator[Result]:
+            for position, _, record in self._results._entries():
+                positions.append(position)
+                yield record
+
+        results, earlier = stored(), Refinement(**self._job.refinement)
+        program: Any = self._job.program
+        if earlier.spans_queries(program):  # so no worker could apply it
+            results = refine(results, earlier)
+        results = map(self._counted, refine(results, self._refinement))
+        format, how = self._format or "hmmer", invocation(self._job, "-", command_line)
+        if format in ("tsv", "parquet"):
+            rows = (row for r in results for row in tables.rows(r, positions.popleft()))
+            return _write_rows(file, format, _HMMER_COLUMNS, rows)
+        writer: Writer
+        if format == "hmmer":
+            writer = hmmer.ReportWriter(file, how)
+        elif format in hmmer.TABLES:
+            writer = hmmer.TableWriter(file, format, how)
+        else:
+            writer = tables.make_writer(format, file)
+        for result in results:
+            positions.popleft()
+            writer.write(result)
+        if self.counts.done == self.counts.queries:  # "[ok]" tells pipelines that it is whole
+            writer.finish()
+
+    def _write_blast(self, file: BinaryIO) -> None:
+        records = (
+            (position, self._counted(refine_record(record, self._refinement)))
+            for position, _, record in self._results._entries()
+        )
+        if self._format in ("tsv", "parquet"):
+            rows = (row for position, record in records for row in blast.rows(record, position))
+            return _write_rows(file, self._format, blast.COLUMNS, rows)
+        if self._format == "gff3":
+            file.write(gff3.HEADER)
+        for position, record in records:
+            match self._format:
+                case "gff3":
+                    file.writelines(blast.features(record, position))
+                case "blast6":
+                    file.writelines(blast.tabular(record))
+                case "jsonl":
+                    file.write(_line(_json(blast.as_json(record))))
+                case _:
+                    file.write(blast.report(record))
+
+    def _write_values(self, file: BinaryIO) -> None:
+        values = self._results.items()
+        if self._format in ("tsv", "parquet"):
+            rows = ({"query": key, "value": _json(_plain(value))} for key, value in values)
+            return _write_rows(file, self._format, _VALUE_COLUMNS, rows)
+        for key, value in values:
+            if self._format == "jsonl":
+                file.write(_line(_json({"query": key, "value": _plain(value)})))
+            elif self._job.raw and not self._job.filter and isinstance(value, tuple):
+                file.write(value[0].encode())
+            else:
+                file.write(_line(tables.one_line(key) + "\t" + _json(_plain(value))))
+
+    def _counted(self, record: Any) -> Any:
+        self.capped += record.capped
+        return record
+
+
+def _write_rows(
+    file: BinaryIO, format: str, columns: Columns, rows: Iterable[Mapping[str, Any]]
+) -> None:
+    if format == "parquet":
+        from hmmhive.output.parquet import RowWriter
+
+        writer = RowWriter(file, {name: kind for name, (kind, _) in columns.items()})
+        writer.write_rows(rows)
+        writer.finish()
+        return
+    file.write(_line("\t".join(columns)))
+    for row in rows:
+        cells = ((row.get(name), show) for name, (_, show) in columns.items())
+        file.write(_line("\t".join("" if value is None else show(value) for value, show in cells)))
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
+
+
+def _line(text: str) -> bytes:
+    return text.encode() + b"\n"
+
+
+def _plain(value: Any) -> Any:
+    """What JSON can hold of a filter's value. Bytes become base64, and unknown objects text."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, bytes | bytearray):
+        return base64.b64encode(value).decode()
+    if isinstance(value, BlastRecord):
+        return blast.as_json(value)
+    if isinstance(value, Result):
+        return tables.result_as_json(value)
+    if isinstance(value, BlastHit | HmmerHit | BlastMatch | HmmerMatch):
+        names = _HIT_NAMES if isinstance(value, BlastHit | HmmerHit) else _MATCH_NAMES
+        return {name: _plain(getattr(value, name)) for name in names}
+    if isinstance(value, Mapping):
+        return {k if isinstance(k, str) else _json(_plain(k)): _plain(v) for k, v in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(_plain, value), key=_json)
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if dataclasses.is_dataclass(value):
+        return {f.name: _plain(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    return repr(value)

@@ -1,0 +1,337 @@
+"""`hmmhive batch`."""
+
+import dataclasses
+import json
+import os
+import shlex
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from itertools import chain, islice
+from typing import Any
+
+import click
+
+from hmmhive.batch import console
+from hmmhive.batch.blast.database import MissingDatabaseError
+from hmmhive.batch.blast.options import as_words, parse_options
+from hmmhive.batch.blast.programs import MissingProgramError
+from hmmhive.batch.filters import check_name
+from hmmhive.batch.job import BLAST_PROGRAMS, FAKE, HMMER_PROGRAMS, Job, hmmer_options
+from hmmhive.batch.progress import Progress
+from hmmhive.batch.queries import Entry, hmmer_entries, text_entries
+from hmmhive.batch.run import Cores, Reporter, Workforce, run_batch
+from hmmhive.batch.store import Store
+from hmmhive.batch.worker import Backend, open_backend
+from hmmhive.cli import common
+from hmmhive.cli.refine_options import format_options, refine_options, take_refinement
+from hmmhive.cli.workforce import take_workforce, workforce_options
+from hmmhive.engine.options import OPTIONS
+from hmmhive.engine.refine import Refinement
+from hmmhive.errors import StoreError
+from hmmhive.formats.source import Source, open_source
+from hmmhive.notices import Notices
+
+_FORMATS = (
+    "tsv",
+    "jsonl",
+    "parquet",
+    "gff3",
+    "hmmer",
+    "tblout",
+    "domtblout",
+    "pfamtblout",
+    "blast6",
+)
+_FORMAT_OF_SUFFIX = {
+    **{f".{name}": name for name in _FORMATS},
+    **{".gff": "gff3", ".tbl": "tblout", ".domtbl": "domtblout", ".m8": "blast6"},
+}
+
+_store_argument = click.argument("store", type=click.Path(readable=False))
+
+
+@click.group()
+def batch() -> None:
+    """Run huge query sets into a store that survives any crash.
+
+    \b
+    Examples:
+      hmmhive batch run proteome.fa Pfam-A.hmm --store results.db --cut_ga
+      hmmhive batch status results.db
+      hmmhive batch export results.db -o domains.tsv
+    """
+
+
+@batch.command()
+@click.argument("queries", type=click.Path(readable=False))
+@click.argument("database", type=click.Path(readable=False), required=False)
+@click.option("--store", required=True, metavar="FILE", help="The SQLite file of the results.")
+@click.option(
+    "--program",
+    type=click.Choice([*HMMER_PROGRAMS, *BLAST_PROGRAMS, FAKE], case_sensitive=False),
+    help="[default: the HMMER search that fits the two files]",
+)
+@click.option("--blast-options", default="", metavar="TEXT", help="Options for BLAST+, in quotes.")
+@click.option(
+    "--filter", default="", metavar="MODULE.FUNCTION", help="Store its value for each record."
+)
+@click.option(
+    "--filter-input",
+    type=click.Choice(["record", "raw"]),
+    default="record",
+    help="raw: the program's (stdout, stderr) in place of the record.",
+)
+@workforce_options
+@common.strict_option
+@format_options
+@refine_options
+@common.search_options
+def run(queries: str, database: str | None, store: str, program: str | None, **given: Any) -> int:
+    """Search QUERIES against DATABASE, and store a result under each query's name.
+
+    Run the same command again to do what is missing. The exit status is 4 if some
+    queries failed, and 3 if bad records were skipped.
+
+    \b
+    Examples:
+      hmmhive batch run proteome.fa Pfam-A.hmm --store pfam.db --cut_ga
+      hmmhive batch run reads.fa nr --store nr.db --program blastx --blast-options "-evalue 1e-5"
+      hmmhive batch run q.fa uniprot.hive --store r.db --wport 51372 --bind 0.0.0.0
+      hmmhive batch run q.fa uniprot.hive --store r.db --scheduler slurm --jobs 32 --cpu 8
+    """
+    job = _take_job(program, database, given)
+    if queries == database == "-":
+        raise click.UsageError("only one of QUERIES and DATABASE can be standard input.")
+    common.refuse_overwriting({"--store": store}, [queries, job.database or "-"])
+    workforce, cores = take_workforce(given, store)
+    bar = common.ProgressBar()
+    notices = common.reading_notices(given["strict"], bar)
+    with ExitStack() as stack:
+        reporter = stack.enter_context(console.reporting(bar))
+        source = stack.enter_context(open_source(queries, given["qformat"]))
+        backend: Backend | None
+        if program in (None, *HMMER_PROGRAMS):
+            job, backend, entries = _open_hmmer(job, source, notices, cores, not given["no_cache"])
+        else:
+            backend, workforce = _open_where_found(job, notices, cores, workforce, reporter)
+            entries = text_entries(job, source, notices)
+        counts = run_batch(store, job, backend, _shown(entries, source, bar), workforce, reporter)
+    console.summarise(store, counts)
+    status = common.exit_status(notices)
+    return console.EXIT_INCOMPLETE if counts.failed else status
+
+
+@batch.command()
+@_store_argument
+@click.option("--database", metavar="PATH", help="Where the database is now, if it has moved.")
+@workforce_options
+def retry(store: str, database: str | None, **given: Any) -> int:
+    """Run the failed queries of STORE again, and any that are pending.
+
+    The store has the queries and the options. The job runs in the folder where it was
+    started, so the same paths and filter module are found.
+
+    \b
+    Examples:
+      hmmhive batch retry results.db
+      hmmhive batch retry results.db --scheduler slurm --jobs 1 --job-memory 64G
+    """
+    path = os.path.abspath(store)
+    with Store(store) as opened:
+        job = _job_of(opened)
+    if database is not None:
+        found = os.path.abspath(database) if os.sep in database or _is_here(database) else database
+        job = dataclasses.replace(job, database=found)
+    if job.database == "-":
+        raise click.UsageError("the database came from standard input. Name it with --database.")
+    workforce, cores = take_workforce(given, path)
+    with suppress(OSError):
+        os.chdir(job.folder)
+    bar = common.ProgressBar()
+    with console.reporting(bar) as reporter:
+        notices = common.reading_notices(False, bar)
+        backend, workforce = _open_where_found(job, notices, cores, workforce, reporter)
+        counts = run_batch(path, job, backend, None, workforce, reporter)
+    console.summarise(path, counts)
+    return console.EXIT_INCOMPLETE if counts.failed else 0
+
+
+@batch.command()
+@_store_argument
+@click.option("--failures", is_flag=True, help="List each failed query with its reason.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def status(store: str, failures: bool, as_json: bool) -> None:
+    """Show the job and the progress of STORE, also while it runs.
+
+    \b
+    Examples:
+      hmmhive batch status results.db
+      hmmhive batch status results.db --failures
+    """
+    with Store(store) as opened:
+        job, origin, running = _job_of(opened), opened.origin or {}, opened.is_running()
+        pace = (running and opened.fact("run")) or {"rate": 0, "workers": 0}
+        progress = Progress(*opened.counts, pace["rate"], pace["workers"])
+        state = "complete" if not progress.pending else "running" if running else "stopped"
+        if as_json:
+            facts = {"format": 1, "state": state, **progress._asdict(), "pending": progress.pending}
+            facts |= {"seconds_left": progress.seconds_left, "job": dataclasses.asdict(job)}
+            facts |= {"version": origin.get("version"), "database": origin.get("database")}
+            if failures:
+                facts["failures"] = dict(console.failures(opened))
+            click.echo(json.dumps(facts))
+        elif failures:
+            for key, reason in console.failures(opened):
+                click.echo(f"{key}\t{reason}")
+        else:
+            identity = ", ".join(f"{n} {v}" for n, v in origin.get("database", {}).items())
+            lines = {
+                "state": state,
+                "progress": str(progress if state == "running" else opened.counts),
+                "program": f"{job.program} {origin.get('version', '')}",
+                "database": job.database + (identity and f" ({identity})"),
+                "options": shlex.join(_option_words(job)),
+                "filter": job.filter + " (raw input)" * job.raw,
+            }
+            for title, text in lines.items():
+                if text:
+                    click.echo(f"{title:<10}{text.strip()}")
+
+
+@batch.command()
+@_store_argument
+@click.option("-o", "--output", default="-", metavar="FILE", help="[default: standard output]")
+@click.option(
+    "--format",
+    type=click.Choice(_FORMATS),
+    help="hmmer is HMMER's report, and blast6 is BLAST's -outfmt 6. "
+    "[default: by the output's extension, else tsv]",
+)
+@click.option("--trust", is_flag=True, help="Read pickled filter values, which can run any code.")
+@refine_options
+def export(store: str, output: str, format: str | None, trust: bool, **given: Any) -> int:
+    """Write the results of STORE in input order.
+
+    If some queries are pending or failed, the rest are written and the exit status is 4.
+
+    \b
+    Examples:
+      hmmhive batch export results.db > hits.tsv
+      hmmhive batch export results.db --format domtblout -o domains.txt
+      hmmhive batch export results.db --best -o best.parquet
+    """
+    from hmmhive.batch.export import Export
+
+    format = format or _FORMAT_OF_SUFFIX.get(os.path.splitext(output)[1].lower(), "tsv")
+    if format == "parquet" and output == "-" and sys.stdout.isatty():
+        raise click.UsageError("Parquet is binary. Give -o FILE.")
+    with Store(store) as opened:
+        common.refuse_overwriting({"-o": output}, [store, _job_of(opened).database or "-"])
+        exporting = Export(opened, format, take_refinement(given), trust)
+        with common.open_output(output) as file:
+            exporting.write(file, shlex.join(["hmmhive", *sys.argv[1:]]))
+    if exporting.capped:
+        common.warn(f"--max-hits cut the hits of {exporting.capped:,} queries.")
+    return console.warn_if_incomplete(store, exporting.counts)
+
+
+def _take_job(program: str | None, database: str | None, given: dict[str, Any]) -> Job:
+    """Its program is empty if the files are to decide it."""
+    typed = [option.flag for name, option in OPTIONS.items() if given[name] not in (None, False)]
+    search_options, refinement = common.take_search_options(given), take_refinement(given)
+    raw = given["filter_input"] == "raw"
+    check_name(given["filter"])
+    if database is None and program != FAKE:
+        raise click.UsageError("Missing argument 'DATABASE'.")
+    if given["blast_options"] and program not in BLAST_PROGRAMS:
+        raise click.UsageError("--blast-options needs a BLAST program. Give --program.")
+    if program in (None, *HMMER_PROGRAMS):
+        options = hmmer_options(search_options)
+    elif typed:
+        hint = ' Give BLAST\'s as --blast-options "-evalue 1e-5".' if program != FAKE else ""
+        raise click.UsageError(f"{typed[0]} is an option of HMMER, not of {program}.{hint}")
+    elif refinement and (raw or program == FAKE):
+        raise click.UsageError("the filters on hits need records, and this job has none.")
+    else:
+        options = parse_options(given["blast_options"], raw)
+    return Job(
+        program or "",
+        database if database and program != FAKE else "",
+        given["tformat"],
+        options=options,
+        refinement=refinement.changed(),
+        filter=given["filter"],
+        raw=raw,
+    )
+
+
+def _open_hmmer(
+    job: Job, source: Source, notices: Notices, cores: Cores, cache: bool
+) -> tuple[Job, Backend, Iterable[Entry]]:
+    from hmmhive.batch.hmmer.backend import HmmerBackend
+    from hmmhive.database import ProfileDatabase, open_database
+    from hmmhive.engine.queries import read_queries
+    from hmmhive.engine.request import Request, program_for
+
+    expect: Any = "profiles" if job.program == "hmmscan" else "sequences" if job.program else None
+    database = open_database(
+        job.database, notices=notices, format=job.database_format, expect=expect, cache=cache
+    )
+    scan = isinstance(database, ProfileDatabase)
+    queries = read_queries(source, notices, as_sequences=scan or job.program == "phmmer")
+    first = list(islice(queries, 1))
+    Request().check(first, database)
+    program: Any = job.program or (
+        program_for(first[0], database) if first else "hmmscan" if scan else "phmmer"
+    )
+    job = dataclasses.replace(job, program=program)
+    if Refinement(**job.refinement).spans_queries(program):
+        if job.filter or job.raw:
+            raise click.UsageError(
+                "with profile queries, --best and --resolve-overlaps compare all results, "
+                "so a filter cannot see their effect. Drop them or the filter."
+            )
+        notices.warn("the filters on hits compare all profiles, so they apply on export.")
+    backend = HmmerBackend(job, database, cores.engine)
+    return job, backend, hmmer_entries(job, chain(first, queries), database)
+
+
+def _open_where_found(
+    job: Job, notices: Notices, cores: Cores, workforce: Workforce, reporter: Reporter
+) -> tuple[Backend | None, Workforce]:
+    """A formatted BLAST database, and BLAST itself, may be on the workers alone."""
+    try:
+        return open_backend(job, notices, cores.engine), workforce
+    except (MissingDatabaseError, MissingProgramError) as error:
+        if workforce.cluster is None:
+            raise
+        reporter.warn(f"{error} Only workers that have {job.database} will search.")
+        return None, dataclasses.replace(workforce, cores=None)
+
+
+def _shown(entries: Iterable[Entry], source: Source, bar: common.ProgressBar) -> Iterator[Entry]:
+    for number, entry in enumerate(entries):
+        if number % 1000 == 0:
+            fraction = source.fraction_read()
+            bar.update("Reading", fraction or 0, None if fraction is None else 1)
+        yield entry
+
+
+def _job_of(store: Store) -> Job:
+    if (job := store.job) is None:
+        cause = "its queries are being read" if store.is_running() else "run the batch again"
+        raise StoreError(f"{store.name}: holds no job yet; {cause}.")
+    return job
+
+
+def _is_here(database: str) -> bool:
+    return any(name == database or name.startswith(f"{database}.") for name in os.listdir())
+
+
+def _option_words(job: Job) -> list[str]:
+    words = as_words(job.options) if job.program in BLAST_PROGRAMS else []
+    for name, value in job.settings().items():
+        if name.startswith("-") and name not in job.options:
+            words += [name] if value is True else [name, str(value)]
+    return words
