@@ -12,7 +12,12 @@ from hmmhive.native import core
 
 @click.command()
 def info() -> None:
-    """Show the version, the instruction set in use and the default resources."""
+    """Show the version, the instruction set in use and the default resources.
+
+    \b
+    Examples:
+      hmmhive info
+    """
     facts = {
         "version": __version__,
         "answers of": f"HMMER {HMMER_VERSION}",
