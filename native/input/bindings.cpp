@@ -1,4 +1,4 @@
-// The parser and the index as Python classes. One object serves one thread at a time.
+// The parsers and the index, for Python. One object serves one thread at a time.
 #include <nanobind/nanobind.h>
 
 #include <cerrno>
@@ -6,6 +6,7 @@
 
 #include "fasta.h"
 #include "index.h"
+#include "profile_text.h"
 
 namespace nb = nanobind;
 
@@ -69,6 +70,11 @@ nb::dict arrays(const SequenceIndex& index) {
 void bind_input(nb::module_& m) {
     m.attr("SYMBOLS") = nb::str(input::kSymbols);
     m.attr("MAX_RESIDUES") = nb::int_(input::kMaxResidues);
+
+    m.def("profile_to_binary", [](const nb::bytes& text) {
+        const std::string_view profile = view(text);
+        return to_bytes(without_gil([&] { return input::profile_to_binary(profile); }));
+    });
 
     nb::class_<FastaParser>(m, "FastaParser")
         .def(nb::init<bool>(), nb::arg("keep_case") = false)

@@ -22,6 +22,9 @@ class FastaParser:
         Empty text ends the input. A problem is (line, name, kind, what was found).
         """
 
+def profile_to_binary(text: bytes) -> bytes:
+    """What libhmmer would read from one protein profile's text; empty unless that is regular."""
+
 class SequenceIndex:
     repeated_names: int
     first_repeated_name: bytes

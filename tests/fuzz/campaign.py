@@ -17,7 +17,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from pyhmmer import easel
+from pyhmmer import easel, plan7
 
 from hmmhive import HmmhiveError, open_database
 from hmmhive.database import ProfileDatabase
@@ -28,6 +28,7 @@ from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import parse_queries
 from hmmhive.engine.request import Request
 from hmmhive.engine.search import stream
+from hmmhive.formats.profiles import to_binary
 from hmmhive.native import core
 from hmmhive.notices import Notices
 from hmmhive.output import hmmer, tables
@@ -148,6 +149,18 @@ def fuzz_text(chance):
         search_in(file.name)
 
 
+def fuzz_profile_text(chance):
+    """Whatever the fast reader accepts, it reads as libhmmer does."""
+
+    def read(data):
+        with plan7.HMMFile(io.BytesIO(data)) as file:
+            return to_binary(file.read())
+
+    text = damaged((SAMPLES / "profiles.hmm").read_bytes(), chance)
+    if binary := core.profile_to_binary(text):
+        assert read(binary) == read(text)
+
+
 def fuzz_database(chance):
     """A built database with one part damaged and its checksums made right again."""
     container = database(chance.choice(["sequences", "profiles"]))._container
@@ -194,7 +207,12 @@ def fuzz_native(chance):
                 write_natively(replace(result, **{field: damaged(result._records, chance)}))
 
 
-TARGETS = {"text": fuzz_text, "database": fuzz_database, "native": fuzz_native}
+TARGETS = {
+    "text": fuzz_text,
+    "profile": fuzz_profile_text,
+    "database": fuzz_database,
+    "native": fuzz_native,
+}
 
 if __name__ == "__main__":
     target, first, count = sys.argv[1], *map(int, sys.argv[2:])

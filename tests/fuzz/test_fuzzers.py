@@ -18,7 +18,7 @@ def test_the_fasta_parser_and_index_under_the_sanitizers(tmp_path):
     assert run([program, 1, 3000]).stdout == "no findings\n"
 
 
-@pytest.mark.parametrize("target", ["text", "database", "native"])
+@pytest.mark.parametrize("target", ["text", "profile", "database", "native"])
 def test_damaged_input_is_answered_or_refused(target):
     done = run([sys.executable, HERE / "campaign.py", target, 0, 1500], status=None)
     assert done.stdout.splitlines()[-1:] == ["no findings"], done.stderr[-3000:]

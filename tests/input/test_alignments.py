@@ -40,7 +40,7 @@ def hmmbuild(path, format):
     return built
 
 
-@pytest.mark.parametrize("format", ["stockholm", "clustal", "afa", "a2m", "phylip"])
+@pytest.mark.parametrize("format", ["stockholm", "clustal", "afa", "a2m"])
 @pytest.mark.parametrize("saved", ["clean", "on Windows"])
 def test_each_format_is_known_by_content(tmp_path, format, saved):
     path = written(tmp_path / "family.txt", globins(format))
@@ -48,6 +48,18 @@ def test_each_format_is_known_by_content(tmp_path, format, saved):
     if saved == "on Windows":
         written(path, "\ufeff" + globins(format).rstrip().replace("\n", "\r\n"))
     assert profile_of(path) == expected
+
+
+@pytest.mark.parametrize("format", ["phylip", "phylips", "selex", "psiblast", "pfam"])
+def test_other_formats_are_read_when_named(tmp_path, format):
+    path = written(tmp_path / "family.txt", globins(format))
+    assert profile_of(path, format=format) == model(hmmbuild(path, format).read_text())
+
+
+def test_a_small_a3m_that_would_expand_hugely_is_refused(tmp_path):
+    path = written(tmp_path / "in.a3m", f">long\nM{'k' * 100_000}V\n" + ">s\nMV\n" * 20_000)
+    with pytest.raises(InputError, match="over 1 GB"):
+        profile_of(path)
 
 
 def test_the_search_equals_hmmbuild_and_hmmsearch(tmp_path):

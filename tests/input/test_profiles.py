@@ -6,12 +6,14 @@ import re
 import shutil
 
 import pytest
+from pyhmmer import plan7
 
 from hmmhive import InputError, open_database
-from hmmhive.formats.profiles import NucleotideProfileError, open_profiles
+from hmmhive.formats.profiles import NucleotideProfileError, open_profiles, to_binary
+from hmmhive.native import core
 from support.compare import assert_same_files, run_hmmer, run_search, table_rows
 from support.inputs import Heard, as_query_list, written
-from support.programs import hmmer
+from support.programs import DATA, hmmer
 from support.samples import EXAMPLES
 
 DOMAINS = (EXAMPLES / "domains.hmm").read_text()
@@ -65,6 +67,21 @@ def test_versions_mixed_in_one_file_give_hmmers_answers(tmp_path):
 def test_each_binary_version(tmp_path, version):
     conversion = ("hmmconvert", "-b", "--outfmt", f"3/{version}", EXAMPLES / "domains.hmm")
     assert names(written(tmp_path / "in.h3m", hmmer(*conversion, text=False).stdout)) == NAMES
+
+
+@pytest.mark.parametrize("version", "bcdef")
+def test_the_fast_reader_equals_libhmmer_bit_for_bit(tmp_path, version):
+    def binary(data):
+        with plan7.HMMFile(io.BytesIO(data)) as file:
+            return to_binary(file.read())
+
+    commands = GLOBINS.replace("NSEQ", "COM   [1] hmmbuild a  b\nCOM   [2] other\nMAXL  9\nNSEQ")
+    path = written(tmp_path / "in.hmm", (DATA / "pf20.hmm").read_text() + DOMAINS + commands)
+    converted = hmmer("hmmconvert", "--outfmt", f"3/{version}", path, text=False).stdout
+    profiles = [text + b"\n//\n" for text in converted.split(b"\n//\n")[:-1]]
+    assert len(profiles) == 24
+    for text in profiles:
+        assert binary(core.profile_to_binary(text)) == binary(text)
 
 
 def test_a_latin1_description(tmp_path):

@@ -49,10 +49,20 @@ def read_alignments(source: Source, format: str | None = None) -> Iterator["ease
         for line, text in source.records("alignment"):
             yield from _parse(text, "stockholm", f"{source.name}, alignment at line {line}")
     elif format in FASTA_LIKE:
-        text = b"".join(b">%b\n%b\n" % row for row in _rows(_whole(source)))
+        rows = list(_rows(_whole(source)))
+        if format != "afa":
+            _limit_size(source, len(rows), _expanded_width([row for _, row in rows]))
+        text = b"".join(b">%b\n%b\n" % row for row in rows)
         yield from _parse(text, "afa" if format == "afa" else "a2m", source.name)
     else:
-        yield from _parse(with_lf(_whole(source)), format, source.name)
+        text = with_lf(_whole(source))
+        if format in ("phylip", "phylips"):
+            size = re.match(rb"\s*(\d{1,9})[ \t]+(\d{1,9})\s", text)
+            if not size or not 0 < int(size[1]) * int(size[2]) <= len(text):
+                raise InputError(f"{source.name}: its first line must count its rows and columns.")
+        # Never let PyHMMER 0.12.3 guess: it crashes when it cannot.
+        guess = "clustal" if text.lstrip().startswith(b"CLUSTAL") else "clustallike"
+        yield from _parse(text, format or guess, source.name)
 
 
 def without_annotations(source: Source) -> Iterator[bytes]:
@@ -64,9 +74,27 @@ def _whole(source: Source) -> bytes:
     text = bytearray()
     for chunk in source.chunks():
         text += chunk
-        if len(text) > MAX_RECORD_BYTES:
-            raise InputError(f"{source.name}: the alignment is over 1 GB. Use fewer rows.")
+        _limit_size(source, 1, len(text))
     return bytes(text)
+
+
+def _limit_size(source: Source, rows: int, columns: int) -> None:
+    if rows * columns > MAX_RECORD_BYTES:
+        raise InputError(f"{source.name}: the alignment is over 1 GB in full. Use fewer rows.")
+
+
+def _expanded_width(rows: list[bytes]) -> int:
+    """The columns of an A3M once every row has room for the longest insert at each place."""
+    longest: dict[int, int] = {}
+    matches = 0
+    for row in rows:
+        row, inserted = row.replace(b".", b""), 0
+        for insert in re.finditer(rb"[a-z]+", row):
+            place = insert.start() - inserted
+            longest[place] = max(longest.get(place, 0), len(insert[0]))
+            inserted += len(insert[0])
+        matches = max(matches, len(row) - inserted)
+    return matches + sum(longest.values())
 
 
 def _rows(text: bytes) -> Iterator[tuple[bytes, bytes]]:

@@ -15,6 +15,7 @@ from hmmhive.formats.alignments import AMINO as AMINO
 from hmmhive.formats.alignments import read_alignments
 from hmmhive.formats.labels import as_text, label_of, split_label
 from hmmhive.formats.source import Path, Source, open_source
+from hmmhive.native import core
 from hmmhive.notices import Notices
 
 if TYPE_CHECKING:
@@ -56,10 +57,11 @@ def read_profiles(source: Source, any_alphabet: bool = False) -> Iterator[HMM]:
             yield _parse(data, f"{source.name}, profile {number}", any_alphabet)
     else:
         for line, text in source.records("profile"):
-            if text.count(b"\nNAME ") > 1:
+            regular = core.profile_to_binary(text)
+            if not regular and text.count(b"\nNAME ") > 1:
                 raise source.truncated("profile", line)
             where = f"{source.name}, profile at line {line}"
-            yield _parse(_checked_text(text, where), where, any_alphabet)
+            yield _parse(regular or _checked_text(text, where), where, any_alphabet)
 
 
 def build_profiles(source: Source, alignments: Iterable["easel.DigitalMSA[Any]"]) -> Iterator[HMM]:

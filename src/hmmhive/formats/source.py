@@ -40,7 +40,7 @@ _BINARY_OPENINGS: list[tuple[Content, bytes]] = [
     ("binary profiles", rb"[\xb0\xb6-\xba]\xed\xed\xe8"),
 ]
 _TEXT_OPENINGS: list[tuple[Content, bytes]] = [
-    ("alignment", rb"# STOCKHOLM|CLUSTAL|\d+[ \t]+\d+[ \t]*[\r\n]"),
+    ("alignment", rb"# STOCKHOLM|CLUSTAL"),
     ("hmmpgmd", rb"#[ \t]*\d+(?:[ \t]+\d+){4}"),
     ("profiles", _COMMENTS + rb"HMMER[23]"),
     ("fasta", _COMMENTS + rb"(?:>|\Z)"),
@@ -111,7 +111,7 @@ class Source:
         line, pending, searched = 1, bytearray(), 0
         for chunk in self._text_chunks():
             pending += chunk
-            while (mark := pending.find(b"\n//", searched)) >= 0:
+            while (mark := _find_terminator(pending, searched)) >= 0:
                 if not (end := pending.find(b"\n", mark + 1) + 1):
                     break
                 if pending[mark + 3 : end].strip():  # files joined without a final newline
@@ -231,6 +231,18 @@ def checked_format(format: str | None) -> str | None:
 
 def with_lf(text: bytes) -> bytes:
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+
+
+def _find_terminator(text: bytearray, start: int) -> int:
+    """Of a profile's bytes few are slashes, and one byte is found many times faster than three."""
+    slash = start - 1
+    for _ in range(8):
+        slash = text.find(b"/", slash + 1)
+        if slash < 0:
+            return -1
+        if slash > start and text[slash - 1 : slash + 2] == b"\n//":
+            return slash - 1
+    return text.find(b"\n//", slash)
 
 
 def _complete_size(file: BinaryIO) -> int:

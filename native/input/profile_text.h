@@ -1,0 +1,15 @@
+// A fast path from a profile's text to HMMER's binary format.
+//
+// It takes only protein profiles laid out as HMMER 3 writes them, and gives, bit for bit,
+// what libhmmer's own reader would. Anything else is left to that reader, with its errors.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace hive::input {
+
+// `text` is one profile, from "HMMER3/" to "//", with LF line ends. Empty if it is not regular.
+std::string profile_to_binary(std::string_view text);
+
+}  // namespace hive::input
