@@ -41,7 +41,8 @@ def search_options(command: Command) -> Command:
         command = click.option(
             option.flag,
             option.name,
-            is_flag=option.type is bool,
+            is_flag=option.type is bool or None,  # False would make the value optional
+            type=click.Path(readable=False) if option.name == "mxfile" else None,
             metavar=metavar.get(option.type),
             help=option.help + shown,
         )(command)
