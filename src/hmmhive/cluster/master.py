@@ -105,7 +105,7 @@ class Master:
                 f"cannot listen for workers on {format_address(options.bind, options.port)} "
                 f"({error.__cause__.strerror}). Choose another --wport or --bind."
             ) from error
-        host, self.port = scheduler.listener.get_host_port()
+        host, self.port = scheduler.bound
         # Where a worker on this machine finds us.
         self.local_host: str = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self._client = await Client(

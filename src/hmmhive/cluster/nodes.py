@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 import dask.config
 from distributed import Scheduler, Security, Worker
-from distributed.comm import Comm, connect
+from distributed.comm.core import Comm, connect
 from distributed.core import Server, Status
 from distributed.stealing import WorkStealing
 
@@ -34,6 +34,7 @@ BATCH_SECONDS = 0.001  # for which messages gather before they are sent; Dask's 
 
 dask.config.set(
     {
+        "distributed.admin.large-graph-warning-threshold": "1TB",
         "distributed.admin.low-level-log-length": 0,
         "distributed.admin.system-monitor.interval": "10s",
         "distributed.admin.system-monitor.log-length": 2,
@@ -52,7 +53,7 @@ dask.config.set(
     }
 )
 if not dask.config.get("logging", None):  # we report what matters, in the user's terms
-    for _name in ("distributed", "distributed.client", "tornado"):
+    for _name in ("distributed", "distributed.client", "tornado", "tornado.application"):
         logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
 
 
@@ -93,7 +94,9 @@ class QuietScheduler(Scheduler):
 
     async def listen(self, *arguments: Any, **options: Any) -> None:
         await super().listen(*arguments, **options)
-        self.listeners[-1]._prepare_stream = self._shake_hands
+        listener: Any = self.listeners[-1]
+        listener._prepare_stream = self._shake_hands
+        self.bound: tuple[str, int] = listener.get_host_port()
 
     async def _shake_hands(self, stream: Any, address: str) -> Any:
         try:
@@ -131,16 +134,15 @@ class DiallingWorker(Worker):
         """It has none."""
 
     async def listen(self, *_: Any, **__: Any) -> None:
-        self.listeners.append(
-            SimpleNamespace(
-                prefix="tls://",
-                contact_address=self.contact_address,
-                listen_address=self.contact_address,
-                get_host_port=lambda: ("127.0.0.1", 0),
-                stop=lambda: None,
-                abort_handshaking_comms=lambda: None,
-            )
+        nowhere: Any = SimpleNamespace(
+            prefix="tls://",
+            contact_address=self.contact_address,
+            listen_address=self.contact_address,
+            get_host_port=lambda: ("127.0.0.1", 0),
+            stop=lambda: None,
+            abort_handshaking_comms=lambda: None,
         )
+        self.listeners.append(nowhere)
 
     async def close(self, reason: str = "worker-close", **_: Any) -> None:  # type: ignore[override]
         """Without waiting for tasks: they see that they are cancelled."""

@@ -45,7 +45,7 @@ def _improve(holders: Sequence[Holder], shards: int, replicas: int) -> bool:
         return move(lightest[0], take=(relief or scarcest)[0])
 
     for holder in reversed(lightest):
-        for shard in holder.assigned if len(holder.assigned) > 1 else ():
+        for shard in holder.loaded if len(holder.assigned) > 1 else ():
             if others_loaded(holder, shard) >= replicas:
                 return move(holder, drop=shard)
 

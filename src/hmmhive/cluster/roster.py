@@ -10,7 +10,7 @@ from ipaddress import IPv4Address
 from typing import Any
 
 from distributed import Scheduler, SchedulerPlugin
-from distributed.comm import Comm
+from distributed.comm.core import Comm
 
 from hmmhive import __version__
 from hmmhive.cluster.nodes import BATCH_SECONDS, host_of

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 from distributed import get_worker, rpc
-from distributed.comm import Comm
+from distributed.comm.core import Comm
 
 from hmmhive import __version__
 from hmmhive.cluster.errors import NoMasterError

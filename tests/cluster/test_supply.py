@@ -1,0 +1,177 @@
+"""Shards, and how a worker comes by them."""
+
+import dataclasses
+import os
+import shutil
+from pathlib import Path
+
+import psutil
+import pytest
+
+from hmmhive import build_database, open_database
+from hmmhive.cluster.offers import Offers
+from hmmhive.cluster.supply import UNUSED_DAYS, Supply
+from hmmhive.database.container import Container
+from hmmhive.database.shards import Shard
+from hmmhive.errors import HmmhiveError
+from support.samples import read_fasta, write_fasta
+
+TINY = [("a", "MKVLAAGIVG"), ("b", "MSTNPKPQRK"), ("c", "MHHHHHHWW"), ("d", "MHHHHHHWW")]
+
+
+class Worker:
+    """A supply that notes what it downloads and says."""
+
+    def __init__(self, offers, cache):
+        self.downloaded, self.said, self.offers = 0, [], offers
+        self.supply = Supply(cache, self.read, self.said.append)
+
+    def read(self, checksum, offset, length):
+        self.downloaded += length
+        return self.offers.read(checksum, offset, length)
+
+    @property
+    def warnings(self):
+        return [line for line in self.said if line.startswith("warning")]
+
+
+def from_afar(offer):
+    """As a worker on another host sees it."""
+    if hasattr(offer, "database"):
+        return dataclasses.replace(offer, database=from_afar(offer.database))
+    return dataclasses.replace(offer, descriptor=None)
+
+
+def contents(shard):
+    return {name: bytes(array) for name, array in shard.arrays.items()}, shard.facts
+
+
+def flip_byte(path, offset):
+    data = bytearray(path.read_bytes())
+    data[offset] ^= 1
+    path.unlink()  # a mapped file must not change
+    path.write_bytes(data)
+
+
+@pytest.fixture
+def built(samples, tmp_path):
+    return build_database(samples.proteins, tmp_path / "proteins.hive")
+
+
+@pytest.fixture
+def plain(samples):
+    return open_database(samples.proteins)
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 511])
+def test_shards_divide_the_sequences_and_their_copies(plain, count):
+    whole = plain._whole
+    parts = [whole.part(index, count) for index in range(count)]
+    for name in ("residues", "positions", "members"):
+        assert b"".join(part.arrays[name] for part in parts) == whole.arrays[name]
+    ends = [part.first_id + len(part.starts) - 1 for part in parts]
+    assert [part.first_id for part in parts] == [0, *ends[:-1]]
+    assert max(len(part.residues) for part in parts) <= len(whole.residues) / count + 1200
+
+
+def test_a_worker_with_the_file_maps_only_its_shard(built, tmp_path):
+    offers = Offers([], [built], 4, [])
+    copy = Path(shutil.copy(built.name, tmp_path / "copy.hive"))
+    [offer] = offers.shards[2]
+    offer = dataclasses.replace(offer, database=dataclasses.replace(offer.database, path=str(copy)))
+    worker = Worker(offers, tmp_path / "cache")
+    shard = worker.supply.shard(offer)
+    assert contents(shard) == contents(built._whole.part(2, 4))
+    assert (worker.downloaded, worker.said) == (0, [])
+    mapped = sum(m.size for m in psutil.Process().memory_maps() if m.path == str(copy))
+    assert len(shard.residues) <= mapped <= len(shard.residues) + 11 * os.sysconf("SC_PAGE_SIZE")
+
+
+def test_a_worker_on_the_masters_host_shares_the_map_of_a_plain_file(plain, tmp_path):
+    offers = Offers([plain], [plain], 2, [])
+    worker = Worker(offers, tmp_path / "cache")
+    assert contents(worker.supply.shard(offers.shards[1][0])) == contents(plain._whole.part(1, 2))
+    assert list(worker.supply.database(offers.databases[0])) == list(plain)
+    assert worker.downloaded == 0
+
+
+def test_a_worker_without_the_file_downloads_its_shard_once(plain, tmp_path):
+    offers, expected = Offers([], [plain], 3, []), plain._whole.part(1, 3)
+    first, second = (Worker(offers, tmp_path / "cache") for _ in range(2))
+    for worker in (first, second):
+        assert contents(worker.supply.shard(from_afar(offers.shards[1][0]))) == contents(expected)
+    assert first.downloaded == sum(map(len, expected.arrays.values()))
+    assert second.downloaded == 0
+
+
+@pytest.mark.parametrize("fault", ["another database", "a flipped bit", "truncated"])
+def test_a_file_that_differs_is_reported_and_not_used(built, samples, tmp_path, fault):
+    offers, path = Offers([built], [built], 1, []), Path(built.name)
+    if fault == "another database":
+        build_database(write_fasta(tmp_path / "x.fa", read_fasta(samples.proteins)[1:]), path)
+    elif fault == "a flipped bit":
+        flip_byte(path, offers.shards[0][0].extents["residues"][0] + 5000)
+    else:
+        start = path.read_bytes()[:9000]
+        path.unlink()
+        path.write_bytes(start)
+    worker = Worker(offers, tmp_path / "cache")
+    assert contents(worker.supply.shard(from_afar(offers.shards[0][0]))) == contents(built._whole)
+    assert list(worker.supply.database(from_afar(offers.databases[0]))) == list(built)
+    assert [str(path) in warning for warning in worker.warnings] == [True, True]
+
+
+def test_a_damaged_cache_is_downloaded_again(plain, tmp_path):
+    offers = Offers([], [plain], 1, [])
+    offer, worker = from_afar(offers.shards[0][0]), Worker(offers, tmp_path / "cache")
+    worker.supply.shard(offer)
+    flip_byte(next((tmp_path / "cache").glob("*.shard")), 5000)
+    assert contents(worker.supply.shard(offer)) == contents(plain._whole)
+    assert "downloaded again" in worker.warnings[0]
+
+
+def test_a_download_that_fails_its_checksum_is_refused(plain, tmp_path):
+    offers = Offers([], [plain], 1, [])
+    supply = Supply(tmp_path, lambda _, __, length: bytes(length), print)
+    with pytest.raises(HmmhiveError, match="differs from what the master has"):
+        supply.shard(from_afar(offers.shards[0][0]))
+
+
+def test_other_files_travel_too(tmp_path):
+    path = write_fasta(tmp_path / "targets.fa", TINY)
+    offers = Offers([], [], 1, [path])
+    worker = Worker(offers, tmp_path / "cache")
+    assert worker.supply.file(offers.files[0]) == path
+    copy = worker.supply.file(dataclasses.replace(offers.files[0], path=None))
+    assert (copy.parent.name, copy.read_bytes()) == ("cache", path.read_bytes())
+
+
+def test_only_our_own_long_unused_files_leave_the_cache(plain, tmp_path):
+    offers, cache = Offers([], [plain], 3, []), tmp_path / "cache"
+    supply = Worker(offers, cache).supply
+    old, used, new = (from_afar(shard[0]) for shard in offers.shards)
+    supply.shard(old)
+    supply.shard(used)
+    for name in ("mine.hive", "mine.hive.lock"):
+        (cache / name).touch()
+    for path in cache.iterdir():
+        os.utime(path, (0, path.stat().st_mtime - (UNUSED_DAYS + 1) * 86400))
+    supply.shard(used)
+    supply.shard(new)
+    kept = {path.stem for path in cache.iterdir() if path.suffix != ".lock"}
+    assert kept == {"mine", used.checksum, new.checksum}
+
+
+def test_a_cache_that_cannot_be_written_is_named(plain, tmp_path):
+    offers = Offers([], [plain], 1, [])
+    (tmp_path / "file").touch()
+    with pytest.raises(HmmhiveError, match=r"cannot keep .*--cache"):
+        Worker(offers, tmp_path / "file" / "cache").supply.shard(from_afar(offers.shards[0][0]))
+
+
+def test_a_cached_shard_of_format_1_still_opens(tmp_path):
+    with open(Path(__file__).with_name("format-1") / "tiny.shard", "rb") as file:
+        stored = Shard.of(Container(file, "tiny.shard"))
+    fresh = open_database(write_fasta(tmp_path / "tiny.fa", TINY))._whole.part(1, 2)
+    assert len(stored.residues) > 0
+    assert (contents(stored), stored.checksum()) == (contents(fresh), fresh.checksum())
