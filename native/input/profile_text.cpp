@@ -148,6 +148,7 @@ void read_header(Scanner& in, Profile& p) {
     bool is_protein = false;
     unsigned distributions = 0;
     for (std::string_view tag; (tag = in.word()) != "HMM"; in.rest_of_line(), in.end_line()) {
+        require(tag.substr(0, 5) != "HMMER");  // the start of another profile
         if (const int i = place_of(tag, {"RF", "MM", "CONS", "CS", "MAP"}); i >= 0) {
             const int on = place_of(in.word(), {"no", "yes"});
             require(on >= 0);

@@ -60,7 +60,7 @@ def test_a_file_is_parsed_once(plain, folder, parses):
 def test_a_change_is_noticed_even_with_the_same_size_and_date(plain, folder):
     before = plain.stat()
     assert open_database(plain)[0].name == "p0"
-    written(plain, TEXT.replace("p0", "q0", 1))
+    plain.write_text(TEXT.replace("p0", "q0", 1))
     os.utime(plain, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert open_database(settled(plain))[0].name == "q0"
     assert len(entries(folder)) == 1

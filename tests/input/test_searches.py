@@ -29,11 +29,11 @@ def json_results(*arguments, **options):
 
 @pytest.mark.parametrize("program", ["hmmsearch", "phmmer"])
 def test_stops_and_rare_residues_score_as_in_hmmer(tmp_path, program):
-    records = [
-        (f"with{i}", f"{HBB[:40]}{c}{HBB[41:90]}{c}{HBB[91:]}{c}") for i, c in enumerate("*BJOUXZ")
-    ]
+    records = [(f"with{c}", f"{HBB[:40]}{c}{HBB[41:90]}{c}{HBB[91:]}{c}") for c in "*BJOUXZ"]
     path = write_fasta(tmp_path / "odd.fa", records)
-    ours = assert_equals_hmmer(tmp_path, program, GLOBINS if program == "hmmsearch" else path, path)
+    # For a query that ends in one, HMMER takes the case of that letter from beyond an array.
+    queries, options = (GLOBINS, []) if program == "hmmsearch" else (path, ["--noali"])
+    ours = assert_equals_hmmer(tmp_path, program, queries, path, options)
     assert len(table_rows(ours["--tblout"])) >= 7
 
 

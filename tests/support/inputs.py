@@ -29,6 +29,7 @@ def as_query_list(path, notices=None, **options):
 
 
 def written(path, content):
+    path.unlink(missing_ok=True)  # ext4 syncs a file that is rewritten in place
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
 

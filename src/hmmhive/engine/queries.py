@@ -83,6 +83,8 @@ def read_queries(source: Source, notices: Notices, as_sequences: bool = False) -
         )
     aligned = None if as_sequences else _aligned_fasta(source, notices)
     if source.content == "empty":
+        if source.path:
+            pressed.check(source.path, 0, notices)
         notices.warn(f"{source.name}: the file is empty.")
     elif aligned:
         built = profiles.build_profiles(source, alignments.read_alignments(source, aligned))

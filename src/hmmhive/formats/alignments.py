@@ -106,8 +106,9 @@ def _rows(text: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 def _parse(text: bytes, format: Any, where: str) -> Iterator["easel.DigitalMSA[Any]"]:
     try:
-        with easel.MSAFile(io.BytesIO(text), format, digital=True, alphabet=AMINO) as file:
-            alignments = list(file)
+        # As text first: PyHMMER's digital reader refuses the blanks that SELEX allows.
+        with easel.MSAFile(io.BytesIO(text), format) as file:
+            alignments = [msa.digitize(AMINO) for msa in file]
         if not alignments:
             raise ValueError("it has no rows")
     except (ValueError, EOFError, RuntimeError) as error:

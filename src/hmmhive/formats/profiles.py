@@ -24,6 +24,7 @@ else:
     HMM = plan7.HMM  # generic only in PyHMMER's stubs
 
 _COMMENTS = re.compile(rb"(?:[#;].*\s*)*+")
+_ONCE_EACH = (b"\nHMMER", b"\nNAME ")
 _MODEL_START = re.compile(rb"\n[ \t]*HMM[ \t\n#]")
 _NEED_ALPHABET = {b"GA", b"TC", b"NC", b"NULE"}
 _DECIMAL_COMMA = re.compile(rb"\d,\d")
@@ -58,7 +59,7 @@ def read_profiles(source: Source, any_alphabet: bool = False) -> Iterator[HMM]:
     else:
         for line, text in source.records("profile"):
             regular = core.profile_to_binary(text)
-            if not regular and text.count(b"\nNAME ") > 1:
+            if not regular and any((b"\n" + text).count(tag) > 1 for tag in _ONCE_EACH):
                 raise source.truncated("profile", line)
             where = f"{source.name}, profile at line {line}"
             yield _parse(regular or _checked_text(text, where), where, any_alphabet)
