@@ -1,5 +1,6 @@
 """The command lines: hmmpgmd, hmmpgmd_shard, serve and link."""
 
+import json
 import re
 import socket
 
@@ -34,16 +35,21 @@ def test_a_worker_before_its_master_with_hmmpgmds_log_and_pid_files(processes, d
     assert (tmp_path / "worker.pid").read_text() == f"{worker.pid}\n"
     assert set(master.listening()) == {("0.0.0.0", port), ("0.0.0.0", worker_port)}
     assert Daemon(master, port).ask(data.quick).hits
-    assert re.search(r"\b1 thread", hmmhive("status", f"127.0.0.1:{port}").stdout)
+    assert json.loads(hmmhive("status", f"127.0.0.1:{port}", "--json").stdout)["threads"] == 1
 
 
 def test_a_missing_shard_gets_the_error_of_the_original(processes, data):
-    arguments = (*data.files, "--num_shards", 2)
-    ours, real = (
-        hmmpgmd(processes, *arguments, program="hmmpgmd_shard", real=real) for real in (False, True)
+    """That one hangs if it has some of its workers before its first search."""
+    arguments, options = (
+        (*data.files, "--num_shards", 2),
+        {"program": "hmmpgmd_shard", "workers": 0},
     )
-    assert "1 nodes available, 2 required" in real.ask(data.quick).text
-    assert ours.ask(data.quick) == real.ask(data.quick)
+    ours, real = (hmmpgmd(processes, *arguments, **options, real=real) for real in (False, True))
+    expected = real.ask(data.quick)
+    assert ours.ask(data.quick) == expected
+    processes.hmmhive("hmmpgmd_shard", "--worker", "localhost", "--wport", ours.worker_port)
+    ours.master.wait_for("Pending worker")
+    assert ours.ask(data.quick).text == expected.text.replace("0 nodes", "1 nodes") != expected.text
 
 
 @pytest.mark.parametrize(

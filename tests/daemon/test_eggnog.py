@@ -74,11 +74,13 @@ def test_its_sequence_searches(legacy, real, data, database):
 def test_its_profile_searches(legacy, real, data, cut_ga):
     assert server_functional(HOST, legacy.port, "seqdb", "hmm")
     results = client.iter_hmm_file(data.hmmdb, None, silent=True)
+    rows = 0
     for found, profile in zip(results, data.profiles, strict=True):
         task = [0, *found, [(HOST, legacy.port)], "seqdb", *[None] * 6, cut_ga]
         expected = rows_of(real.ask(request("--seqdb 1" + " --cut_ga" * cut_ga, profile)))
         assert sorted(client.iter_hmm(task)[2]) == expected
-        assert expected
+        rows += len(expected)
+    assert rows > 50
 
 
 def test_it_reads_our_errors(legacy):
@@ -99,14 +101,14 @@ def fields(body):
     stats = struct.unpack_from("<24x2d2I9q", body)
     found, offset = [stats], 120 + 152 * stats[-3]
     for number in range(stats[-3]):
-        hit = struct.unpack_from("<Q24xd3f4x3df9I16x2Q", body, 120 + 152 * number)
+        hit = struct.unpack_from("<Q24xd3f4x3df9I16xQ", body, 120 + 152 * number)
         found.append(hit)
         for _ in range(hit[13]):
             found.append(struct.unpack_from("<4i5f4xd2i", body, offset))
             offset += 72
         for _ in range(hit[13]):
             *alignment, size = struct.unpack_from("<7QI4x3Q3I4x6QI", body, offset)
-            found += [tuple(alignment), body[offset + 168 : offset + 168 + size]]
+            found.append((*alignment, *body[offset + 168 : offset + 168 + size]))
             offset += 168 + size
     assert offset == len(body)
     return found

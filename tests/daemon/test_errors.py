@@ -120,6 +120,17 @@ def test_a_sequence_past_hmmers_limit(ours, data):
     assert_refused(ours, data, request("--hmmdb 1", ">q\n" + "A" * 100_001), 7, "100,000")
 
 
+def test_a_description_that_would_swell_every_alignment(ours, data):
+    assert_refused(ours, data, request("--hmmdb 1", f">q {'x' * 70_000}\nACDEF"), 7, "65,536")
+
+
+def test_http_is_named_and_its_body_is_not_obeyed(ours, data):
+    with ours.connect() as client:
+        reply = client.ask(b"POST / HTTP/1.1\r\nHost: localhost\r\n\r\n//\n!shutdown\n//\n")
+        assert (reply.status, "--port" in reply.text, client.rest()) == (7, True, b"")
+    assert ours.ask(data.quick).hits
+
+
 def test_a_list_of_100_000_bare_numbers(ours, data):
     positions = ",".join(map(str, range(100_000, 99, -1)))
     as_list, as_range = (

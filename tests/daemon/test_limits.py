@@ -105,7 +105,9 @@ def test_a_client_that_sends_without_end(strict, data, start, filler):
 
 def test_a_request_of_just_the_limit_is_served(strict, data):
     def padded(size):
-        return data.quick.replace(b"\n", b" " * (size - len(data.quick) + 2) + b"\n", 1)
+        """The closing `//` is not counted."""
+        text = request("--seqdb 3", data.sequences[0])
+        return text.replace(b"\n", b" " * (size - len(text) + 2) + b"\n", 1)
 
     with strict.connect() as client:
         assert client.ask(padded(2 << 20)).hits
@@ -159,7 +161,9 @@ def test_queue_length(processes, data):
 def test_idle_and_stalled_clients_are_dropped(processes, data):
     daemon = serve(processes, data.seqdb, "--max-idle-time", 3, "--max-stall-time", 1)
     # Each domain of each hit repeats the query's description, so this reply is huge.
-    huge = request("--seqdb 1", data.profiles[0].replace("DESC  ", "DESC  " + "x" * 400_000))
+    huge = request(
+        "--seqdb 1 --max -E 1e9", data.profiles[0].replace("DESC ", "DESC " + "x" * 65_000)
+    )
     with daemon.connect() as idle, daemon.connect() as stalled, daemon.connect() as deaf:
         stalled.send(data.quick[:100])
         deaf.send(huge)

@@ -134,11 +134,11 @@ def test_odd_queries(ours, real, data, tmp_path):
 def test_a_scan_skips_profiles_without_the_cutoff(processes, data, tmp_path):
     lacking = "".join(line for line in data.profiles[3].splitlines(True) if line[:3] != "GA ")
     path = tmp_path / "mixed.hmm"
-    path.write_text(data.profiles[0] + lacking + data.profiles[4])
+    path.write_text(data.profiles[0] + lacking + data.profiles[5])
     hmmer("hmmpress", path)
     ours, real = serve(processes, path), hmmpgmd(processes, "--hmmdb", path, real=True)
     found = []
-    for query in data.sequences[:3]:
+    for query in data.sequences:
         reply = ours.ask(request("--hmmdb 1 --cut_ga", query))
         assert_same_reply(reply, real.ask(request("--hmmdb 1 --cut_ga", query)))
         found += reply.names

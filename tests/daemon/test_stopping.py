@@ -6,7 +6,7 @@ import socket
 import pytest
 
 from support.daemon import READY, assert_same_reply, hmmpgmd, serve
-from support.processes import wait_until
+from support.processes import free_port, wait_until
 from support.programs import HMMHIVE, hmmer, run
 
 
@@ -16,10 +16,13 @@ def start_search(daemon, client, text):
 
 
 def test_sigterm_answers_what_has_arrived_and_exits(processes, data):
-    daemon = hmmpgmd(processes, *data.files)
+    port = free_port()
+    daemon = serve(processes, data.seqdb, "--wport", port, "--worker-timeout", 600)
+    worker = processes.worker(port)
+    daemon.master.wait_for("Pending worker")
     with daemon.connect() as busy, daemon.connect() as idle, daemon.connect() as unfinished:
         unfinished.send(data.quick[:100])
-        daemon.workers[0].freeze()  # so that the search cannot end before the signal
+        worker.freeze()  # so that the search cannot end before the signal
         start_search(daemon, busy, data.quick * 2)
         daemon.master.popen.terminate()
         daemon.master.wait_for("Stopping")
@@ -27,13 +30,13 @@ def test_sigterm_answers_what_has_arrived_and_exits(processes, data):
             daemon.connect()
         assert idle.rest() == b""
         assert "stopping" in unfinished.receive().text
-        daemon.workers[0].thaw()
+        worker.thaw()
         first = busy.receive()
         assert first.hits
         assert_same_reply(busy.receive(), first)
         assert busy.rest() == b""
     assert daemon.master.wait() == 0
-    assert daemon.workers[0].alive  # it waits for the next master
+    assert worker.alive  # it waits for the next master
 
 
 @pytest.mark.parametrize("impatient", [False, True])

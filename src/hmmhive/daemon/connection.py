@@ -40,7 +40,7 @@ class Connection(asyncio.Protocol):
         self._in_hand = 0  # bytes of the request that is being answered
         self._arrival = asyncio.Event()
         self._writable = asyncio.Event()
-        self._ended = self._stopping = self._discarding = False
+        self._ended = self._stopping = self._replied_while_stopping = self._discarding = False
         self._opening = b""  # what the awaited reply is sure to start with
         self._sent_early = 0
 
@@ -92,7 +92,7 @@ class Connection(asyncio.Protocol):
         self._arrival.set()
 
     async def receive(self) -> bytes | None:
-        """The next request, or None if no more will come. After a `Refusal`, call `refuse`."""
+        """The next request, or None if no more will come. After a `Refusal`, call `close`."""
         settings, clock = self._settings, asyncio.get_running_loop().time
         self._in_hand = 0
         if not self._backlog:
@@ -136,14 +136,16 @@ class Connection(asyncio.Protocol):
                 raise ConnectionResetError
             async with asyncio.timeout(self._settings.max_stall_time):
                 await self._writable.wait()
-        self._sent_early = 0
+        self._sent_early, self._replied_while_stopping = 0, self._stopping
         await asyncio.sleep(0)  # a flood of bad requests must not keep the loop to itself
 
-    async def refuse(self, reply: bytes) -> None:
-        """Send a last reply, and let the client finish sending: a reset could destroy it."""
+    async def close(self, last_reply: bytes = b"") -> None:
+        """After a reply, let the client finish sending: a reset could destroy that reply."""
         self._discarding, self._framer, self._backlog = True, Framer(), bytearray()
+        if not (last_reply or self._replied_while_stopping):
+            return
         self._transport.resume_reading()
-        await self.send(reply)
+        await self.send(last_reply)
         self._transport.write_eof()
         async with asyncio.timeout(_LINGER_SECONDS):
             while not self._ended:

@@ -6,10 +6,13 @@ clients wait for the reply without sending the newline.
 
 import re
 
+from hmmhive.daemon.status import Refusal, Status
+
 _TERMINATOR = re.compile(rb"[\r\n]//")
 _BLANK = re.compile(rb"(?:\s++|\xef\xbb\xbf)*+")  # white space and byte-order marks
 _PROFILE_REQUEST = re.compile(rb"@[^\r\n]*+" + _BLANK.pattern + rb"HMM")
 _AFTER_SLASHES = re.compile(rb"[/ \t]*+")
+_HTTP = re.compile(rb"(?:GET|HEAD|POST|PUT|OPTIONS) /")
 _LINE_END = re.compile(rb"[\r\n]")
 _UNDECIDED = (b"", b"/", b"\xef", b"\xef\xbb")  # the start of `//` or of a byte-order mark
 
@@ -41,8 +44,13 @@ class Framer:
         self._buffer += data
 
     def take(self) -> bytes | None:
-        """The next whole request, if there is one."""
+        """The next whole request, if there is one. After a `Refusal`, take no more."""
         while self._drop_filler():
+            if _HTTP.match(self._buffer):  # or any web page could have a browser post !shutdown
+                raise Refusal(
+                    Status.BAD_FORMAT,
+                    "This port speaks hmmpgmd's protocol. HTTP is served on that of --port.",
+                )
             end = _TERMINATOR.search(self._buffer, max(0, self._searched - 2))
             if end is None:
                 self._searched = len(self._buffer)

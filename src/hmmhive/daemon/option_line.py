@@ -34,7 +34,7 @@ _JOINED_OPTION = re.compile(
     re.ASCII,
 )
 _SPACE_IN_LIST = re.compile(r",[ \t]++(?=\d)", re.ASCII)
-_RANGE = re.compile(r"\s*+(\d++)\s*+(?:(\D++)(\d*+))?", re.ASCII)
+_RANGE = re.compile(r"(\d++)(?:(\D++)(\d*+))?", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def _read_ranges(text: str) -> Iterator[tuple[int, int]]:
     if not text.strip(", "):
         raise OptionError("--seqdb_ranges is empty. Give ranges such as 1..100,250.")
     for item in filter(None, text.split(",")):
-        match = _RANGE.fullmatch(item)
+        match = _RANGE.fullmatch(item.strip())
         if match is None:
             raise OptionError(f"--seqdb_ranges takes ranges such as 1..100,250, not {item[:40]!r}.")
         first, separator, last = match.groups()

@@ -15,6 +15,8 @@ from hmmhive.formats.sequences import read_fasta
 from hmmhive.formats.source import Source
 from hmmhive.notices import Notices
 
+_MAX_LABEL_BYTES = 1 << 16  # every alignment of the reply repeats it
+
 _FIRST_LINE = re.compile(rb"[^\r\n]*")
 _RECORD = re.compile(rb"(>[ \t]*+[^\s\0][^\r\n\0]*+)([A-Za-z* \t\r\n]*+)(?://\s*+)?")
 _PROFILE_FORMAT = re.compile(rb"HMMER(?:3/[a-f]|2\.0)\s")
@@ -44,13 +46,17 @@ def read_request(text: bytes) -> Search | Command:
     if not body or body.startswith(b"//"):
         raise Refusal(Status.BAD_FORMAT, "Missing search sequence/hmm")
     options = _read_options(line, body.startswith(b">"))
-    if body.startswith(b">"):
-        return Search(_read_sequence(body), options)
-    if not body.startswith(b"HMM"):
+    if not body.startswith((b">", b"HMM")):
         raise Refusal(Status.BAD_FORMAT, "Unknown query sequence/hmm format")
-    if options.hmmdb:
+    if body.startswith(b"HMM") and options.hmmdb:
         raise Refusal(Status.INVALID, "A HMM cannot be used to search a hmm database")
-    return Search(_read_profile(body), options)
+    query = _read_sequence(body) if body.startswith(b">") else _read_profile(body)
+    if len(query.label) > _MAX_LABEL_BYTES:
+        raise Refusal(
+            Status.BAD_FORMAT,
+            f"The query's name and description are over {_MAX_LABEL_BYTES:,} bytes. Shorten them.",
+        )
+    return Search(query, options)
 
 
 def _read_command(line: str) -> Command:

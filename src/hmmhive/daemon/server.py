@@ -85,7 +85,7 @@ class Server:
             f"The server is busy: it has {self._settings.max_connections:,} connections, "
             "which is its limit (--max-connections). Try again later.",
         )
-        say = connection.refuse if len(self._turned_away) <= MAX_TURNED_AWAY else connection.send
+        say = connection.close if len(self._turned_away) <= MAX_TURNED_AWAY else connection.send
         await say(self._format.error(refusal))
 
     async def _answer_all(self, connection: Connection) -> None:
@@ -93,7 +93,9 @@ class Server:
             while (text := await connection.receive()) is not None:
                 await connection.send(await self._answer(text, connection))
         except Refusal as refusal:
-            await connection.refuse(self._format.error(refusal))
+            await connection.close(self._format.error(refusal))
+        else:
+            await connection.close()
 
     async def _answer(self, text: bytes, connection: Connection) -> bytes | bytearray:
         try:
