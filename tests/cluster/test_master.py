@@ -2,12 +2,14 @@
 
 import asyncio
 import os
+import shutil
 import socket
 import ssl
 from contextlib import asynccontextmanager
 
 import pytest
 
+from hmmhive import build_database
 from hmmhive.cluster import roster
 from hmmhive.cluster.errors import WorkerLostError
 from hmmhive.cluster.keys import create_key, tls_context
@@ -18,6 +20,7 @@ from hmmhive.errors import HmmhiveError, InputError
 from support import tasks
 from support.processes import DEADLINE
 from support.programs import ROOT
+from support.samples import write_fasta
 
 
 def in_loop(test):
@@ -149,3 +152,19 @@ async def test_the_master_speaks_only_to_holders_of_its_key(processes, tmp_path)
         for context in (None, keyless, tls_context(tmp_path / "other", listening=False)):
             assert await asyncio.to_thread(first_bytes, context) == b""
         assert await asyncio.to_thread(first_bytes, tls_context(master.key_path, listening=False))
+
+
+@in_loop
+async def test_a_worker_stops_using_a_file_that_is_overwritten(processes, tmp_path):
+    path = tmp_path / "targets.hive"
+    master_copy = build_database(write_fasta(tmp_path / "a.fa", [("a", "MKVLAAGIVG")]), path)
+    build_database(tmp_path / "a.fa", path)  # as on another host: the same name, another file
+    other = build_database(write_fasta(tmp_path / "b.fa", [("b", "WWWWWWWWWW")]), tmp_path / "b")
+    async with cluster(tmp_path, 1, databases=[master_copy]) as master:
+        [member] = master.workers
+        assert await master.submit(tasks.entries, master_copy.checksum) == list(master_copy)
+        shutil.copyfile(other.name, path)
+        with pytest.raises(WorkerLostError):
+            await master.submit(tasks.entries, master_copy.checksum, workers=[member])
+        await until(lambda: master.workers and not member.present)
+        assert await master.submit(tasks.entries, master_copy.checksum) == list(master_copy)

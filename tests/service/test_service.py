@@ -2,12 +2,14 @@
 
 import asyncio
 import dataclasses
+import shutil
 from contextlib import asynccontextmanager
+from functools import partial
 
 import pytest
 
 import hmmhive
-from hmmhive import OptionError, Query, QueryError, SearchOptions
+from hmmhive import DatabaseError, OptionError, Query, QueryError, SearchOptions
 from hmmhive.engine.request import Request
 from hmmhive.service import BusyError, Limits, Service, TimeLimitError, open_service
 from hmmhive.service.backend import LocalBackend
@@ -163,16 +165,19 @@ def test_a_short_search_overtakes_long_ones_and_cancelling_frees_the_threads(
 def test_cancelling_one_of_a_shared_pass_spares_the_others(proteins, queries):
     async def test():
         async with gated(proteins) as (service, backend):
-            gone, kept = (
+            first, kept, second = (
                 asyncio.create_task(service.search(query, proteins, PLAIN, client=query))
-                for query in queries[:2]
+                for query in queries[:3]
             )
             await until(lambda: backend.passes)
-            gone.cancel()
+            first.cancel()
             await until(lambda: len(backend.passes) == 2)
+            second.cancel()
+            await until(lambda: service.status()["queue"]["cancelled"] == 2)
             backend.gate.set()
             assert answer(await kept) == answer(next(hmmhive.search(queries[1], proteins)))
-            assert backend.passes == [[queries[0].name, queries[1].name], [queries[1].name]]
+            names = [query.name for query in queries[:3]]
+            assert backend.passes == [names, names[1:]]  # restarted once, and only once
 
     run(test())
 
@@ -257,5 +262,28 @@ def test_ids_are_file_names_without_extensions(samples, tmp_path):
     async def test():
         async with open_service(list(map(hmmhive.open_database, paths))) as service:
             assert list(service.databases) == ["sprot", "sprot-2", "other"]
+
+    run(test())
+
+
+def test_a_database_overwritten_in_place_is_not_searched(samples, queries, tmp_path):
+    path = tmp_path / "served.hive"
+    database = hmmhive.build_database(samples.proteins, path)
+    original = path.read_bytes()
+    hmmhive.build_database(samples.queries, tmp_path / "other.hive")
+
+    async def test():
+        async with open_service([database]) as service:
+            search = partial(service.search, queries[0], database, PLAIN, client=1)
+            expected = answer(await search())
+            shutil.copyfile(tmp_path / "other.hive", path)
+            with pytest.raises(DatabaseError, match="overwritten while being served"):
+                await search()
+            assert not service.ready
+            path.write_bytes(original)
+            assert answer(await search()) == expected
+            (tmp_path / "other.hive").replace(path)
+            assert answer(await search()) == expected
+            assert service.ready
 
     run(test())

@@ -12,12 +12,20 @@ def echo(task, value):
     return value
 
 
+def zeros(task, count):
+    return bytes(count)
+
+
 def threads(task):
     return task.threads
 
 
 def state(task):
     return task.state
+
+
+def entries(task, checksum):
+    return list(task.database(checksum))
 
 
 def fail(task, error):

@@ -65,6 +65,9 @@ def _ask_client_port(host: str, port: int) -> Any:
     with suppress(ValueError):
         if reply.startswith(bytes(4)):  # status 0; HMMER 3.1's header ends in four more zeros
             return json.loads(reply[_HEADER_BYTES:].lstrip(b"\0"))
+        if reply.endswith(b"\0"):
+            text = reply[_HEADER_BYTES:].strip(b"\0\n").decode()
+            raise HmmhiveError(f"{address} refused to give its status: {text!r}")
     raise HmmhiveError(f"{address} is neither the client port nor the worker port of hmmhive.")
 
 

@@ -6,6 +6,7 @@ import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from ipaddress import IPv4Address
 from typing import Any
 
@@ -35,7 +36,7 @@ class Member(Holder):
     ready: bool = False  # it has loaded the first shards that it was given, too
     present: bool = True
 
-    @property
+    @cached_property
     def address(self) -> str:
         """Its name in Dask, which must look like an address. Nothing listens there."""
         return f"tls://{IPv4Address('127.1.0.0') + self.number % 2**23}:1"

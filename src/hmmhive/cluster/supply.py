@@ -17,6 +17,7 @@ from hmmhive.database import Database
 from hmmhive.database.build import open_built
 from hmmhive.database.container import Container, ContainerWriter
 from hmmhive.database.shards import Shard
+from hmmhive.database.watch import Watch
 from hmmhive.errors import DatabaseError, HmmhiveError
 
 T = TypeVar("T")
@@ -33,6 +34,11 @@ class Supply:
         self, cache: Path, read: Callable[[str, int, int], bytes], say: Callable[[str], None]
     ) -> None:
         self._cache, self._read, self._say = cache, read, say
+        self._watches: dict[str, Watch] = {}
+
+    def is_stale(self) -> bool:
+        """Whether a file that is used in place has been written to since it was checked."""
+        return any(watch.changed() for watch in list(self._watches.values()))
 
     def database(self, offer: FileOffer) -> Database:
         def load(path: Path) -> Database:
@@ -88,7 +94,9 @@ class Supply:
         for path in (offer.path, offer.descriptor):
             if path and os.path.isfile(path):
                 try:
-                    return load(Path(path))
+                    watch, loaded = Watch(path), load(Path(path))
+                    self._watches.setdefault(path, watch)
+                    return loaded
                 except (HmmhiveError, OSError) as error:
                     if path == offer.path:  # on another host, a descriptor means nothing
                         self._say(f"warning: {error} It is not used; the master's copy is.")

@@ -26,6 +26,7 @@ class Holdings:
     cache: Path
     tags: Mapping[str, Any]
     call: Callable[..., Any]
+    is_stale: Callable[[], bool]  # whether a file was overwritten under it
     databases: dict[str, Database] = field(default_factory=dict)  # by checksum
     files: dict[str, Path] = field(default_factory=dict)  # by the master's name
     shards: dict[int, dict[str, Shard]] = field(default_factory=dict)  # then by database checksum

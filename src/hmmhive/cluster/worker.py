@@ -88,19 +88,18 @@ class _Stay:
         self._options, self._say, self._on_ready = options, say, on_ready
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._loop = asyncio.get_running_loop()
+        cache = options.cache or default_cache()
+        self._supply = Supply(cache, self._read, say)
         self._holdings = Holdings(
             machine.thread_count(options.cpu),
             machine.matrix_memory(options.max_memory),
-            options.cache or default_cache(),
+            cache,
             options.tags,
             self._call,
+            self._is_stale,
         )
         machine.instruction_set()  # refuse a wrong choice now, not at every task
-        read = lambda checksum, offset, length: self._call(  # noqa: E731
-            "read", checksum=checksum, offset=offset, length=length
-        )
-        self._supply = Supply(self._holdings.cache, read, say)
-        self._orders: asyncio.Queue[list[int]] = asyncio.Queue()  # the shards to hold
+        self._orders: asyncio.Queue[list[int] | None] = asyncio.Queue()  # shards; None: leave
         self._ended = False
 
     async def run(self, key: Path) -> None:
@@ -188,17 +187,18 @@ class _Stay:
         """Keep the shards that the master last named, and tell it which are loaded."""
         held, ready = self._holdings.shards, False
         wanted: list[int] = []
-        while not self.dismissed:
+        while True:
             self._node.batched_send({"op": "holding", "shards": list(held)})
-            if held.keys() == set(wanted) and (wanted or not briefing.shards):
+            settled = held.keys() == set(wanted)
+            if settled and (wanted or not briefing.shards):
                 self._announce(wanted, len(briefing.shards))
                 if not ready:
                     ready = True
                     self._on_ready()
-            if held.keys() == set(wanted):
-                wanted = await self._orders.get()
-            while not self._orders.empty():
-                wanted = self._orders.get_nowait()
+            while settled or not self._orders.empty():
+                if (order := await self._orders.get()) is None:
+                    return
+                wanted, settled = order, False
             for index in held.keys() - wanted:
                 del held[index]
             if missing := [index for index in wanted if index not in held]:
@@ -215,7 +215,19 @@ class _Stay:
 
     def _dismiss(self) -> None:
         self.dismissed = True
-        self._orders.put_nowait([])
+        self._orders.put_nowait(None)
+
+    def _is_stale(self) -> bool:
+        """If so, this stay ends, and the next checks the files again."""
+        stale = self._supply.is_stale()
+        if stale:
+            self._say("warning: a database file was overwritten while in use; loading it again")
+            self._loop.call_soon_threadsafe(self._orders.put_nowait, None)
+        return stale
+
+    def _read(self, checksum: str, offset: int, length: int) -> bytes:
+        data: bytes = self._call("read", checksum=checksum, offset=offset, length=length)
+        return data
 
     def _call(self, op: str, **values: Any) -> Any:
         """One of the master's handlers, from a thread."""
@@ -257,6 +269,8 @@ def run_task(number: int, call: bytes) -> None:
 
     is_cancelled = partial(node.has_dropped, key)
     task = Task(node.holdings, is_cancelled, lambda done: send("progress", fraction=done))
+    if node.holdings.is_stale():
+        return
     try:
         function, arguments = pickle.loads(call)
         failed, value = False, pickle.dumps(function(task, *arguments))
@@ -266,7 +280,7 @@ def run_task(number: int, call: bytes) -> None:
         if not isinstance(error, HmmhiveError):
             error.add_note(f"On worker {node.name}:\n{traceback.format_exc()}")
         failed, value = True, _pickled(error)
-    if not is_cancelled():
+    if not is_cancelled() and not node.holdings.is_stale():
         send("outcome", failed=failed, value=value)
 
 

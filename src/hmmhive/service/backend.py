@@ -29,7 +29,11 @@ class Backend(ABC):
 
     @abstractmethod
     def status(self) -> dict[str, Any]:
-        """The keys problem, threads, workers and shards of the service's status."""
+        """The keys threads, workers and shards of the service's status."""
+
+    def problem(self) -> str | None:
+        """Why a search might not be answered now."""
+        return None
 
     def dismiss_workers(self) -> None:  # noqa: B027
         """Have workers exit when this closes, instead of waiting for a restart."""
@@ -64,7 +68,7 @@ class LocalBackend(Backend):
         return [[partial] for partial in comparison.partials()]
 
     def status(self) -> dict[str, Any]:
-        return {"problem": None, "threads": self._engine.threads, "workers": [], "shards": []}
+        return {"threads": self._engine.threads, "workers": [], "shards": []}
 
     async def __aexit__(self, *_: object) -> None:
         self._engine.close()

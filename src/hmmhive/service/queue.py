@@ -36,6 +36,7 @@ class Search:
     _outcome: asyncio.Future[Result] = field(default_factory=asyncio.Future)
     _queue: "Queue | None" = None  # while it waits
     _alone: bool = False  # it was in a shared pass that failed
+    _restarted: bool = False
 
     @property
     def state(self) -> Literal["queued", "running", "done"]:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,11 +13,13 @@ from typing import Any
 from hmmhive import __version__
 from hmmhive.cluster.settings import STATUS_FORMAT
 from hmmhive.database import Database, ProfileDatabase
+from hmmhive.database.build import is_built, open_built
+from hmmhive.database.watch import Watch
 from hmmhive.engine.merge import merge
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
-from hmmhive.errors import OptionError, QueryError
+from hmmhive.errors import DatabaseError, HmmhiveError, OptionError, QueryError
 from hmmhive.service.backend import MAX_PASSES, Backend
 from hmmhive.service.errors import BusyError, TimeLimitError, UnavailableError
 from hmmhive.service.queue import Queue, Search
@@ -26,6 +29,10 @@ from hmmhive.service.queue import Queue, Search
 _NEW_PASSES, _NEW_PASSES_PER_CLIENT, _PASSES_PER_CLIENT = 4, 2, 4
 _LONG_SECONDS = 1.0
 _STOPPING = "The server is stopping. Try again when it is back."
+_OVERWRITTEN = (
+    "{} was overwritten while being served. Restart the server. "
+    "Next time, copy to another name and rename that over it."
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,8 @@ class Service:
         self.databases = _by_id(databases)
         self.limits = limits
         self._backend = backend
+        self._watches = {d: Watch(d.name) for d in databases if is_built(d.name)}
+        self._overwritten: set[Database] = set()
         self._queue = Queue()
         self._open: dict[Search, asyncio.Task[None] | None] = {}  # with its pass, if it runs
         self._passes: dict[asyncio.Task[None], list[Search]] = {}
@@ -96,7 +105,7 @@ class Service:
 
     @property
     def ready(self) -> bool:
-        return not self._draining and self._backend.status()["problem"] is None
+        return not self._draining and self._problem() is None
 
     def status(self) -> dict[str, Any]:
         return {
@@ -104,6 +113,7 @@ class Service:
             "version": __version__,
             "role": "server",
             "ready": self.ready,
+            "problem": self._problem(),
             "draining": self._draining,
             "uptime_seconds": round(time.monotonic() - self._started, 1),
             "databases": [
@@ -142,6 +152,11 @@ class Service:
         await asyncio.sleep(0)  # `_search_ended` empties the queue and cancels the passes
         await asyncio.gather(*self._passes, return_exceptions=True)
 
+    def _problem(self) -> str | None:
+        for database in self._overwritten:
+            return _OVERWRITTEN.format(database.name)
+        return self._backend.problem()
+
     def _dispatch(self) -> None:
         self._dispatch_is_due = False
         while self._queue and len(self._new) < _NEW_PASSES and len(self._passes) < MAX_PASSES:
@@ -175,12 +190,14 @@ class Service:
                 search.progress = fraction
 
         try:
+            await self._require_intact(database)
             async with asyncio.timeout(self.limits.max_search_seconds):
                 queries = [search.query for search in searches]
                 partials = await self._backend.compare(queries, database, request, progress)
             progress(1.0)
             elapsed = time.monotonic() - start
             outcomes = await asyncio.to_thread(_merge_each, searches, partials, elapsed)
+            await self._require_intact(database)
         except Exception as error:
             for search in searches:
                 if len(searches) == 1 or isinstance(error, UnavailableError):
@@ -189,6 +206,18 @@ class Service:
         else:
             for search, outcome in zip(searches, outcomes, strict=True):
                 _settle(search, outcome)
+
+    async def _require_intact(self, database: Database) -> None:
+        watch = self._watches.get(database)
+        if watch is not None and watch.changed():
+            again = Watch(watch.path)
+            with suppress(HmmhiveError):  # it may only have been touched, or put back
+                if (await asyncio.to_thread(open_built, watch.path)).checksum == database.checksum:
+                    self._watches[database] = again
+                    self._overwritten.discard(database)
+                    return
+            self._overwritten.add(database)
+            raise DatabaseError(_OVERWRITTEN.format(database.name))
 
     def _explained(self, error: Exception, search: Search) -> Exception:
         if isinstance(error, TimeoutError):
@@ -203,7 +232,7 @@ class Service:
             self._new.pop(task).cancel()
         for search in reversed(self._passes.pop(task)):
             if not search._outcome.done():
-                search.progress = 0.0
+                search.progress, search._restarted = 0.0, True
                 self._open[search] = None
                 self._queue.add(search, first=True)
         self._dispatch()
@@ -221,9 +250,13 @@ class Service:
 
 
 def _better_restarted(searches: list[Search]) -> bool:
-    """Whether starting again with the searches still wanted is less work than finishing."""
-    wanted = sum(search.query.length for search in searches if not search._outcome.done())
-    return wanted <= (1 - searches[0].progress) * sum(search.query.length for search in searches)
+    """Whether starting again with the searches still wanted is less work than finishing.
+
+    None starts again twice, or a client that keeps cancelling could starve it.
+    """
+    wanted = [search for search in searches if not search._outcome.done()]
+    left = (1 - searches[0].progress) * sum(search.query.length for search in searches)
+    return sum(s.query.length for s in wanted) <= left and not any(s._restarted for s in wanted)
 
 
 def _merge_each(

@@ -61,8 +61,11 @@ class ClusterBackend(Backend):
         self._master.dismiss_workers()
 
     def status(self) -> dict[str, Any]:
-        problem = self._problem(range(self._master.shards))
-        return {"problem": problem and str(problem), **self._master.describe()}
+        return self._master.describe()
+
+    def problem(self) -> str | None:
+        error = self._problem(range(self._master.shards))
+        return None if error is None else str(error)
 
     async def compare(
         self,
