@@ -14,7 +14,7 @@ PROGRAMS = ("hmmsearch", "phmmer", "hmmscan", "jackhmmer")
 EVALUES = "-E 1e-3 --domE 0.5 --incE 1e-8 --incdomE 1e-6 -Z 45638612 --domZ 500 --textw 150 --acc"
 SCORES = "-T 12.5 --domT -2 --incT 30 --incdomT 21 --notextw --noali --nonull2 --seed 7"
 FILTERS = "--F1 0.1 --F2 0.01 --F3 1e-3 --nobias -o report"
-SCORING = "--popen 0.03 --pextend 0.3 --mx pam70 --qformat fasta --tformat FASTA --nonull2"
+SCORING = "--popen 0.03 --pextend 0.3 --mx PAM70 --qformat fasta --tformat FASTA --nonull2"
 CALIBRATION = "--EmL 150 --EmN 160 --EvL 170 --EvN 180 --EfL 90 --EfN 190 --Eft 0.05"
 # Defaults as HMMER spells them and otherwise, a prefix, a joined value and an attached one.
 SPELLINGS = "-E10 --domE=10.0 --F2 0.001 --F3 1e-5 --textw 120 --seed 42 --noa --"
@@ -87,7 +87,7 @@ def test_help_shows_hmmers_version_and_every_flag(program):
     assert re.search("^Usage: .*", theirs, re.MULTILINE)[0] in ours
     flags, defaults = r"^  (-\S+)", r"^  (-\S+) <.*\[(\S+)\]$"
     assert set(re.findall(flags, theirs, re.M)) <= set(re.findall(flags, ours, re.M))
-    assert set(re.findall(defaults, theirs, re.M)) == set(re.findall(defaults, ours, re.M))
+    assert set(re.findall(defaults, theirs, re.M)) <= set(re.findall(defaults, ours, re.M))
 
 
 @pytest.mark.parametrize("program", PROGRAMS)

@@ -44,11 +44,10 @@ def test_only_the_pressed_files_exist(program, small, samples, tmp_path):
     rows_of(assert_drops_in(tmp_path, program, tmp_path / "pressed", small[program][1]))
 
 
-@pytest.mark.parametrize(("program", "variable"), [("hmmscan", "PFAMDB"), ("phmmer", "BLASTDB")])
-def test_targets_in_a_folder_of_the_environment(program, variable, small, tmp_path):
-    queries, targets = split(program, small)
-    env = {variable: f"{tmp_path}/absent:{targets.parent}"}
-    rows_of(assert_drops_in(tmp_path, program, *in_order(program, queries, targets.name), env=env))
+def test_profiles_in_a_folder_of_pfamdb(small, tmp_path):
+    profiles, proteins = small["hmmscan"]
+    env = {"PFAMDB": f"{tmp_path}/absent:{profiles.parent}"}
+    rows_of(assert_drops_in(tmp_path, "hmmscan", profiles.name, proteins, env=env))
 
 
 def test_an_alignment_is_a_list_of_sequences_where_hmmer_wants_one(tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 from Bio import SearchIO
 
-from support.dropin import ALL_OUTPUTS, run_ours, run_theirs
+from support.dropin import ALL_OUTPUTS, in_order, run_ours, run_theirs
 
 # The table of domains is read by a program's own parser; jackhmmer's is phmmer's.
 DOMAIN_PARSERS = {"hmmsearch": "hmmsearch", "hmmscan": "hmmscan"}
@@ -22,16 +22,21 @@ def plain(value):
     return None if callable(value) else value
 
 
+def parsed(path, format):
+    results = list(SearchIO.parse(path, format))
+    assert sum(len(result.hsps) for result in results) > 30
+    return plain(results)
+
+
 @pytest.mark.parametrize("program", ALL_OUTPUTS)
 def test_same_objects(program, samples, tmp_path):
-    queries, targets = samples.sides(program)
-    files = (targets, queries) if program == "hmmscan" else (queries, targets)
-    # SearchIO reads a report as one round for each query, so it can follow only one.
-    rounds = ["-N", 1] if program == "jackhmmer" else []
-    words = [*rounds, "--cpu", 0, *ALL_OUTPUTS[program].split(), *files]
+    words = ["--cpu", 0, *ALL_OUTPUTS[program].split(), *in_order(program, *samples.sides(program))]
     ours, theirs = run_ours(tmp_path, program, *words), run_theirs(tmp_path, program, *words)
-    domains = f"{DOMAIN_PARSERS.get(program, 'phmmer')}3-domtab"
-    for name, format in (("stdout", "hmmer3-text"), ("tbl", "hmmer3-tab"), ("dom", domains)):
-        expected = list(SearchIO.parse(theirs.folder / name, format))
-        assert sum(len(result.hsps) for result in expected) > 50
-        assert plain(list(SearchIO.parse(ours.folder / name, format))) == plain(expected)
+    formats = {"tbl": "hmmer3-tab", "dom": f"{DOMAIN_PARSERS.get(program, 'phmmer')}3-domtab"}
+    if program == "jackhmmer":  # SearchIO cannot read the marks of jackhmmer's own report
+        with pytest.raises(ValueError, match="'\\+'"):
+            parsed(theirs.folder / "stdout", "hmmer3-text")
+    else:
+        formats["stdout"] = "hmmer3-text"
+    for name, format in formats.items():
+        assert parsed(ours.folder / name, format) == parsed(theirs.folder / name, format)

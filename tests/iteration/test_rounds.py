@@ -11,35 +11,34 @@ from hmmhive.engine.msa import hit_alignment
 from hmmhive.output.alignments import alignment_text
 from support import programs
 from support.compare import assert_same, table_rows
-from support.dropin import ALL_OUTPUTS, assert_same_outputs, run_ours, run_theirs
+from support.dropin import ALL_OUTPUTS, assert_drops_in, assert_same_outputs, run_ours, run_theirs
 from support.samples import EXAMPLES, read_fasta, uniprot, write_fasta
 
 OUTPUTS = ALL_OUTPUTS["jackhmmer"].split()
-# One real query is taken from each of these families, and a few dozen of their members.
+# Real proteins whose searches go on for three rounds, and words that pick out their relatives.
+QUERIES = (
+    "A0A0W1JIE3_DESHA K7APE5_PANTR RSGA_SYNPX E9S3K3_TREDN A0A077UH74_STAAU R7CJD2_9ACTN "
+    "A8F183_RICM5 A0A0E3LRY1_METMZ E9QMB7_MOUSE AT_OCEGH"
+)
 TOPICS = [
     "import ATP-binding",
     "protein kinase",
-    "longation factor Tu",
-    "RNA-binding",
-    "Thioredoxin",
     "GTPase",
     "dehydrogenase",
-    "methyltransferase",
-    "Histone H",
-    "50S ribosomal protein L2 ",
+    "transcriptional regulator",
+    "acetyltransferase",
+    "reductase",
 ]
 
 
 @pytest.fixture(scope="module")
 def sides(tmp_path_factory):
-    """Ten real queries, and about 900 real targets."""
+    """Ten real queries, and about 800 real targets."""
     folder = tmp_path_factory.mktemp("sides")
-    short = [record for record in uniprot() if 60 <= len(record[1]) <= 500]
-    families = [[record for record in short if word in record[0]] for word in TOPICS]
-    queries = [
-        sorted(family[:20], key=lambda r: len(r[1]))[len(family[:20]) // 3] for family in families
-    ]
-    targets = dict([*(record for family in families for record in family[:50]), *short[::30]])
+    short = [record for record in uniprot() if 60 <= len(record[1]) <= 400]
+    queries = [next(r for r in short if f"|{name} " in r[0]) for name in QUERIES.split()]
+    families = ([record for record in short if word in record[0]][:90] for word in TOPICS)
+    targets = dict([*(record for family in families for record in family), *short[::25]])
     return write_fasta(folder / "q.fa", queries), write_fasta(folder / "t.fa", targets.items())
 
 
@@ -54,12 +53,10 @@ def rounds(sides):
     return list(hmmhive.iterate(*sides, rounds=3))
 
 
-def test_the_reference_has_every_kind_of_round(theirs):
+def test_every_query_takes_three_rounds(theirs):
     report = theirs.text()
-    assert report.count("\nQuery: ") == 10
-    assert report.count("@@ Round:                  3") >= 5
+    assert report.count("\nQuery: ") == report.count("@@ Round:                  3") == 10
     assert 0 < report.count("CONVERGED") < 10
-    assert re.search(r"^- +\d", report, re.MULTILINE)  # a hit that is lost
 
 
 def test_ten_queries_over_three_rounds(sides, theirs, tmp_path):
@@ -89,7 +86,14 @@ def test_python_gives_jackhmmers_rounds(rounds, theirs):
     assert hits == [[row[0], row[2], row[5]] for row in table_rows(theirs.folder / "tbl")]
 
 
-def test_gained_and_lost_are_the_differences_between_rounds(rounds):
+def test_hits_that_are_lost(sides, tmp_path):
+    """A blurred profile scores some of its own members below the threshold."""
+    queries = write_fasta(tmp_path / "queries.fa", read_fasta(sides[0])[1:4])
+    words = ["-N", 3, "--incT", 300, "--eset", 0.1, queries, sides[1]]
+    assert re.search(r"^- +\d", assert_drops_in(tmp_path, "jackhmmer", *words).text(), re.MULTILINE)
+
+    blurred = {"effective_number": 0.1}
+    rounds = list(hmmhive.iterate(queries, sides[1], 3, incT=300, building=blurred))
     assert any(found.lost for found in rounds)
     before = set()
     for found in rounds:

@@ -78,7 +78,8 @@ def _run(program: Command, words: list[str]) -> int:
         getopts.in_use(flags.values(), line.texts),
         hmmer_flags.settings_line(program, line),
     )
-    targets = _find(targets, "PFAMDB" if program == "hmmscan" else "BLASTDB")
+    if program == "hmmscan":
+        targets = _find_profiles(targets)
     refuse_overwriting(files, [queries, targets, options.mxfile])
     threads = min(numbers["--cpu"], machine.available_cores())
 
@@ -116,13 +117,11 @@ def _arguments(program: Command, line: getopts.CommandLine) -> tuple[str, str]:
     return (second, first) if program == "hmmscan" else (first, second)
 
 
-def _find(name: str, variable: str) -> str:
-    """Targets that are not here may be in one of the folders that `variable` lists."""
-    paths = [os.path.join(folder, name) for folder in os.environ.get(variable, "").split(":")]
-    for path in [] if name == "-" else [name, *paths]:
-        if any(os.path.exists(path + ending) for ending in ("", ".h3m", ".pin", ".pal")):
-            return path
-    return name
+def _find_profiles(name: str) -> str:
+    """hmmscan also looks in the folders that PFAMDB lists."""
+    paths = [os.path.join(folder, name) for folder in os.environ.get("PFAMDB", "").split(":")]
+    found = (p for p in [name, *paths] if os.path.exists(p) or os.path.exists(f"{p}.h3m"))
+    return name if name == "-" else next(found, name)
 
 
 def _wrong_side(program: Command, name: str, found: str) -> InputError:
