@@ -217,13 +217,13 @@ void bind_results(nb::module_& m) {
 }
 
 double ungapped_ceiling(const std::string& simd, double seconds) {
-  constexpr long kRounds = 1000000;
+  constexpr long kRounds = 100000;
   const Kernels& kernels = kernels_named(simd);
   const auto start = std::chrono::steady_clock::now();
   double cells = 0, elapsed;
   do {
     kernels.ceiling(kRounds);
-    cells += double(kRounds) * kMaxDepth * kernels.width;
+    cells += double(kRounds) * kCeilingVectors * kernels.width;
     elapsed = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   } while (elapsed < seconds);
   return cells / elapsed;

@@ -5,6 +5,8 @@
 
 namespace hive {
 
+constexpr size_t kResiduesWorthABound = 1000;  // they must repay the making of its tables
+
 void run_filters(const Profile& profile, std::vector<Candidate>& candidates,
                  const Settings& settings, const Kernels& kernels, StageTimer& timer,
                  const StopFlag& stop) {
@@ -32,16 +34,28 @@ void run_filters(const Profile& profile, std::vector<Candidate>& candidates,
   if (settings.skips(profile)) return;
 
   timer.move_to(kViterbi);
-  std::optional<ViterbiFilter> viterbi;
+  std::vector<Candidate*> undecided;
+  size_t residues = 0;
   for (Candidate& target : candidates) {
     if (target.passed != kPastBias) continue;
-    if (!passes(target, target.msv_nats, header.msv, settings.F2)) {
-      if (!viterbi) viterbi.emplace(profile, kernels);
-      const float nats = viterbi->score(target.sequence, stop);
-      if (!passes(target, nats, header.viterbi, settings.F2)) continue;
+    if (passes(target, target.msv_nats, header.msv, settings.F2)) {
+      target.passed = kPastViterbi;
+    } else {
+      undecided.push_back(&target);
+      residues += target.sequence.length;
     }
-    target.passed = kPastViterbi;
   }
+  const auto keep_passing = [&](auto&& filter) {
+    const auto fails = [&](Candidate* target) {
+      return !passes(*target, filter.score(target->sequence, stop), header.viterbi, settings.F2);
+    };
+    undecided.erase(std::remove_if(undecided.begin(), undecided.end(), fails), undecided.end());
+  };
+  if (residues > kResiduesWorthABound && 2 * profile.nodes() > kernels.width && header.viterbi.lambda > 0) {
+    keep_passing(ViterbiBound(profile, kernels, settings.F2));
+  }
+  if (!undecided.empty()) keep_passing(ViterbiFilter(profile, kernels));
+  for (Candidate* target : undecided) target->passed = kPastViterbi;
 }
 
 }  // namespace hive

@@ -36,4 +36,19 @@ class ViterbiFilter {
   Buffer<int16_t> table_, row_;
 };
 
+// At least the Viterbi filter's score, and typically one or two bits more, in half the time.
+// Scores are rounded up to bytes, and every node may be entered at the price of the cheapest.
+class ViterbiBound {
+ public:
+  // Bytes are scaled so that scores up to about `pvalue` are in range; higher ones are infinite.
+  ViterbiBound(const Profile& profile, const Kernels& kernels, double pvalue);
+  float score(Sequence sequence, const StopFlag& stop);
+
+ private:
+  const Kernels& kernels_;
+  int entry_, unit_;  // in Viterbi's units
+  BoundModel model_;
+  Buffer<int8_t> table_, row_;
+};
+
 }  // namespace hive

@@ -8,7 +8,8 @@
 
 namespace hive {
 
-// Each profile takes whole elements (columns of `depth` nodes), so an element has one owner.
+// A panel is a list of strips, each a chain of tiles. A profile takes whole elements (columns of
+// `depth` nodes) of one strip, so an element has one owner. Elements are numbered across strips.
 class Panel {
  public:
   Panel(std::vector<Profile> profiles, const Kernels& kernels);
@@ -19,10 +20,10 @@ class Panel {
   friend class Sweep;
   const Kernels& kernels_;
   std::vector<Profile> profiles_;
-  std::vector<int> first_element_;  // of each profile, and the end
-  std::vector<int> owner_;          // of each element
+  std::vector<std::pair<int, int>> elements_;  // of each profile, half-open
+  std::vector<int> owner_;                     // of each element, or -1
   Buffer<int8_t> scores_;
-  Tiles tiles_;
+  std::vector<Tiles> strips_;
 };
 
 // One thread's passes of sequences over a panel.
@@ -32,22 +33,23 @@ class Sweep {
   // leaving N, which depends on the length.
   Sweep(const Panel& panel, const std::vector<int>& floors);
 
-  // Calls report(profile, best diagonal) in the order of the profiles.
+  // Calls report(profile, best diagonal) once for each profile that reaches its floor.
   template <class Report> void run(Sequence sequence, int move_cost, Report report) {
     const Kernels& kernels = panel_.kernels_;
-    void* edges = edges_.reserve(panel_.tiles_.count > 1 ? size_t(sequence.length) * kEdgeBytes : 0);
-    if (!kernels.ungapped(panel_.tiles_, sequence, limits_.data(), int8_t(move_cost - kHalf),
-                          best_.data(), reached_.data(), edges)) {
-      return;
-    }
-    int last = -1;
-    for (int tile = 0; tile < panel_.tiles_.count; ++tile) {
-      for (uint64_t bits = reached_[tile]; bits; bits &= bits - 1) {
-        const int profile = panel_.owner_[tile * kernels.width + __builtin_ctzll(bits)];
-        if (profile == last) continue;
-        const int* range = &panel_.first_element_[last = profile];
-        report(profile, *std::max_element(&best_[range[0]], &best_[range[1]]) + 128);
+    void* edges = edges_.reserve(size_t(sequence.length) * kEdgeBytes);
+    int first = 0, last_reported = -1;
+    for (const Tiles& strip : panel_.strips_) {
+      const bool any = kernels.ungapped(strip, sequence, &limits_[first], int8_t(move_cost - kHalf),
+                                        &best_[first], reached_.data(), edges);
+      for (int tile = 0; any && tile < strip.count; ++tile) {
+        for (uint64_t bits = reached_[tile]; bits; bits &= bits - 1) {
+          const int profile = panel_.owner_[first + tile * kernels.width + __builtin_ctzll(bits)];
+          if (profile == last_reported) continue;
+          const auto [begin, end] = panel_.elements_[last_reported = profile];
+          report(profile, *std::max_element(&best_[begin], &best_[end]) + 128);
+        }
       }
+      first += strip.count * kernels.width;
     }
   }
 

@@ -109,6 +109,7 @@ Report::Report(std::string_view records, std::string_view unreported,
   p.Z = real("Z"), p.domZ = real("domZ");
   p.Z_setby = count("Z_setby") ? p7_ZSETBY_OPTION : p7_ZSETBY_NTARGETS;
   p.domZ_setby = count("domZ_setby") ? p7_ZSETBY_OPTION : p7_ZSETBY_NTARGETS;
+  p.inc_by_E = count("inc_by_E") != 0;
   p.F1 = real("F1"), p.F2 = real("F2"), p.F3 = real("F3");
   p.nmodels = count("nmodels"), p.nnodes = count("nnodes"), p.nseqs = count("nseqs"), p.nres = count("nres");
   p.n_past_msv = count("n_past_msv"), p.n_past_bias = count("n_past_bias");

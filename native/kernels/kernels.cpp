@@ -31,6 +31,6 @@ using namespace hive;
 
 namespace hive::HIVE_ISA {
 extern const Kernels kernels;
-const Kernels kernels = {HIVE_NAME(HIVE_ISA), kWidth, kMostLanes, ungapped<>, ceiling, msv, viterbi,
+const Kernels kernels = {HIVE_NAME(HIVE_ISA), kWidth, kMostLanes, ungapped<>, ceiling, msv, viterbi, viterbi_bound,
                          HIVE_BY_LANES(forward), HIVE_BY_LANES(backward), HIVE_BY_LANES(decode)};
 }

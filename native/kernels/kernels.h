@@ -30,8 +30,9 @@ struct Tiles {
   int count;
   int depth;
 };
-constexpr int kMaxDepth = 13;  // with the running maxima, that fills 16 registers
+constexpr int kMaxDepth = 11;  // deeper tiles spill out of 16 registers
 constexpr int kEdgeBytes = 16;
+constexpr int kCeilingVectors = 60;
 
 // HMMER's 8-bit MSV arithmetic, in thirds of a bit.
 constexpr int kMsvBase = 190;
@@ -54,6 +55,18 @@ struct ViterbiModel {
   int depth;
   int move;  // from N or J to B
 };
+
+// An upper bound on the Viterbi score, in bytes; see ViterbiBound. A cell holds its height above
+// a new begin, minus 128, and already includes the transition to the next match state.
+enum BoundRow { kOpenI, kExtendI, kOpenD, kExtendD, kBoundRows };
+struct BoundModel {
+  const int8_t* emissions;    // [code][depth][width], striped
+  const int8_t* transitions;  // [depth][kBoundRows][width]
+  const int8_t* exit_bonus;   // [width]: the most that a cell of each element has paid in advance
+  int depth;
+  int restart;  // the height from which ending and beginning again through J gains
+};
+constexpr int kUnbounded = 1 << 30;
 
 // As in HMMER, BM, MM, IM and DM enter a node, and the others leave it.
 enum Transition { kBM, kMM, kIM, kDM, kMD, kMI, kII, kDD, kTransitions };
@@ -117,12 +130,14 @@ struct Kernels {
   // is. `edges` holds kEdgeBytes for each residue.
   bool (*ungapped)(const Tiles&, Sequence, const int8_t* limits, int8_t offset, int8_t* best,
                    uint64_t* reached, void* edges);
-  // The ungapped kernel's two operations alone, `rounds` times on kMaxDepth vectors.
+  // The ungapped kernel's two operations alone, `rounds` times on kCeilingVectors vectors.
   int (*ceiling)(long rounds);
   // The top score of the E state; 255 - bias or more is an overflow. `row` holds `depth` vectors.
   int (*msv)(const MsvModel&, Sequence, void* row, const StopFlag&);
   // The top score of the E state; 32767 is an overflow. `row` holds 2 * `depth` vectors.
   int (*viterbi)(const ViterbiModel&, Sequence, void* row, const StopFlag&);
+  // The top height above the first begin, or kUnbounded. `row` holds 2 * `depth` vectors.
+  int (*viterbi_bound)(const BoundModel&, Sequence, void* row, const StopFlag&);
   void (*forward)(Pass&);
   void (*backward)(Pass&);
   // Fills each lane's null2, and if the pass has room for it, the optimal accuracy matrix.

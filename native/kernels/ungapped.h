@@ -9,11 +9,13 @@ namespace {
 template <int Depth, bool Chained> struct Diagonals {
   Ints cells[Depth];
   Ints best[2];
+  size_t row_bytes;  // not a constant, as one multiplication beats the shifts it would become
 
   template <int Row>
-  HIVE_INLINE bool rows(const Ints* scores, const uint8_t*& residue, const uint8_t* end,
+  HIVE_INLINE bool rows(const int8_t* scores, const uint8_t*& residue, const uint8_t* end,
                         Edge*& edge) {
-    const Ints* row = scores + *residue * Depth;
+    const Ints* row = reinterpret_cast<const Ints*>(scores + *residue * row_bytes);
+    asm("" : "+r"(row));  // one base register, with a constant offset for each load
     Ints& wrapping = cells[(Depth - Row) % Depth];
     if constexpr (Chained) {
       const Edge incoming = load_edge(edge);
@@ -27,6 +29,7 @@ template <int Depth, bool Chained> struct Diagonals {
       const int q = step % Depth;
       Ints& cell = cells[(q + Depth - Row) % Depth];
       cell = adds_i8(cell, row[q]);
+      pin(cell);
       best[q % 2] = max_i8(best[q % 2], cell);
       pin(best[q % 2]);
     }
@@ -47,8 +50,10 @@ bool sweep_tiles(const Tiles& tiles, Sequence sequence, const Ints* limits, int8
   }
   uint64_t any = 0;
   for (int tile = 0; tile < tiles.count; ++tile) {
-    const Ints* scores = reinterpret_cast<const Ints*>(tiles.scores) + tile * kCodes * Depth;
+    const int8_t* scores = tiles.scores + size_t(tile) * kCodes * Depth * kWidth;
     Diagonals<Depth, Chained> diagonals;
+    diagonals.row_bytes = Depth * kWidth;
+    asm("" : "+r"(diagonals.row_bytes));
     diagonals.best[0] = diagonals.best[1] = splat_i8(-128);
 #pragma GCC unroll 16
     for (Ints& cell : diagonals.cells) cell = splat_i8(-128);
@@ -77,15 +82,20 @@ bool ungapped(const Tiles& tiles, Sequence sequence, const int8_t* limits, int8_
 }
 
 int ceiling(long rounds) {
-  Ints cells[kMaxDepth], best[2] = {splat_i8(-128), splat_i8(-128)}, score = splat_i8(1);
+  constexpr int kCells = 10;
+  Ints cells[kCells], scores[kCells], best[2];
 #pragma GCC unroll 16
-  for (Ints& cell : cells) pin(cell = splat_i8(-128));
-  pin(score);
-  for (; rounds > 0; --rounds) {
-#pragma GCC unroll 16
-    for (int q = 0; q < kMaxDepth; ++q) {
-      cells[q] = adds_i8(cells[q], score);
-      pin(best[q % 2] = max_i8(best[q % 2], cells[q]));
+  for (int q = 0; q < kCells; ++q) scores[q] = cells[q] = best[q % 2] = splat_i8(int8_t(-q));
+  for (const Ints* row = scores; rounds > 0; --rounds) {
+    asm volatile("" : "+r"(row) : : "memory");
+#pragma GCC unroll 128
+    for (int step = 0; step < kCeilingVectors; ++step) {
+      Ints& cell = cells[step % kCells];
+      cell = adds_i8(cell, row[step % kCells]);
+      pin(cell);
+      best[step % 2] = max_i8(best[step % 2], cell);
+      pin(best[step % 2]);
+      if (step % kCells == 0) asm volatile("" : "+r"(row));
     }
   }
   return greater_i8(best[0], best[1]) != 0;

@@ -51,4 +51,55 @@ int viterbi(const ViterbiModel& model, Sequence sequence, void* work, const Stop
   return top_element<int16_t>(top);
 }
 
+// The same recurrence in a third of the operations. Saturation at -128 stands for a new begin, so
+// when the J state raises that, every cell is lowered instead. Deletions that enter an element
+// (`carry`) join as the next row reads it; only those that cross it whole need a loop.
+int viterbi_bound(const BoundModel& model, Sequence sequence, void* work, const StopFlag& stop) {
+  struct Cell { Ints onward, insert; };
+  const int depth = model.depth;
+  const Ints floor = splat_i8(-128), bonus = *reinterpret_cast<const Ints*>(model.exit_bonus);
+  const int restart = (model.restart < 254 ? model.restart : 254) - 128;
+  const Ints notable = splat_i8(int8_t(restart));
+  const Ints* transitions = reinterpret_cast<const Ints*>(model.transitions);
+  Cell* row = static_cast<Cell*>(work);
+  Ints to_last = splat_i8(0), across = to_last;
+  for (int q = 0; q < depth; ++q) {
+    row[q] = {floor, floor};
+    across = adds_i8(to_last = across, transitions[q * kBoundRows + kExtendD]);
+  }
+  Ints top = floor, carry = floor, last = floor;
+  int lowered = 0;
+
+  for (int i = 0; i < sequence.length && !stop.load(std::memory_order_relaxed); ++i) {
+    const Ints* emissions =
+        reinterpret_cast<const Ints*>(model.emissions) + sequence.residues[i] * depth;
+    Ints previous = shift_in<1>(max_i8(last, adds_i8(carry, to_last)), edge_i8(-128));
+    Ints D = floor;
+    const Ints* t = transitions;
+    for (int q = 0; q < depth; ++q, t += kBoundRows) {
+      const Ints M = adds_i8(previous, emissions[q]), I = row[q].insert;
+      top = max_i8(top, M);
+      previous = max_i8(row[q].onward, carry);
+      last = max_i8(max_i8(M, I), D);
+      row[q] = {last, max_i8(adds_i8(M, t[kOpenI]), adds_i8(I, t[kExtendI]))};
+      D = max_i8(adds_i8(M, t[kOpenD]), adds_i8(D, t[kExtendD]));
+      carry = adds_i8(carry, t[kExtendD]);
+    }
+    carry = shift_in<1>(D, edge_i8(-128));
+    for (D = adds_i8(carry, across); greater_i8(D, floor); D = adds_i8(D, across)) {
+      D = shift_in<1>(D, edge_i8(-128));
+      carry = max_i8(carry, D);
+    }
+    if (greater_i8(adds_i8(top, bonus), notable)) {
+      const int end = top_element<int8_t>(adds_i8(top, bonus)), gain = end - restart;
+      if (end == 127 || gain > 128) return kUnbounded;
+      const auto lower = [drop = splat_i8(int8_t(-gain))](Ints& v) { v = adds_i8(v, drop); };
+      for (int q = 0; q < depth; ++q) lower(row[q].onward), lower(row[q].insert);
+      lower(top), lower(carry), lower(last);
+      lowered += gain;
+    }
+  }
+  return lowered + top_element<int8_t>(adds_i8(top, bonus)) + 128;
+}
+
 }  // namespace
