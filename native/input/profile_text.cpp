@@ -138,7 +138,7 @@ int place_of(std::string_view word, std::initializer_list<std::string_view> word
 
 std::string text_of(Scanner& in) {
     const std::string text(in.rest_of_line());
-    require(!text.empty() && text.find_first_of("\r\0", 0, 2) == text.npos);
+    require(!text.empty());
     return text;
 }
 
@@ -276,6 +276,7 @@ std::string to_binary(const Profile& p) {
 }  // namespace
 
 std::string profile_to_binary(std::string_view text) try {
+    require(text.find('\0') == text.npos && text.find('\r') == text.npos);
     Scanner in(text);
     Profile profile;
     const int version =

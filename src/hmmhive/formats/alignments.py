@@ -2,7 +2,9 @@
 
 import io
 import re
+import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack
 from string import ascii_lowercase, digits, whitespace
 from typing import Any
 
@@ -106,9 +108,15 @@ def _rows(text: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 def _parse(text: bytes, format: Any, where: str) -> Iterator["easel.DigitalMSA[Any]"]:
     try:
-        # As text first: PyHMMER's digital reader refuses the blanks that SELEX allows.
-        with easel.MSAFile(io.BytesIO(text), format) as file:
-            alignments = [msa.digitize(AMINO) for msa in file]
+        with ExitStack() as stack:
+            stored: Any = io.BytesIO(text)
+            if format == "selex":  # which Easel misreads from a stream
+                copy = stack.enter_context(tempfile.NamedTemporaryFile())
+                copy.write(text)
+                copy.flush()
+                stored = copy.name
+            file = easel.MSAFile(stored, format, digital=True, alphabet=AMINO)
+            alignments = list(stack.enter_context(file))
         if not alignments:
             raise ValueError("it has no rows")
     except (ValueError, EOFError, RuntimeError) as error:
