@@ -121,6 +121,7 @@ def test_settings_come_from_flags_before_the_environment():
         ("--names --reply-format 3.1", "only ids"),
         ("--max-request-size big", "such as 500K"),
         ("--max-idle-time nan", "above 0"),
+        ("--max-queued", "requires an argument"),
     ],
 )
 def test_serve_refuses_bad_flags_before_loading(flags, words):

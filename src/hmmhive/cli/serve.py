@@ -28,7 +28,7 @@ def _daemon_options(command: common.Command) -> common.Command:
         shown = f" [default: {setting.default}]" if setting.placeholder else ""
         command = click.option(
             setting.flag,
-            is_flag=not setting.placeholder,
+            is_flag=not setting.placeholder or None,  # False would make the value optional
             metavar=setting.placeholder or None,
             help=setting.help + shown,
         )(command)
