@@ -56,7 +56,6 @@ def rounds(sides):
 def test_every_query_takes_three_rounds(theirs):
     report = theirs.text()
     assert report.count("\nQuery: ") == report.count("@@ Round:                  3") == 10
-    assert 0 < report.count("CONVERGED") < 10
 
 
 def test_ten_queries_over_three_rounds(sides, theirs, tmp_path):
@@ -77,7 +76,6 @@ def test_python_gives_jackhmmers_rounds(rounds, theirs):
     report = theirs.text()
     gained = [int(count) for count in re.findall(r"New targets included: +(\d+)", report)]
     assert [len(found.gained) for found in rounds] == gained
-    assert sum(found.converged for found in rounds) == report.count("CONVERGED")
     last = [found for found in rounds if found.last]
     assert b"".join(alignment_text(found.alignment()) for found in last).decode() == theirs.text(
         "A"
@@ -90,11 +88,13 @@ def test_hits_that_are_lost(sides, tmp_path):
     """A blurred profile scores some of its own members below the threshold."""
     queries = write_fasta(tmp_path / "queries.fa", read_fasta(sides[0])[1:4])
     words = ["-N", 3, "--incT", 300, "--eset", 0.1, queries, sides[1]]
-    assert re.search(r"^- +\d", assert_drops_in(tmp_path, "jackhmmer", *words).text(), re.MULTILINE)
+    report = assert_drops_in(tmp_path, "jackhmmer", *words).text()
+    assert re.search(r"^- +\d", report, re.MULTILINE)
 
     blurred = {"effective_number": 0.1}
     rounds = list(hmmhive.iterate(queries, sides[1], 3, incT=300, building=blurred))
     assert any(found.lost for found in rounds)
+    assert sum(found.converged for found in rounds) == report.count("CONVERGED") > 0
     before = set()
     for found in rounds:
         before = before if found.number > 1 else set()
@@ -147,6 +147,21 @@ def test_a_profile_without_hits_ends_at_once():
     assert found.alignment() is None
     with pytest.raises(hmmhive.QueryError, match="no hit"):
         found.next_query()
+
+
+def test_a_failed_query_costs_only_itself(sides, tmp_path):
+    """The second query's alignment to itself is past the memory bound."""
+    first, last = read_fasta(sides[0])[1:3]
+    huge = ("huge", next(residues for _, residues in uniprot() if len(residues) > 2500)[:2500])
+    queries = write_fasta(tmp_path / "queries.fa", [first, huge, last])
+    targets = write_fasta(tmp_path / "targets.fa", [*read_fasta(sides[1])[90:250], huge])
+    words = ["--iterations", 2, "--max-memory", "40M", "--tblout", "tbl", queries, targets]
+    ours = run_ours(tmp_path, "search", *words, status=1)
+    assert "query huge" in ours.stderr
+    others = write_fasta(tmp_path / "others.fa", [first, last])
+    expected = run_theirs(tmp_path, "jackhmmer", "-N", 2, "--tblout", "tbl", others, targets)
+    assert table_rows(ours.folder / "tbl") == table_rows(expected.folder / "tbl") != []
+    assert "[ok]" not in ours.text("tbl")
 
 
 def test_checkpoints_of_an_earlier_run_are_replaced(tmp_path):

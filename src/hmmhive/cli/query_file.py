@@ -49,9 +49,15 @@ def open_queries(path: str, format: str | None) -> AbstractContextManager[Source
 
 def queries_of(source: Source, notices: Notices, as_sequences: bool = False) -> Queries:
     def without_cutoff(cutoff: str) -> list[Query]:
-        if source.content not in PROFILE_CONTENT or not os.path.isfile(source.path or ""):
+        path = source.path or ""
+        if source.content not in PROFILE_CONTENT or not os.path.isfile(path):
             return []
-        with open_source(source.path or "") as again:
+        if source.content == "profiles":  # finding the line is much quicker than parsing
+            line = b"\n%b " % cutoff[-2:].upper().encode()
+            with open_source(path) as again:
+                if all(line in text for _, text in again.records("profile")):
+                    return []
+        with open_source(path) as again:
             return [
                 Query(query.kind, query.length, query.label)
                 for query in read_queries(again, Notices(warn=lambda _: None))

@@ -26,23 +26,26 @@ from hmmhive.engine.refine import refine
 from hmmhive.output.invocation import Command, Invocation
 from hmmhive.remote import is_url
 
+_PATH = click.Path(readable=False)  # so that shells complete it; opening it finds any fault
 _DISPLAY_FLAGS = ("--acc", "--noali", "--textw", "--notextw", "--qformat", "--tformat", "--cpu")
 
 
 @click.command()
-@click.argument("queries", type=click.Path(readable=False))
-@click.argument("database", type=click.Path(readable=False))
+@click.argument("queries", type=_PATH)
+@click.argument("database", type=_PATH)
 @click.option(
     "--format",
     "stdout_format",
     type=click.Choice(["table", "tsv", "jsonl", "parquet", "gff3", "hmmer"]),
     help="Standard output. [default: table on a terminal, else tsv; nothing with -o]",
 )
-@click.option("-o", "o", metavar="FILE", help="Write HMMER's full report.")
-@click.option("-A", "A", metavar="FILE", help="Write an alignment of the included hits.")
-@click.option("--tblout", metavar="FILE", help="Write HMMER's table of hits.")
-@click.option("--domtblout", metavar="FILE", help="Write HMMER's table of domains.")
-@click.option("--pfamtblout", metavar="FILE", help="Write HMMER's Pfam-style table.")
+@click.option("-o", "o", type=_PATH, metavar="FILE", help="Write HMMER's full report.")
+@click.option(
+    "-A", "A", type=_PATH, metavar="FILE", help="Write an alignment of the included hits."
+)
+@click.option("--tblout", type=_PATH, metavar="FILE", help="Write HMMER's table of hits.")
+@click.option("--domtblout", type=_PATH, metavar="FILE", help="Write HMMER's table of domains.")
+@click.option("--pfamtblout", type=_PATH, metavar="FILE", help="Write HMMER's Pfam-style table.")
 @click.option("--acc", is_flag=True, help="Prefer accessions to names in the report.")
 @click.option("--noali", is_flag=True, help="Leave alignments out of the report.")
 @click.option("--textw", type=click.IntRange(120, 10**6), metavar="N", help="Width of the report.")
@@ -53,8 +56,12 @@ _DISPLAY_FLAGS = ("--acc", "--noali", "--textw", "--notextw", "--qformat", "--tf
     metavar="N",
     help="Search as jackhmmer, for at most N rounds. --incE and --incdomE then default to 0.001.",
 )
-@click.option("--chkhmm", metavar="PREFIX", help="Write round N's profiles to PREFIX-N.hmm.")
-@click.option("--chkali", metavar="PREFIX", help="Write round N's alignments to PREFIX-N.sto.")
+@click.option(
+    "--chkhmm", type=_PATH, metavar="PREFIX", help="Write round N's profiles to PREFIX-N.hmm."
+)
+@click.option(
+    "--chkali", type=_PATH, metavar="PREFIX", help="Write round N's alignments to PREFIX-N.sto."
+)
 @refine_options
 @format_options
 @common.search_options

@@ -246,30 +246,46 @@ def run_rounds(
     """Several queries advance in step, and each round is yielded as soon as its turn has come."""
     from concurrent.futures import ThreadPoolExecutor
 
-    def prepare(state: Query | Round) -> Query:
+    def prepare(state: Query | Round) -> Query | QueryError:
         """A first profile is built here, so that `Round.profile` is the one used for any seed."""
-        if isinstance(state, Query):
-            return calibrated(state, options)
-        return state.next_query(building)
+        try:
+            if isinstance(state, Query):
+                return calibrated(state, options)
+            return state.next_query(building)
+        except QueryError as error:
+            return state if isinstance(state, Query) else error  # the search reports the first
 
-    with ThreadPoolExecutor(threads) as builders:
+    def advance(states: list[Query | Round]) -> Iterator[Round]:
+        prepared = list(builders.map(prepare, states))
+        results = iter(search_all([query for query in prepared if isinstance(query, Query)]))
+        for state, query in zip(states, prepared, strict=True):
+            previous = state if isinstance(state, Round) else None
+            if previous and isinstance(query, QueryError):
+                found = Round.of(dataclasses.replace(previous.result, error=str(query)), previous)
+            else:
+                found = Round.of(next(results), previous)
+            last = found.last or found.converged or found.number == rounds
+            yield dataclasses.replace(found, last=last)
+        next(results, None)  # lets the search end
+
+    builders = ThreadPoolExecutor(threads)
+    try:
         for group in _groups(queries):
             going: dict[int, Query | Round] = dict(enumerate(group))
             waiting: list[deque[Round]] = [deque() for _ in group]
             turn = 0
             while going:
-                results = search_all(list(builders.map(prepare, going.values())))
-                for (index, state), result in zip(list(going.items()), results, strict=True):
-                    found = Round.of(result, state if isinstance(state, Round) else None)
+                for index, found in zip(list(going), advance([*going.values()]), strict=True):
                     going[index] = found
-                    if found.last or found.converged or found.number == rounds:
-                        found = dataclasses.replace(found, last=True)
+                    if found.last:
                         del going[index]
                     waiting[index].append(found)
                     while turn < len(group) and waiting[turn]:
-                        found = waiting[turn].popleft()
-                        turn += found.last
-                        yield found
+                        ready = waiting[turn].popleft()
+                        turn += ready.last
+                        yield ready
+    finally:
+        builders.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a build
 
 
 def _groups(queries: Iterator[Query]) -> Iterator[list[Query]]:
