@@ -59,8 +59,10 @@ class Random {
     }
     state_ = word[2] ? word[2] : 42;
   }
+  uint32_t next() { return state_ = state_ * 69069 + 1; }
   // From 0 to below 1.
-  double roll() { return (state_ = state_ * 69069 + 1) * 0x1p-32; }
+  static double fraction(uint32_t bits) { return bits * 0x1p-32; }
+  double roll() { return fraction(next()); }
 
  private:
   uint32_t state_;

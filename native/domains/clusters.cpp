@@ -1,6 +1,7 @@
 #include "domains/clusters.h"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -15,8 +16,8 @@ int overlap(Span a, Span b) { return std::min(a.to, b.to) - std::max(a.from, b.f
 float of_shorter(int amount, Span a, Span b) {
   return float(amount) / float(std::min(a.length(), b.length()));
 }
-int start_diagonal(const SampledDomain& d) { return d.residues.from - d.nodes.from; }
-int end_diagonal(const SampledDomain& d) { return d.residues.to - d.nodes.to; }
+constexpr auto start_diagonal = [](const SampledDomain& d) { return d.residues.from - d.nodes.from; };
+constexpr auto end_diagonal = [](const SampledDomain& d) { return d.residues.to - d.nodes.to; };
 
 // HMMER counts one node of overlap too few, so a short domain does not link even to its copy.
 bool linked(const SampledDomain& a, const SampledDomain& b) {
@@ -24,6 +25,17 @@ bool linked(const SampledDomain& a, const SampledDomain& b) {
           std::abs(end_diagonal(a) - end_diagonal(b)) <= kMaxDiagonalDistance) &&
          of_shorter(overlap(a.residues, b.residues), a.residues, b.residues) >= kMinOverlap &&
          of_shorter(overlap(a.nodes, b.nodes) - 1, a.nodes, b.nodes) >= kMinOverlap;
+}
+
+// Fills `order` with its own indices, by ascending key.
+template <class KeyOf> void sort_by_counting(std::vector<int>& order, KeyOf key_of) {
+  const int count = int(order.size());
+  int low = 0, high = 0;
+  for (int v = 0; v < count; ++v) low = std::min(low, key_of(v)), high = std::max(high, key_of(v));
+  std::vector<int> starts(high - low + 2);
+  for (int v = 0; v < count; ++v) ++starts[key_of(v) - low + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (int v = 0; v < count; ++v) order[starts[key_of(v) - low]++] = v;
 }
 
 // The connected components, in no particular order. Links need nearby diagonals, so each domain
@@ -36,10 +48,8 @@ std::vector<std::vector<int>> components(const std::vector<SampledDomain>& sampl
     while (parent[v] != v) v = parent[v] = parent[parent[v]];
     return v;
   };
-  for (const auto diagonal : {start_diagonal, end_diagonal}) {
-    std::iota(order.begin(), order.end(), 0);
-    std::sort(order.begin(), order.end(),
-              [&](int a, int b) { return diagonal(sampled[a]) < diagonal(sampled[b]); });
+  const auto join_neighbours = [&](auto diagonal) {
+    sort_by_counting(order, [&](int v) { return diagonal(sampled[v]); });
     // All of order[joined..i) are known to be in one component, which often saves the look back.
     for (int i = 0, near = 0, joined = 0; i < count; ++i) {
       const SampledDomain& domain = sampled[order[i]];
@@ -52,10 +62,16 @@ std::vector<std::vector<int>> components(const std::vector<SampledDomain>& sampl
       }
       if (i > 0 && root(order[i]) != root(order[i - 1])) joined = i;
     }
+  };
+  join_neighbours(start_diagonal);
+  join_neighbours(end_diagonal);
+  std::vector<std::vector<int>> members;
+  std::vector<int> number(count, -1);
+  for (int v = 0; v < count; ++v) {
+    int& mine = number[root(v)];
+    if (mine < 0) mine = int(members.size()), members.emplace_back();
+    members[mine].push_back(v);
   }
-  std::vector<std::vector<int>> members(count);
-  for (int v = 0; v < count; ++v) members[root(v)].push_back(v);
-  members.erase(std::remove(members.begin(), members.end(), std::vector<int>{}), members.end());
   return members;
 }
 
@@ -83,18 +99,17 @@ std::vector<int> easel_numbers(const std::vector<SampledDomain>& sampled) {
 }
 
 // The outermost value with `enough` votes, else the lowest of the most frequent.
-int endpoint(std::vector<int> values, int enough, bool leftmost) {
-  std::sort(values.begin(), values.end());
-  int chosen = 0, mode = 0, most = 0;
-  for (auto run = values.begin(); run != values.end();) {
-    const int value = *run;
-    const auto next = std::upper_bound(run, values.end(), value);
-    const int votes = int(next - run);
-    if (votes >= enough && !(leftmost && chosen)) chosen = value;
-    if (votes > most) most = votes, mode = value;
-    run = next;
+template <class ValueOf>
+int endpoint(const std::vector<int>& members, ValueOf value_of, int enough, bool leftmost) {
+  int low = INT_MAX, high = 0;
+  for (int v : members) low = std::min(low, value_of(v)), high = std::max(high, value_of(v));
+  std::vector<int> votes(high - low + 1);
+  for (int v : members) ++votes[value_of(v) - low];
+  for (int step = 0; step <= high - low; ++step) {
+    const int value = leftmost ? low + step : high - step;
+    if (votes[value - low] >= enough) return value;
   }
-  return chosen ? chosen : mode;
+  return low + int(std::max_element(votes.begin(), votes.end()) - votes.begin());
 }
 
 struct Cluster {
@@ -113,12 +128,8 @@ std::vector<Span> cluster_envelopes(const std::vector<SampledDomain>& sampled) {
     if (float(samples) / kSamples < kMinPosterior) continue;
     const int enough = int(std::ceil(float(samples) * kMinEndpoint));
     const auto consensus = [&](Span SampledDomain::* axis) {
-      std::vector<int> starts, ends;
-      for (int v : members) {
-        starts.push_back((sampled[v].*axis).from);
-        ends.push_back((sampled[v].*axis).to);
-      }
-      return Span{endpoint(std::move(starts), enough, true), endpoint(std::move(ends), enough, false)};
+      return Span{endpoint(members, [&](int v) { return (sampled[v].*axis).from; }, enough, true),
+                  endpoint(members, [&](int v) { return (sampled[v].*axis).to; }, enough, false)};
     };
     const Span residues = consensus(&SampledDomain::residues);
     if (residues.length() > 0 && consensus(&SampledDomain::nodes).length() > 0) {

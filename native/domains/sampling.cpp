@@ -1,7 +1,6 @@
 #include "domains/sampling.h"
 
 #include <cstring>
-#include <unordered_map>
 #include <utility>
 
 #include "alphabet.h"
@@ -27,7 +26,6 @@ template <int N> inline int choose(double roll, const float (&weights)[N]) {
   float bounds[N], sum = 0;
   for (int i = 0; i < N; ++i) bounds[i] = sum += weights[i];
   const double low = (roll - 1e-6) * sum, high = (roll + 1e-6) * sum;
-  if (N == 4 && bounds[0] < low && high < bounds[1]) return 1;  // M to M
   for (int i = 0; i < N; ++i) {
     if (high < bounds[i]) return i;
     if (!(bounds[i] < low)) break;
@@ -35,22 +33,42 @@ template <int N> inline int choose(double roll, const float (&weights)[N]) {
   return choose_exactly(roll, weights);
 }
 
+// Draws that surely lead to one outcome, by their top 16 bits. Most steps of a path repeat an
+// earlier sample's, and then need only this test.
+struct Window {
+  uint16_t first = 0, width = 0;
+
+  Window() = default;
+  Window(float below, float weight, float total) {
+    const float scale = 65536 / total, low = below * scale + 1.5f, high = (below + weight) * scale - 0.5f;
+    if (low >= 0 && low < high && high < 65536) first = uint16_t(low), width = uint16_t(int(high) - first);
+  }
+  bool contains(uint32_t draw) const { return uint16_t((draw >> 16) - first) < width; }
+};
+
 class Sampler {
  public:
   Sampler(const Pass& pass, int lane, const NodeOdds& odds, uint32_t seed)
-      : model_(pass.model), cells_(pass, pass.matrix, lane), lane_(pass.lane[lane]), odds_(odds),
-        random_(seed), visits_(size_t(model_.quads) * 4) {}
+      : model_(pass.model), cells_(pass, pass.matrix, lane), lane_(pass.lane[lane]),
+        length_(lane_.sequence.length), loop_(1.0f - lane_.move), odds_(odds), random_(seed),
+        visits_(size_t(model_.quads) * 4), diagonals_(length_ + model_.nodes), exits_(length_ + 1) {
+    for (int flank : {0, 1}) {
+      stays_[flank].resize(length_ + 1);
+      for (int i = 1; i <= length_; ++i) {
+        const auto [stay, leave] = flank_weights(flank, i);
+        stays_[flank][i] = Window(0, stay, stay + leave);
+      }
+    }
+  }
 
   // Draws one path, last residue first, and adds each residue's null2 odds to `sums`.
   void sample(int number, std::vector<SampledDomain>& domains, float* sums) {
     const Specials* x = lane_.forward;
-    const float move = lane_.move, loop = 1.0f - move;
+    const uint8_t* residues = lane_.sequence.residues;
     const size_t first = domains.size();
-    int i = lane_.sequence.length, summed_from = i;
-    for (float Specials::* flank = &Specials::C;; flank = &Specials::J) {
-      while (i > 0 && !choose(random_.roll(), {x[i - 1].*flank * loop, x[i].E * 0.5f * x[i].scale})) {
-        --i;
-      }
+    int i = length_, summed_from = i;
+    for (int flank = 0;; flank = 1) {
+      i = walk_flank(flank, i);
       SampledDomain domain = {{0, 0}, {0, 0}, number};
       if (i == 0 || !walk_domain(i, domain)) break;  // only if the matrix underflowed
       domains.push_back(domain);
@@ -59,10 +77,8 @@ class Sampler {
       // HMMER gives the domain's first residue odds of 1, like those outside.
       for (int r = domain.residues.to; r < summed_from; ++r) sums[r] += 1;
       summed_from = domain.residues.from;
-      for (int r = summed_from; r < domain.residues.to; ++r) {
-        sums[r] += null2[lane_.sequence.residues[r]];
-      }
-      if (!choose(random_.roll(), {x[i].N * move, x[i].J * move})) break;
+      for (int r = summed_from; r < domain.residues.to; ++r) sums[r] += null2[residues[r]];
+      if (!choose(random_.roll(), {x[i].N * lane_.move, x[i].J * lane_.move})) break;
     }
     for (int r = 0; r < summed_from; ++r) sums[r] += 1;
     std::reverse(domains.begin() + first, domains.end());
@@ -71,73 +87,107 @@ class Sampler {
  private:
   enum State { kBegin, kMatch, kInsert, kDelete };
 
-  // Walks from E at row i back to B, counting the residues that each node emits.
-  bool walk_domain(int& row, SampledDomain& domain) {
-    const FloatModel model = model_;
-    const LaneMatrix cells = cells_;
+  // Flank 0 is C and flank 1 is J.
+  std::pair<float, float> flank_weights(int flank, int i) const {
     const Specials* x = lane_.forward;
-    Stripe k(model, 0);
-    int i = row, state = choose_exit(i, k);
+    return {(flank ? x[i - 1].J : x[i - 1].C) * loop_, x[i].E * 0.5f * x[i].scale};
+  }
+
+  // Returns the row of the E state before it.
+  int walk_flank(int flank, int i) {
+    const Window* stays = stays_[flank].data();
     Random random = random_;
-    while (state != kBegin) {
-      if (i < 1 || k.r < 0 || k.node(model) >= model.nodes) return false;
-      if (state == kMatch && !domain.residues.to) {
-        domain.residues.to = i, domain.nodes.to = k.node(model) + 1;
-      }
-      while (state == kMatch && i > 0 && k.r >= 0) {
-        const Stripe here = k;
-        ++visits_[k.node(model)];
-        --i, k.step_back(model);
-        float weights[4] = {x[i].B * here.transition(model, kBM), 0, 0, 0};
-        if (k.r >= 0) {
-          weights[kMatch] = cells.M(i, k) * here.transition(model, kMM);
-          weights[kInsert] = cells.I(i, k) * here.transition(model, kIM);
-          weights[kDelete] = cells.D(i, k) * here.transition(model, kDM);
-        }
-        state = choose(random.roll(), weights);
-      }
-      if (state == kInsert && i > 0 && k.r >= 0) {
-        ++visits_[k.node(model)];  // HMMER counts it with the match state
+    for (; i > 0; --i) {
+      const uint32_t draw = random.next();
+      if (stays[i].contains(draw)) continue;
+      const auto [stay, leave] = flank_weights(flank, i);
+      if (choose(Random::fraction(draw), {stay, leave})) break;
+    }
+    random_ = random;
+    return i;
+  }
+
+  // Walks from E at row i back to B, counting the residues that each node emits.
+  bool walk_domain(int& i, SampledDomain& domain) {
+    int node = 0;
+    for (State state = choose_exit(i, node); state != kBegin;) {
+      if (i < 1 || node < (state == kDelete) || node >= model_.nodes) return false;
+      if (state == kMatch) {
+        if (!domain.residues.to) domain.residues.to = i, domain.nodes.to = node + 1;
+        state = walk_matches(i, node);
+      } else if (state == kInsert) {
+        ++visits_[node];  // HMMER counts it with the match state
+        const Stripe k = odds_.stripes[node];
         --i;
-        const float weights[2] = {cells.M(i, k) * k.transition(model, kMI),
-                                  cells.I(i, k) * k.transition(model, kII)};
-        state = choose(random.roll(), weights) ? kInsert : kMatch;
-      } else if (state == kDelete && k.node(model) > 0) {
-        k.step_back(model);
-        const float weights[2] = {cells.M(i, k) * k.transition(model, kMD),
-                                  cells.D(i, k) * k.transition(model, kDD)};
-        state = choose(random.roll(), weights) ? kDelete : kMatch;
-      } else if (state == kDelete) {
-        return false;
+        const float weights[2] = {cells_.M(i, k) * k.transition(model_, kMI),
+                                  cells_.I(i, k) * k.transition(model_, kII)};
+        state = choose(random_.roll(), weights) ? kInsert : kMatch;
+      } else {
+        const Stripe k = odds_.stripes[--node];
+        const float weights[2] = {cells_.M(i, k) * k.transition(model_, kMD),
+                                  cells_.D(i, k) * k.transition(model_, kDD)};
+        state = choose(random_.roll(), weights) ? kDelete : kMatch;
       }
     }
-    random_ = random, row = i;
-    domain.residues.from = i + 1, domain.nodes.from = k.node(model) + 2;
+    domain.residues.from = i + 1, domain.nodes.from = node + 2;
     return domain.residues.to != 0;
   }
 
+  // Follows one diagonal from M(row, at), and returns the state before the last match. The first
+  // cell of a diagonal cannot come from M, so its window stays empty.
+  State walk_matches(int& row, int& at) {
+    const int shift = row - 1 - at, first_node = std::max(0, -shift);
+    std::unique_ptr<Window[]>& diagonal = diagonals_[shift + model_.nodes - 1];
+    if (!diagonal) diagonal = std::make_unique<Window[]>(std::min(model_.nodes, length_ - shift) - first_node);
+    Window* window = &diagonal[at - first_node];
+    int* visit = &visits_[at];
+    Random random = random_;
+    for (State state;; --window, --visit) {
+      const uint32_t draw = random.next();
+      ++*visit;
+      if (window->contains(draw)) continue;
+      const int node = int(visit - visits_.data()), i = node + shift;
+      const Stripe here = odds_.stripes[node];
+      float weights[4] = {lane_.forward[i].B * here.transition(model_, kBM), 0, 0, 0};
+      if (node > first_node) {
+        const Stripe k = odds_.stripes[node - 1];
+        weights[kMatch] = cells_.M(i, k) * here.transition(model_, kMM);
+        weights[kInsert] = cells_.I(i, k) * here.transition(model_, kIM);
+        weights[kDelete] = cells_.D(i, k) * here.transition(model_, kDM);
+        *window = Window(weights[kBegin], weights[kMatch], weights[0] + weights[1] + weights[2] + weights[3]);
+      }
+      state = State(choose(Random::fraction(draw), weights));
+      if (state == kMatch && node > first_node) continue;
+      random_ = random, row = i, at = node - 1;
+      return state;
+    }
+  }
+
   // HMMER accumulates the row in its stored order (a quad of M, then of D), going round again if
-  // rounding leaves it short. Samples share few end rows, so the running sums are kept.
-  State choose_exit(int i, Stripe& k) {
-    constexpr size_t kMostKept = 1 << 20;
-    if (kept_ > kMostKept) exit_sums_.clear(), kept_ = 0;
-    std::vector<double>& sums = exit_sums_[i];
+  // rounding leaves it short. Samples share few end rows, so the sum after each quad is kept.
+  State choose_exit(int i, int& node) {
+    std::vector<double>& sums = exits_[i];
     const double roll = random_.roll();
     const float norm = 1.0f / lane_.forward[i].E;
-    const size_t row_size = size_t(model_.quads) * 8;
-    for (double sum = sums.empty() ? 0 : sums.back(); !(roll < sum);) {
-      const size_t done = sums.size();
-      if (done >= 2 * row_size) return kBegin;  // the row is empty
-      sums.resize(done + row_size), kept_ += row_size;
-      double* next = &sums[done];
-      for (k.q = 0; k.q < model_.quads; ++k.q) {
-        for (k.r = 0; k.r < 4; ++k.r) *next++ = sum += cells_.M(i, k) * norm;
-        for (k.r = 0; k.r < 4; ++k.r) *next++ = sum += cells_.D(i, k) * norm;
-      }
+    const int Q = model_.quads;
+    Stripe k(model_, 0);
+    double sum = sums.empty() ? 0 : sums.back();
+    sums.reserve(Q);
+    for (k.q = int(sums.size() % Q); !(roll < sum); k.q = k.q + 1 < Q ? k.q + 1 : 0) {
+      if (int(sums.size()) == 2 * Q) return kBegin;  // the row is empty
+      for (k.r = 0; k.r < 4; ++k.r) sum += cells_.M(i, k) * norm;
+      for (k.r = 0; k.r < 4; ++k.r) sum += cells_.D(i, k) * norm;
+      sums.push_back(sum);
     }
-    const size_t index = (std::upper_bound(sums.begin(), sums.end(), roll) - sums.begin()) % row_size;
-    k.q = int(index / 8), k.r = int(index % 4);
-    return index % 8 < 4 ? kMatch : kDelete;
+    int passed = 0;
+    for (double bound : sums) passed += bound <= roll;
+    sum = passed ? sums[passed - 1] : 0;
+    k.q = passed % Q;
+    int cell = 0;
+    for (k.r = 0; k.r < 4; ++k.r) cell += (sum += cells_.M(i, k) * norm) <= roll;
+    for (k.r = 0; k.r < 3; ++k.r) cell += (sum += cells_.D(i, k) * norm) <= roll;
+    node = cell % 4 * Q + k.q;
+    return cell < 4 ? kMatch : kDelete;
   }
 
   // HMMER sums over every node, in four stripes. Nodes without visits add exact zeros.
@@ -166,11 +216,14 @@ class Sampler {
   const FloatModel model_;
   const LaneMatrix cells_;
   const Lane& lane_;
+  const int length_;
+  const float loop_;
   const NodeOdds& odds_;
   Random random_;
   std::vector<int> visits_;
-  std::unordered_map<int, std::vector<double>> exit_sums_;
-  size_t kept_ = 0;
+  std::vector<Window> stays_[2];
+  std::vector<std::unique_ptr<Window[]>> diagonals_;
+  std::vector<std::vector<double>> exits_;
 };
 
 }  // namespace
@@ -178,7 +231,7 @@ class Sampler {
 NodeOdds::NodeOdds(const FloatModel& model) {
   values.reserve(size_t(model.nodes) * kAminoAcids);
   for (int node = 0; node < model.nodes; ++node) {
-    const Stripe k(model, node);
+    const Stripe k = stripes.emplace_back(model, node);
     for (int code = 0; code < kAminoAcids; ++code) values.push_back(k.odds(model, code));
   }
 }

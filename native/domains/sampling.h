@@ -12,6 +12,7 @@ namespace hive {
 struct NodeOdds {
   explicit NodeOdds(const FloatModel& model);
   std::vector<float> values;  // [node][kAminoAcids]
+  std::vector<Stripe> stripes;  // where each node lies
 };
 
 // From a multihit pass that kept all states. Returns envelopes in the region's coordinates, and

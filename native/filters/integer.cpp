@@ -108,6 +108,10 @@ ViterbiFilter::ViterbiFilter(const Profile& profile, const Kernels& kernels) : k
     stripe(row == kVSlack ? slack.data() : profile.viterbi_transitions(row), nodes, kImpossible,
            depth, width, kViterbiRows * width, transitions + row * width);
   }
+  const int16_t* DD = profile.viterbi_transitions(kVDD);
+  if (*std::max_element(DD, DD + nodes) > 0) {  // runs of deletions would never end
+    throw std::invalid_argument("a compiled profile is damaged");
+  }
   row_.reserve(2 * row_size);
   model_ = {emissions, transitions, depth, 0};
 }

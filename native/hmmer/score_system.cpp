@@ -29,6 +29,7 @@ OwnedMatrix read_matrix(const std::string& name, const std::string& text) {
   const std::string lines = text + "\n";
   const Owned<FILE, std::fclose> file(allocated(fmemopen(const_cast<char*>(lines.data()), lines.size(), "r")));
   const Owned<ESL_FILEPARSER, esl_fileparser_Destroy> parser(allocated(esl_fileparser_Create(file.get())));
+  check(esl_strdup("matrix", -1, &parser->filename), "");  // the reader names its result by it
   ESL_SCOREMATRIX* matrix = nullptr;
   const int status = esl_scorematrix_Read(parser.get(), alphabet, &matrix);
   check(status, std::string("not a substitution matrix in BLAST's format (") + parser->errbuf + ").");

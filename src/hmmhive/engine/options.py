@@ -12,6 +12,7 @@ MATRICES = (
     "BLOSUM45", "BLOSUM50", "BLOSUM62", "BLOSUM80", "BLOSUM90", "PAM30", "PAM70", "PAM120", "PAM240"
 )  # fmt: skip
 MAX_CALIBRATION = 100_000
+MAX_CALIBRATION_RESIDUES = 10_000_000  # for each filter; it holds a thread without a break
 
 _CUTOFFS = ("cut_ga", "cut_nc", "cut_tc")
 _THRESHOLDS = ("E", "T", "domE", "domT", "incE", "incT", "incdomE", "incdomT")
@@ -130,6 +131,11 @@ class SearchOptions:
             if getattr(self, name) is not option.default:
                 object.__setattr__(self, name, option.convert(getattr(self, name)))
         _check_conflicts(self.changed())
+        for stage in ("Em", "Ev", "Ef"):
+            if getattr(self, f"{stage}L") * getattr(self, f"{stage}N") > MAX_CALIBRATION_RESIDUES:
+                raise OptionError(
+                    f"--{stage}L times --{stage}N must be at most {MAX_CALIBRATION_RESIDUES:,}."
+                )
         if self.mxfile is not None and self.matrix_text is None:
             try:
                 text = Path(self.mxfile).read_text("utf-8-sig", errors="replace")
