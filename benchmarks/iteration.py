@@ -2,7 +2,8 @@
 
     python benchmarks/iteration.py [--queries N] [--cpu N]
 
-The tables and alignments must be identical.
+The queries are the first of q20.fa that have 100 to 500 residues.
+The reports, tables and alignments must be identical.
 """
 
 import argparse
@@ -19,13 +20,14 @@ OUTPUTS = ("-o", "--tblout", "--domtblout", "-A")
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--queries", type=int, default=2, help="how many of q20.fa, from its start")
+    parser.add_argument("--queries", type=int, default=2, help="how many")
     parser.add_argument("--cpu", type=int, default=0, help="threads for both; 0 is one")
     given = parser.parse_args()
     common.fetch_reference()
     print(common.hardware())
     with common.scratch() as folder:
-        queries = write_fasta(folder / "queries.fa", read_fasta(DATA / "q20.fa")[: given.queries])
+        typical = [record for record in read_fasta(DATA / "q20.fa") if 100 <= len(record[1]) <= 500]
+        queries = write_fasta(folder / "queries.fa", typical[: given.queries])
         built = folder / "sprot.hive"
         measure([*HMMHIVE, "db", "build", DATA / "sprot.fa", "-o", built])
 

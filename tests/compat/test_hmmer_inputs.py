@@ -86,6 +86,15 @@ def test_headers_keep_their_bytes(program, small, tmp_path):
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
+def test_silent_where_hmmer_is(program, small, tmp_path):
+    """Repeated names and DNA, which `hmmhive search` warns about."""
+    first, proteins = small[program]
+    records = read_fasta(proteins)
+    odd = write_fasta(tmp_path / "odd.fa", [*records, *records[:20], ("gene", "ACGTTGCA" * 40)])
+    assert assert_drops_in(tmp_path, program, first, odd).stderr == ""
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
 def test_no_hits(program, small, tmp_path):
     ours = assert_drops_in(tmp_path, program, "-T", 9999, *small[program])
     assert "[No hits detected" in ours.text()

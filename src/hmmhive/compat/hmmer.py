@@ -3,6 +3,7 @@
 import os
 import re
 import struct
+import sys
 from typing import Any
 
 import click
@@ -28,6 +29,8 @@ from hmmhive.formats.source import Source
 from hmmhive.output.invocation import Command, Invocation
 
 _AMINO_TYPE = 3  # Easel's number for the alphabet, as a binary profile stores it
+# Warnings about input that HMMER searches without a word, and with the same answers.
+_MERE_ADVICE = re.compile(r"their positions tell them apart\.$|Translate nucleotides first\.$")
 
 
 class _Program(click.Command):
@@ -84,6 +87,9 @@ def _run(program: Command, words: list[str]) -> int:
     threads = min(numbers["--cpu"], machine.available_cores())
 
     with Driver(threads, None, "--strict" in values) as driver:
+        if not sys.stderr.isatty():  # some pipelines take any text there for a failure
+            warn = driver.notices.warn
+            driver.notices.warn = lambda text: None if _MERE_ADVICE.search(text) else warn(text)
         source = driver.enter_context(open_queries(queries, values.get("--qformat")))
         pending, searcher = _open(program, driver, source, targets, values)
         job = Job(

@@ -1,0 +1,41 @@
+"""A published pipeline runs unchanged on the linked commands.
+
+ANARCI (Dunbar and Deane, 2016) numbers antibody sequences. It calls hmmscan on its own pressed
+profiles, parses the report with Biopython, and fails if anything appears on standard error.
+"""
+
+import os
+import random
+import shutil
+import sys
+from pathlib import Path
+
+from anarci.germlines import all_germlines
+
+from support.programs import REFERENCE, hmmhive, run
+from support.samples import uniprot, write_fasta
+
+
+def antibodies(count):
+    """Human V and J genes around a random loop, as the cell makes them."""
+    chance = random.Random(3)
+    for number in range(count):
+        chain = chance.choice("HKL")
+        v, j = (chance.choice(sorted(all_germlines[s][chain]["human"].values())) for s in "VJ")
+        loop = "".join(chance.choices("ADGRSTVWY", k=chance.randint(2, 9)))
+        yield f"{chain}{number}", (v + loop + j).replace("-", "")
+
+
+def test_anarci(tmp_path):
+    records = [*antibodies(12), *uniprot()[:3]]
+    sequences = write_fasta(tmp_path / "input.fa", [*records, records[0]])
+    hmmhive("link", tmp_path / "linked")
+    anarci = [sys.executable, shutil.which("ANARCI", path=Path(sys.executable).parent)]
+    results = {}
+    for side, folder in (("theirs", REFERENCE / "bin"), ("ours", tmp_path / "linked")):
+        hits = tmp_path / f"{side}.hits"
+        env = {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
+        numbered = run([*anarci, "-i", sequences, "-ht", hits, "--assign_germline"], env=env)
+        results[side] = (numbered.stdout, hits.read_text())
+    assert results["ours"] == results["theirs"]
+    assert results["ours"][0].count("# ANARCI numbered") == 13
