@@ -27,7 +27,7 @@ from hmmhive.web.context import AllJobs, Client, heavy, named_database
 from hmmhive.web.jobs import Jobs
 from hmmhive.web.refusal import Refusal
 from hmmhive.web.runner import QUERIES_IN_QUEUE, search_patiently
-from hmmhive.web.submission import check_limits, unsearchable
+from hmmhive.web.submission import check_calibration, check_limits, unsearchable
 
 router = APIRouter(tags=["remote client"])
 
@@ -94,6 +94,7 @@ def _read(body: StreamRequest, database: Database) -> tuple[list[Query], Request
         raise OptionError("mxfile needs matrix_text: this server reads no file for a client.")
     options: dict[str, Any] = {**body.options, "matrix_text": body.matrix_text}
     request = Request(SearchOptions(**options), alignments=body.alignments)
+    check_calibration(request.options)
     try:
         queries = [wire.query_from_json(vars(query)) for query in body.queries]
     except ValueError as error:

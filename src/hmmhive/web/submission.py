@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any, Literal
 
 from hmmhive.database import Database, ProfileDatabase
+from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query, parse_queries
 from hmmhive.engine.request import Request, program_for
 from hmmhive.errors import HmmhiveError, InputError, OptionError
@@ -12,7 +13,7 @@ from hmmhive.notices import Notices
 from hmmhive.web.parameters import SearchRequest, options_of, refinement_of
 from hmmhive.web.refusal import Refusal, bad_field
 from hmmhive.web.schema import Algorithm, InputType
-from hmmhive.web.settings import WebSettings
+from hmmhive.web.settings import MAX_CALIBRATION_RESIDUES, WebSettings
 from hmmhive.web.store import Job, query_part
 
 Entries = list[tuple[Job, dict[str, bytes]]]
@@ -77,7 +78,11 @@ def read_submission(
     notices = Notices(warn=warnings.append)
     try:
         found = parse_queries(
-            text, notices, format=body.format, as_sequences=scan or asked == "phmmer"
+            text,
+            notices,
+            format=body.format,
+            as_sequences=scan or asked == "phmmer",
+            max_bytes=settings.max_body_mb * 10**6,
         )
         queries = list(islice(found, settings.max_queries + 1))
     except HmmhiveError as error:
@@ -96,7 +101,9 @@ def read_submission(
     parameters = body.resolved(algo)
     try:
         refinement_of(parameters)
-        Request(options_of(parameters)).check(queries, database)
+        options = options_of(parameters)
+        check_calibration(options)
+        Request(options).check(queries, database)
     except HmmhiveError as error:
         raise unsearchable(error, database, body.database or "") from error
     if len(warnings) > _MOST_WARNINGS:
@@ -117,6 +124,15 @@ def check_limits(queries: list[Query], settings: WebSettings) -> None:
                 "input",
                 f"query {query.name} has length {query.length:,}; this server's limit is "
                 f"{settings.max_query_length:,} (--max-query-length).",
+            )
+
+
+def check_calibration(options: SearchOptions) -> None:
+    for stage in ("Em", "Ev", "Ef"):
+        if getattr(options, f"{stage}L") * getattr(options, f"{stage}N") > MAX_CALIBRATION_RESIDUES:
+            raise OptionError(
+                f"--{stage}L times --{stage}N is over {MAX_CALIBRATION_RESIDUES:,}, "
+                "a server's limit for calibration. Lower one of them."
             )
 
 

@@ -53,7 +53,10 @@ const STATES = {
 export const stateBadge = (state) => h(`span.badge.${state.toLowerCase()}`, {}, STATES[state]);
 export const isLive = (state) => state === "PENDING" || state === "STARTED";
 
-const sentence = (text) => text.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1));
+/** The server's messages start in lower case, as they do after a command's name. */
+const sentence = (text) =>
+  text.replace(/^(an?|the|th[ei]\w+|no|you|query|round|database)\b/, (word) =>
+    word[0].toUpperCase() + word.slice(1));
 export const problem = (text) => h("p.notice.error", { role: "alert" }, sentence(text));
 export const warning = (text) => h("p.notice.warning", {}, sentence(text));
 

@@ -32,7 +32,7 @@ const rule = (x1, y1, x2, y2, kind) => svg("line", { x1, y1, x2, y2, class: kind
 
 function countAxis(most, width) {
   const y = (value) => HEIGHT - BOTTOM - (value / Math.max(most, 1)) * (HEIGHT - BOTTOM - TOP);
-  const grid = [0, ...ticks(most, 4)].map((value) => [
+  const grid = [0, ...ticks(most, 5)].map((value) => [
     rule(LEFT, y(value), width - RIGHT, y(value), value ? "grid" : "axis"),
     text(LEFT - 6, y(value) + 4, "end", whole(value)),
   ]);

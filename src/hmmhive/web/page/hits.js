@@ -62,7 +62,7 @@ export function hitTable(job, inclusionRule) {
   function rows(hits) {
     const inRankOrder = view.sort === "rank" && view.order === "asc";
     const firstBelow = inRankOrder && hits.find((hit) => !hit.is_included);
-    const line = spanning("threshold", `Below the inclusion threshold (${inclusionRule})`);
+    const line = spanning("threshold", `Inclusion threshold: ${inclusionRule}. The hits below miss it.`);
     if (!hits.length) return spanning("none", h("p.empty", {}, "No hit matches the filter."));
     return hits.map((hit) => [hit === firstBelow && line, row(hit)]);
   }

@@ -35,11 +35,10 @@ export async function searchView(main, databaseInAddress) {
   const input = h("textarea", {
     id: "input",
     rows: 11,
-    wrap: "off",
     spellcheck: "false",
     autocapitalize: "off",
     "aria-describedby": "verdict",
-    placeholder: ">my_protein\nMVLSPADKTNVKAAWGKVGAHAGEYGAEALERMF…\n\nor drop a file here",
+    placeholder: ">my_protein\nMVLSPADKTNVKAAWGKVGAHAG…\n\nor drop a file here",
   });
   const verdict = h("div.verdict", { id: "verdict", "aria-live": "polite" });
   const database = select({}, databases.map((each) => [each.id, describeDatabase(each)]));

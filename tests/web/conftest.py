@@ -1,0 +1,38 @@
+import pytest
+
+from support.processes import Processes
+from support.samples import EXAMPLES, read_fasta, write_fasta
+from support.web import SLOW_DATABASE, WebServer
+
+
+@pytest.fixture(scope="session")
+def web_files(tmp_path_factory, samples):
+    """The databases of the shared server, by id."""
+    folder = tmp_path_factory.mktemp("web-databases")
+    globins = read_fasta(EXAMPLES / "proteins.fa")
+    odd = folder / "odd.fa"
+    headers = [
+        b'<img/src=x/onerror=alert(1)> <script>window.ran=1</script> & "<b>bold</b>"',
+        b"=HYPERLINK(1) +SUM(A1)\tafter a tab",
+        b"007 caf\xe9 in Latin-1",
+        "01E2 café 蛋白".encode(),
+    ]
+    pairs = zip(headers, globins, strict=False)
+    odd.write_bytes(b"".join(b">%b\n%b\n" % (h, residues.encode()) for h, (_, residues) in pairs))
+    many = [(f"copy{n} group {n % 7}", globins[n % 40][1]) for n in range(50_000)]
+    return {
+        "proteins": samples.proteins,
+        "profiles": samples.profiles,
+        "globins": write_fasta(folder / "globins.fa", globins),
+        "domains": EXAMPLES / "domains.hmm",
+        "odd": odd,
+        "many": write_fasta(folder / "many.fa", many),
+    }
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, web_files):
+    with Processes(tmp_path_factory.mktemp("web-server")) as processes:
+        server = WebServer(processes, *web_files.values(), SLOW_DATABASE, "--cpu", 2)
+        yield server
+        assert "Traceback" not in server.process.output()
