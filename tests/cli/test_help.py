@@ -4,15 +4,18 @@ import os
 import re
 import shlex
 import sys
-from importlib.metadata import version
+import tomllib
 
 import click
 import pytest
+from click.testing import CliRunner
 
 from hmmhive.cli.main import COMMANDS
 from hmmhive.cli.main import hmmhive as root
 from hmmhive.native import core
-from support.programs import HMMHIVE, hmmhive, run
+from support.programs import HMMHIVE, ROOT, hmmhive, run
+
+FLAG = r"--?[A-Za-z]\S*"
 
 
 def own_commands(command=root, words=()):
@@ -36,7 +39,7 @@ def test_help_has_examples_whose_commands_and_options_exist():
     assert {("search",), ("db", "build"), ("serve",), ("batch",)} <= set(commands)
     lacking = []
     for words in commands:
-        shown = hmmhive(*words, "--help").stdout
+        shown = CliRunner().invoke(root, [*words, "--help"]).output
         if not re.search(r"Examples?:\n", shown) or not examples(shown):
             lacking.append(" ".join(words))
             continue
@@ -44,9 +47,17 @@ def test_help_has_examples_whose_commands_and_options_exist():
             if COMMANDS[example[0]][0].startswith("cli."):
                 command = commands.get(tuple(example[:2])) or commands[example[0],]
                 flags = {flag for p in command.params for flag in (*p.opts, *p.secondary_opts)}
-                used = {word.split("=")[0] for word in example if re.match(r"--?[A-Za-z]", word)}
+                used = {word.split("=")[0] for word in example if re.fullmatch(FLAG, word)}
                 assert isinstance(command, click.Group) or used <= flags, example
     assert lacking == []
+
+
+def test_options_that_take_a_value_require_it_and_complete_file_names():
+    options = [(words, option) for words, command in own_commands() for option in command.params]
+    assert [(w, o.name) for w, o in options if getattr(o, "_flag_needs_value", False)] == []
+    paths = [(w, o) for w, o in options if o.metavar in ("FILE", "DIR", "NAME.hive")]
+    assert len(paths) > 5
+    assert [(w, o.name) for w, o in paths if not isinstance(o.type, click.Path)] == []
 
 
 def test_no_arguments_shows_the_commands():
@@ -54,7 +65,8 @@ def test_no_arguments_shows_the_commands():
 
 
 def test_version():
-    assert hmmhive("--version").stdout == f"hmmhive, version {version('hmmhive')}\n"
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert hmmhive("--version").stdout == f"hmmhive, version {version}\n"
 
 
 @pytest.mark.parametrize("simd", ["", *core.simd_available()])

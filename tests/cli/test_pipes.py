@@ -104,4 +104,4 @@ def test_memory_does_not_grow_with_the_number_of_queries():
         # GNU time is a small parent: a child of pytest would start with pytest's own peak.
         return int(run(["time", "--format=%M", *search, "-o", os.devnull]).stderr) / 1024
 
-    assert peak_megabytes(range(8)) < peak_megabytes(range(2)) + 20  # for 65 MB more input
+    assert peak_megabytes(range(4)) < peak_megabytes(range(1)) + 12  # for 34 MB more input

@@ -54,14 +54,24 @@ def test_attributes_are_hmmers_columns(hmmer_files, samples, program):
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
-def test_top_hits_write_hmmers_tables(hmmer_files, samples, program):
-    converted = [result.to_pyhmmer() for result in hmmhive.search(*samples.sides(program))]
-    theirs = hmmer_files(program, *samples.sides(program))
-    for kind, flag in (("targets", "--tblout"), ("domains", "--domtblout")):
+def test_top_hits_write_the_tables_of_pyhmmers_own(samples, program):
+    def load(path):
+        if path.suffix == ".hmm":
+            with pyhmmer.plan7.HMMFile(path, db=False) as file:
+                return list(file)
+        with pyhmmer.easel.SequenceFile(path, digital=True) as file:
+            return file.read_block()
+
+    def rows(all_hits, kind):
         table = io.BytesIO()
-        for top_hits in converted:
+        for top_hits in all_hits:
             top_hits.write(table, format=kind)
-        assert table_rows(table.getvalue()) == table_rows(theirs[flag])
+        return table_rows(table.getvalue())
+
+    ours = [result.to_pyhmmer() for result in hmmhive.search(*samples.sides(program))]
+    theirs = list(getattr(pyhmmer, program)(*map(load, samples.sides(program)), cpus=1))
+    for kind in ("targets", "domains"):
+        assert rows(ours, kind) == rows(theirs, kind) != []
 
 
 def test_alignments_and_statistics_equal_pyhmmers(database):
