@@ -78,6 +78,7 @@ async def task_cost(options: ClusterOptions, count: int) -> None:
             )
 
         await many(2 * count)
+        await asyncio.sleep(3)  # each worker's first heartbeat opens a connection
         idle_wall, idle_cpu = await clocked(lambda: asyncio.sleep(4))
         one, _ = await clocked(lambda: many(1), 50)
         _, cpu = await clocked(lambda: many(128), 8)

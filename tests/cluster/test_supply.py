@@ -95,7 +95,8 @@ def test_a_worker_on_the_masters_host_shares_the_map_of_a_plain_file(plain, tmp_
     assert worker.downloaded == 0
 
 
-def test_a_worker_without_the_file_downloads_its_shard_once(plain, tmp_path):
+def test_a_worker_without_the_file_downloads_its_shard_once(plain, tmp_path, monkeypatch):
+    monkeypatch.setattr("hmmhive.cluster.supply._CHUNK_BYTES", 1000)
     offers, expected = Offers([], [plain], 3, []), plain._whole.part(1, 3)
     first, second = (Worker(offers, tmp_path / "cache") for _ in range(2))
     for worker in (first, second):

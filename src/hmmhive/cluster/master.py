@@ -7,6 +7,7 @@ instead, ahead of its word to Dask that the task is finished.
 import asyncio
 import itertools
 import pickle
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -19,7 +20,7 @@ from distributed import Client, SchedulerPlugin
 from hmmhive import __version__
 from hmmhive.cluster import nodes
 from hmmhive.cluster.errors import WorkerLostError
-from hmmhive.cluster.keys import create_key, key_path
+from hmmhive.cluster.keys import create_key, exposure, key_path
 from hmmhive.cluster.offers import Offers
 from hmmhive.cluster.roster import Member, Roster
 from hmmhive.cluster.settings import STATUS_FORMAT, ClusterOptions, WorkerEvent, format_address
@@ -81,6 +82,8 @@ class Master:
         options = self.options
         create_key(self.key_path)
         security = nodes.KeySecurity(self.key_path)
+        if warning := exposure(self.key_path):
+            print(f"hmmhive: {warning}", file=sys.stderr, flush=True)
         offers = await asyncio.to_thread(Offers, *self._offered)
         self.scheduler = scheduler = nodes.QuietScheduler(
             self._wrong_key,

@@ -92,6 +92,10 @@ class QuietScheduler(Scheduler):
     def start_http_server(self, *_: Any, **__: Any) -> None:
         """It would serve the logs to anyone."""
 
+    def coerce_address(self, addr: Any, resolve: bool = True) -> str:
+        """Parsing each address that a task names would be a fifth of its cost at 128 workers."""
+        return addr if addr in self.workers else super().coerce_address(addr, resolve)
+
     async def listen(self, *arguments: Any, **options: Any) -> None:
         await super().listen(*arguments, **options)
         listener: Any = self.listeners[-1]

@@ -53,8 +53,9 @@ class Offers:
         # Shard i is part i of every sharded database.
         self.shards: list[tuple[ShardOffer, ...]] = list(zip(*parts, strict=True))
 
-    def read(self, checksum: str, offset: int, length: int) -> bytes:
-        return self._readers[checksum](offset, length)
+    def read(self, checksum: str, offset: int, length: int) -> bytes | None:
+        """None for what an earlier master on this port offered."""
+        return self._readers[checksum](offset, length) if checksum in self._readers else None
 
     def _database(self, database: Database) -> FileOffer:
         data = database._container.data

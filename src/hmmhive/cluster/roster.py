@@ -113,7 +113,7 @@ class Roster(SchedulerPlugin):
         else:
             await comm.write({"status": "error", "message": "not briefed", "time": 0})
 
-    async def _read(self, checksum: str, offset: int, length: int) -> bytes:
+    async def _read(self, checksum: str, offset: int, length: int) -> bytes | None:
         return await asyncio.to_thread(self._offers.read, checksum, offset, length)
 
     def _holding(self, worker: str, shards: list[int]) -> None:

@@ -226,7 +226,9 @@ class _Stay:
         return stale
 
     def _read(self, checksum: str, offset: int, length: int) -> bytes:
-        data: bytes = self._call("read", checksum=checksum, offset=offset, length=length)
+        data: bytes | None = self._call("read", checksum=checksum, offset=offset, length=length)
+        if data is None:
+            raise NoMasterError("the master changed during a download")
         return data
 
     def _call(self, op: str, **values: Any) -> Any:
