@@ -72,14 +72,18 @@ template <class View> struct Mapped {
 
 // Threads may need the GIL to report an error of libhmmer's, so nothing waits for them with it.
 struct PoolHandle {
-  ~PoolHandle() { without_gil([&] { pool->close(); }); }
+  ~PoolHandle() {
+    without_gil([&] { pool->close(); });
+  }
   std::shared_ptr<Pool> pool;
 };
 struct ComparisonHandle {
   template <class... Arguments>
   explicit ComparisonHandle(nb::handle targets, Arguments&&... arguments)
       : targets(nb::borrow(targets)), comparison(std::forward<Arguments>(arguments)...) {}
-  ~ComparisonHandle() { without_gil([&] { comparison.job().finish(); }); }
+  ~ComparisonHandle() {
+    without_gil([&] { comparison.job().finish(); });
+  }
   nb::object targets;
   Comparison comparison;
 };
@@ -87,7 +91,8 @@ struct ComparisonHandle {
 QueryCompiler compiler_of(const std::tuple<nb::bytes, nb::bytes, nb::bytes>& query,
                           const ScoreSystem* scores) {
   const auto& [name, residues, hmm] = query;
-  if (hmm.size()) return [hmm = std::string(view(hmm))](auto&, auto&) { return compile_profile(hmm); };
+  if (hmm.size())
+    return [hmm = std::string(view(hmm))](auto&, auto&) { return compile_profile(hmm); };
   if (!residues.size()) return [](auto&, auto&) { return std::string(); };
   if (!scores) throw std::invalid_argument("a sequence query needs a score system");
   return [scores = *scores, name = std::string(view(name)), residues = std::string(view(residues))](
@@ -99,17 +104,21 @@ QueryCompiler compiler_of(const std::tuple<nb::bytes, nb::bytes, nb::bytes>& que
 void bind_models(nb::module_& m) {
   using Sizes = std::tuple<int, int, int, int, int, int>;
   nb::class_<ScoreSystem>(m, "ScoreSystem")
-      .def("__init__",
-           [](ScoreSystem* self, std::string name, std::string text, double open, double extend,
-              uint32_t seed, Sizes sizes, double tail_mass) {
-             const auto [mL, mN, vL, vN, fL, fN] = sizes;
-             new (self) ScoreSystem({name, text, open, extend, seed, {mL, mN}, {vL, vN}, {fL, fN}, tail_mass});
-           },
-           nb::kw_only(), "matrix_name"_a, "matrix_text"_a, "popen"_a, "pextend"_a, "seed"_a,
-           "samples"_a, "tail_mass"_a)
-      .def("build", [](const ScoreSystem& self, nb::bytes name, nb::bytes residues, std::string simd) {
+      .def(
+          "__init__",
+          [](ScoreSystem* self, std::string name, std::string text, double open, double extend,
+             uint32_t seed, Sizes sizes, double tail_mass) {
+            const auto [mL, mN, vL, vN, fL, fN] = sizes;
+            new (self) ScoreSystem(
+                {name, text, open, extend, seed, {mL, mN}, {vL, vN}, {fL, fN}, tail_mass});
+          },
+          nb::kw_only(), "matrix_name"_a, "matrix_text"_a, "popen"_a, "pextend"_a, "seed"_a,
+          "samples"_a, "tail_mass"_a)
+      .def("build", [](const ScoreSystem& self, nb::bytes name, nb::bytes residues,
+                       std::string simd) {
         return to_bytes(without_gil([&, name = std::string(view(name)), residues = view(residues)] {
-          return self.build(name, residues, ScoreSystem::kBinary, kernels_named(simd), StopFlag(false));
+          return self.build(name, residues, ScoreSystem::kBinary, kernels_named(simd),
+                            StopFlag(false));
         }));
       });
   m.def("compile_profile", [](nb::bytes hmm) {
@@ -122,6 +131,7 @@ void bind_models(nb::module_& m) {
 }
 
 void bind_settings(nb::module_& m) {
+  // clang-format off
 #define FIELD(name) .def_rw(#name, &Settings::name)
 #define OPTIONAL(name) .def_rw(#name, &Settings::name, nb::arg().none())
   nb::class_<Settings>(m, "Settings").def(nb::init<>())
@@ -131,41 +141,51 @@ void bind_settings(nb::module_& m) {
       FIELD(without_cutoff) FIELD(alignments) FIELD(member_mask) FIELD(ranges);
 #undef FIELD
 #undef OPTIONAL
+  // clang-format on
 }
 
 void bind_comparisons(nb::module_& m) {
   using Pair = std::pair<size_t, size_t>;
   nb::class_<PoolHandle>(m, "Pool")
-      .def("__init__", [](PoolHandle* self, int threads, size_t max_memory, std::string simd) {
-        new (self) PoolHandle{std::make_shared<Pool>(threads, max_memory, kernels_named(simd))};
-      })
+      .def("__init__",
+           [](PoolHandle* self, int threads, size_t max_memory, std::string simd) {
+             new (self)
+                 PoolHandle{std::make_shared<Pool>(threads, max_memory, kernels_named(simd))};
+           })
       .def("close", [](PoolHandle& self) { without_gil([&] { self.pool->close(); }); })
-      .def("search",
-           [](PoolHandle& self, const std::vector<std::tuple<nb::bytes, nb::bytes, nb::bytes>>& queries,
-              const ScoreSystem* scores, const Mapped<Sequences>& targets, const Settings& settings,
-              Pair part, int priority) {
-             std::vector<QueryCompiler> compilers;
-             for (const auto& query : queries) compilers.push_back(compiler_of(query, scores));
-             return new ComparisonHandle(nb::find(targets), self.pool, std::move(compilers), *targets.view,
-                                         settings, Part{part.first, part.second}, priority);
-           },
-           "queries"_a, "scores"_a.none(), "targets"_a, "settings"_a, "part"_a, "priority"_a)
+      .def(
+          "search",
+          [](PoolHandle& self,
+             const std::vector<std::tuple<nb::bytes, nb::bytes, nb::bytes>>& queries,
+             const ScoreSystem* scores, const Mapped<Sequences>& targets, const Settings& settings,
+             Pair part, int priority) {
+            std::vector<QueryCompiler> compilers;
+            for (const auto& query : queries) compilers.push_back(compiler_of(query, scores));
+            return new ComparisonHandle(nb::find(targets), self.pool, std::move(compilers),
+                                        *targets.view, settings, Part{part.first, part.second},
+                                        priority);
+          },
+          "queries"_a, "scores"_a.none(), "targets"_a, "settings"_a, "part"_a, "priority"_a)
       .def("scan", [](PoolHandle& self, const std::vector<nb::bytes>& queries,
-                      const Mapped<Profiles>& targets, const Settings& settings, Pair part, int priority) {
-        return new ComparisonHandle(nb::find(targets), self.pool, views(queries), *targets.view, settings,
-                                    Part{part.first, part.second}, priority);
+                      const Mapped<Profiles>& targets, const Settings& settings, Pair part,
+                      int priority) {
+        return new ComparisonHandle(nb::find(targets), self.pool, views(queries), *targets.view,
+                                    settings, Part{part.first, part.second}, priority);
       });
 
   nb::class_<ComparisonHandle>(m, "Comparison")
       .def_prop_ro("progress", [](ComparisonHandle& self) { return self.comparison.progress(); })
-      .def("wait", [](ComparisonHandle& self, double seconds) {
-        return without_gil([&] { return self.comparison.job().wait(seconds); });
-      })
+      .def("wait",
+           [](ComparisonHandle& self, double seconds) {
+             return without_gil([&] { return self.comparison.job().wait(seconds); });
+           })
       .def("cancel", [](ComparisonHandle& self) { self.comparison.job().cancel(); })
-      .def("take", [](ComparisonHandle& self, size_t query) { return to_bytes(self.comparison.take(query)); })
+      .def("take", [](ComparisonHandle& self,
+                      size_t query) { return to_bytes(self.comparison.take(query)); })
       .def("stage_seconds", [](const ComparisonHandle& self) {
         nb::dict seconds;
-        for (int s = 0; s < kStages; ++s) seconds[kStageNames[s]] = double(self.comparison.times()[s]) / 1e9;
+        for (int s = 0; s < kStages; ++s)
+          seconds[kStageNames[s]] = double(self.comparison.times()[s]) / 1e9;
         return seconds;
       });
 }
@@ -179,40 +199,57 @@ struct RankingBytes {
 };
 
 void bind_results(nb::module_& m) {
+  // clang-format off
 #define FIELD(name) .def_ro(#name, &RankingBytes::name)
   nb::class_<RankingBytes>(m, "Ranking") FIELD(error) FIELD(counts) FIELD(included) FIELD(domZ)
       FIELD(records) FIELD(offsets) FIELD(unreported);
 #undef FIELD
-  m.def("rank",
-        [](const std::vector<nb::bytes>& partials, Settings settings, nb::bytes query,
-           const Mapped<Labels>& labels, const Mapped<Sequences>* copies, bool numeric_ids) {
-          const Ranking r = without_gil([&, parts = views(partials), label = Label(view(query))] {
-            return rank(parts, settings, label, *labels.view, copies ? &*copies->view : nullptr, numeric_ids);
-          });
-          const auto counts = std::apply([](auto... count) { return nb::make_tuple(count...); }, r.counts);
-          const nb::bytes offsets(static_cast<const void*>(r.offsets.data()), r.offsets.size() * sizeof(uint64_t));
-          return RankingBytes{r.error, counts, r.included, r.domZ, to_bytes(r.records), offsets,
-                              to_bytes(r.unreported)};
-        },
-        "partials"_a, "settings"_a, "query_label"_a, "labels"_a, "copies"_a.none(), "numeric_ids"_a);
+  // clang-format on
+  m.def(
+      "rank",
+      [](const std::vector<nb::bytes>& partials, Settings settings, nb::bytes query,
+         const Mapped<Labels>& labels, const Mapped<Sequences>* copies, bool numeric_ids) {
+        const Ranking r = without_gil([&, parts = views(partials), label = Label(view(query))] {
+          return rank(parts, settings, label, *labels.view, copies ? &*copies->view : nullptr,
+                      numeric_ids);
+        });
+        const auto counts =
+            std::apply([](auto... count) { return nb::make_tuple(count...); }, r.counts);
+        const nb::bytes offsets(static_cast<const void*>(r.offsets.data()),
+                                r.offsets.size() * sizeof(uint64_t));
+        return RankingBytes{r.error,
+                            counts,
+                            r.included,
+                            r.domZ,
+                            to_bytes(r.records),
+                            offsets,
+                            to_bytes(r.unreported)};
+      },
+      "partials"_a, "settings"_a, "query_label"_a, "labels"_a, "copies"_a.none(), "numeric_ids"_a);
 
   nb::class_<Report>(m, "Report")
-      .def("__init__", [](Report* self, nb::bytes records, nb::bytes unreported, nb::dict pipeline) {
-        std::map<std::string, double> fields;
-        for (auto [name, value] : pipeline) fields[nb::cast<std::string>(name)] = nb::cast<double>(value);
-        new (self) Report(view(records), view(unreported), fields);
-      })
-      .def("table", [](const Report& self, std::string kind, nb::bytes name, nb::bytes accession, bool header) {
-        return to_bytes(without_gil([&, name = name.c_str(), accession = accession.c_str()] {
-          return self.table(kind, name, accession, header);
-        }));
-      })
-      .def("targets", [](const Report& self, int width) {
-        return to_bytes(without_gil([&] { return self.targets(width); }));
-      })
-      .def("domains", [](const Report& self, int width) {
-        return to_bytes(without_gil([&] { return self.domains(width); }));
-      })
+      .def("__init__",
+           [](Report* self, nb::bytes records, nb::bytes unreported, nb::dict pipeline) {
+             std::map<std::string, double> fields;
+             for (auto [name, value] : pipeline)
+               fields[nb::cast<std::string>(name)] = nb::cast<double>(value);
+             new (self) Report(view(records), view(unreported), fields);
+           })
+      .def("table",
+           [](const Report& self, std::string kind, nb::bytes name, nb::bytes accession,
+              bool header) {
+             return to_bytes(without_gil([&, name = name.c_str(), accession = accession.c_str()] {
+               return self.table(kind, name, accession, header);
+             }));
+           })
+      .def("targets",
+           [](const Report& self, int width) {
+             return to_bytes(without_gil([&] { return self.targets(width); }));
+           })
+      .def("domains",
+           [](const Report& self, int width) {
+             return to_bytes(without_gil([&] { return self.domains(width); }));
+           })
       .def("statistics", [](const Report& self) { return to_bytes(self.statistics()); });
 }
 

@@ -23,7 +23,7 @@ struct alignas(16) ProfileHeader {
   int32_t nodes;
   uint8_t msv_bias, msv_entry_cost, has_reference, has_structure;
   Tail msv, viterbi, forward;
-  Cutoff cutoffs[3];             // GA, TC, NC
+  Cutoff cutoffs[3];               // GA, TC, NC
   float composition_odds[kCodes];  // of the bias filter's second state
 };
 
@@ -69,7 +69,9 @@ class Profile {
   const int16_t* viterbi_transitions(int row) const {
     return at<int16_t>(layout_.viterbi_transitions) + row * nodes();
   }
-  const uint8_t* msv_costs(int code) const { return at<uint8_t>(layout_.msv_costs) + code * nodes(); }
+  const uint8_t* msv_costs(int code) const {
+    return at<uint8_t>(layout_.msv_costs) + code * nodes();
+  }
   const char* consensus() const { return at<char>(layout_.text); }
   const char* reference() const { return header().has_reference ? consensus() + nodes() : nullptr; }
   const char* structure() const {
@@ -85,7 +87,8 @@ class Profile {
     const bool readable = bytes.size() >= sizeof(ProfileHeader) &&
                           reinterpret_cast<uintptr_t>(bytes.data()) % alignof(ProfileHeader) == 0;
     const int nodes = readable ? reinterpret_cast<const ProfileHeader*>(bytes.data())->nodes : 0;
-    if (nodes < 1 || nodes > kMaxNodes) throw std::invalid_argument("a compiled profile is damaged");
+    if (nodes < 1 || nodes > kMaxNodes)
+      throw std::invalid_argument("a compiled profile is damaged");
     return nodes;
   }
   template <class T> const T* at(size_t offset) const {

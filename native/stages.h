@@ -13,10 +13,18 @@ enum Count { kTargets, kTargetLength, kPastMsv, kPastBias, kPastViterbi, kPastFo
 using Counts = std::array<uint64_t, kCounts>;
 
 enum Stage {
-  kCalibration, kUngapped, kBias, kViterbi, kForward, kBackward, kSampling, kEnvelopes, kStages
+  kCalibration,
+  kUngapped,
+  kBias,
+  kViterbi,
+  kForward,
+  kBackward,
+  kSampling,
+  kEnvelopes,
+  kStages
 };
-constexpr const char* kStageNames[kStages] = {
-    "calibration", "ungapped", "bias", "viterbi", "forward", "backward", "sampling", "envelopes"};
+constexpr const char* kStageNames[kStages] = {"calibration", "ungapped", "bias",     "viterbi",
+                                              "forward",     "backward", "sampling", "envelopes"};
 using StageTimes = std::array<std::atomic<int64_t>, kStages>;  // nanoseconds
 
 // Charges the time until it ends, or moves on, to a stage.
@@ -27,7 +35,8 @@ class StageTimer {
 
   void move_to(Stage stage) {
     const auto now = std::chrono::steady_clock::now();
-    times_[stage_].fetch_add(std::chrono::nanoseconds(now - start_).count(), std::memory_order_relaxed);
+    times_[stage_].fetch_add(std::chrono::nanoseconds(now - start_).count(),
+                             std::memory_order_relaxed);
     stage_ = stage, start_ = now;
   }
 

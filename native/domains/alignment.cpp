@@ -21,7 +21,9 @@ struct Step {
 class Traceback {
  public:
   Traceback(const Pass& pass, int lane)
-      : model_(pass.model), products_(pass, pass.matrix, lane), before_(pass, pass.accuracy, lane),
+      : model_(pass.model),
+        products_(pass, pass.matrix, lane),
+        before_(pass, pass.accuracy, lane),
         rows_(pass.lane[lane].accuracy) {}
 
   float posterior(const Step& at) const {

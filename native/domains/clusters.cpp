@@ -16,7 +16,9 @@ int overlap(Span a, Span b) { return std::min(a.to, b.to) - std::max(a.from, b.f
 float of_shorter(int amount, Span a, Span b) {
   return float(amount) / float(std::min(a.length(), b.length()));
 }
-constexpr auto start_diagonal = [](const SampledDomain& d) { return d.residues.from - d.nodes.from; };
+constexpr auto start_diagonal = [](const SampledDomain& d) {
+  return d.residues.from - d.nodes.from;
+};
 constexpr auto end_diagonal = [](const SampledDomain& d) { return d.residues.to - d.nodes.to; };
 
 // HMMER counts one node of overlap too few, so a short domain does not link even to its copy.
@@ -128,7 +130,8 @@ std::vector<Span> cluster_envelopes(const std::vector<SampledDomain>& sampled) {
     if (float(samples) / kSamples < kMinPosterior) continue;
     const int enough = int(std::ceil(float(samples) * kMinEndpoint));
     const auto consensus = [&](Span SampledDomain::* axis) {
-      return Span{endpoint(members, [&](int v) { return (sampled[v].*axis).from; }, enough, true),
+      return Span{endpoint(
+                      members, [&](int v) { return (sampled[v].*axis).from; }, enough, true),
                   endpoint(members, [&](int v) { return (sampled[v].*axis).to; }, enough, false)};
     };
     const Span residues = consensus(&SampledDomain::residues);

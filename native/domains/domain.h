@@ -19,7 +19,7 @@ struct DomainScores {
 };
 
 struct Domain : DomainScores {
-  std::string lines;  // of the alignment, as in HMMER's records: each ends in NUL
+  std::string lines;     // of the alignment, as in HMMER's records: each ends in NUL
   bool defined = false;  // HMMER drops an envelope whose decoding overflows
 };
 

@@ -40,8 +40,10 @@ struct Window {
 
   Window() = default;
   Window(float below, float weight, float total) {
-    const float scale = 65536 / total, low = below * scale + 1.5f, high = (below + weight) * scale - 0.5f;
-    if (low >= 0 && low < high && high < 65536) first = uint16_t(low), width = uint16_t(int(high) - first);
+    const float scale = 65536 / total, low = below * scale + 1.5f,
+                high = (below + weight) * scale - 0.5f;
+    if (low >= 0 && low < high && high < 65536)
+      first = uint16_t(low), width = uint16_t(int(high) - first);
   }
   bool contains(uint32_t draw) const { return uint16_t((draw >> 16) - first) < width; }
 };
@@ -49,9 +51,16 @@ struct Window {
 class Sampler {
  public:
   Sampler(const Pass& pass, int lane, const NodeOdds& odds, uint32_t seed)
-      : model_(pass.model), cells_(pass, pass.matrix, lane), lane_(pass.lane[lane]),
-        length_(lane_.sequence.length), loop_(1.0f - lane_.move), odds_(odds), random_(seed),
-        visits_(size_t(model_.quads) * 4), diagonals_(length_ + model_.nodes), exits_(length_ + 1) {
+      : model_(pass.model),
+        cells_(pass, pass.matrix, lane),
+        lane_(pass.lane[lane]),
+        length_(lane_.sequence.length),
+        loop_(1.0f - lane_.move),
+        odds_(odds),
+        random_(seed),
+        visits_(size_t(model_.quads) * 4),
+        diagonals_(length_ + model_.nodes),
+        exits_(length_ + 1) {
     for (int flank : {0, 1}) {
       stays_[flank].resize(length_ + 1);
       for (int i = 1; i <= length_; ++i) {
@@ -138,7 +147,8 @@ class Sampler {
   State walk_matches(int& row, int& at) {
     const int shift = row - 1 - at, first_node = std::max(0, -shift);
     std::unique_ptr<Window[]>& diagonal = diagonals_[shift + model_.nodes - 1];
-    if (!diagonal) diagonal = std::make_unique<Window[]>(std::min(model_.nodes, length_ - shift) - first_node);
+    if (!diagonal)
+      diagonal = std::make_unique<Window[]>(std::min(model_.nodes, length_ - shift) - first_node);
     Window* window = &diagonal[at - first_node];
     int* visit = &visits_[at];
     Random random = random_;
@@ -154,7 +164,8 @@ class Sampler {
         weights[kMatch] = cells_.M(i, k) * here.transition(model_, kMM);
         weights[kInsert] = cells_.I(i, k) * here.transition(model_, kIM);
         weights[kDelete] = cells_.D(i, k) * here.transition(model_, kDM);
-        *window = Window(weights[kBegin], weights[kMatch], weights[0] + weights[1] + weights[2] + weights[3]);
+        *window = Window(weights[kBegin], weights[kMatch],
+                         weights[0] + weights[1] + weights[2] + weights[3]);
       }
       state = State(choose(Random::fraction(draw), weights));
       if (state == kMatch && node > first_node) continue;

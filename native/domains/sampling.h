@@ -11,7 +11,7 @@ namespace hive {
 // A profile's amino acid odds, node by node.
 struct NodeOdds {
   explicit NodeOdds(const FloatModel& model);
-  std::vector<float> values;  // [node][kAminoAcids]
+  std::vector<float> values;    // [node][kAminoAcids]
   std::vector<Stripe> stripes;  // where each node lies
 };
 

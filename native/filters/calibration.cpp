@@ -13,7 +13,8 @@ RandomScores::RandomScores(const Profile& profile, const float* background, uint
   for (int code = 0; code < kAminoAcids; ++code) cumulative_[code] = sum += background[code];
   for (double& bound : cumulative_) bound /= sum;
   for (int i = 0; i < 256; ++i) {
-    first_guess_[i] = uint8_t(std::upper_bound(cumulative_, cumulative_ + kAminoAcids, i / 256.0) - cumulative_);
+    first_guess_[i] =
+        uint8_t(std::upper_bound(cumulative_, cumulative_ + kAminoAcids, i / 256.0) - cumulative_);
   }
 }
 
@@ -69,7 +70,8 @@ std::vector<double> RandomScores::forward(SampleSize size) {
       pass.set_lane(l, draw(size.length, l), size.length).forward = &rows[l * (size.length + 1)];
     }
     kernels_.forward(pass);
-    for (int l = 0; l < group.count; ++l) scores.push_back((forward_nats(pass.lane[l]) - null) / kLn2);
+    for (int l = 0; l < group.count; ++l)
+      scores.push_back((forward_nats(pass.lane[l]) - null) / kLn2);
   }
   return scores;
 }

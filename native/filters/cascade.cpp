@@ -51,7 +51,8 @@ void run_filters(const Profile& profile, std::vector<Candidate>& candidates,
     };
     undecided.erase(std::remove_if(undecided.begin(), undecided.end(), fails), undecided.end());
   };
-  if (residues > kResiduesWorthABound && 2 * profile.nodes() > kernels.width && header.viterbi.lambda > 0) {
+  if (residues > kResiduesWorthABound && 2 * profile.nodes() > kernels.width &&
+      header.viterbi.lambda > 0) {
     keep_passing(ViterbiBound(profile, kernels, settings.F2));
   }
   if (!undecided.empty()) keep_passing(ViterbiFilter(profile, kernels));

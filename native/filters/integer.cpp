@@ -43,8 +43,9 @@ float viterbi_nats(long end, int move) {
 }  // namespace
 
 int msv_move_cost(int length) {
-
-  const auto exact = [](int n) { return int(-std::round(kMsvScale * std::log(3.0f / float(n + 3)))); };
+  const auto exact = [](int n) {
+    return int(-std::round(kMsvScale * std::log(3.0f / float(n + 3))));
+  };
   static const std::vector<uint8_t> common = [&] {
     std::vector<uint8_t> costs(4096);
     for (size_t n = 0; n < costs.size(); ++n) costs[n] = uint8_t(exact(int(n)));
@@ -160,7 +161,8 @@ ViterbiBound::ViterbiBound(const Profile& profile, const Kernels& kernels, doubl
          [e = profile.viterbi_emissions(code), mm = paid.data()](int k) { return e[k] + mm[k]; });
   }
   const auto fill_row = [&](BoundRow t, auto score_of) {
-    fill(transitions + t * width, kBoundRows * width, [&](int k) { return std::min(score_of(k), 2 * kBit); });
+    fill(transitions + t * width, kBoundRows * width,
+         [&](int k) { return std::min(score_of(k), 2 * kBit); });
   };
   fill_row(kOpenI, [&](int k) { return row(kVMI)[k] + row(kVIM)[k] - paid[k]; });
   fill_row(kExtendI, [&](int k) { return int{row(kVII)[k]}; });

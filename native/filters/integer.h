@@ -10,7 +10,8 @@ int msv_move_cost(int length);
 
 class MsvFilter {
  public:
-  MsvFilter(const Profile& profile, const Kernels& kernels) : profile_(profile), kernels_(kernels) {}
+  MsvFilter(const Profile& profile, const Kernels& kernels)
+      : profile_(profile), kernels_(kernels) {}
 
   // A floor for Sweep, below which no target can have a P-value of `pvalue` or less.
   static int floor(const Profile& profile, double pvalue);

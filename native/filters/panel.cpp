@@ -117,7 +117,8 @@ Panel::Panel(std::vector<Profile> profiles, const Kernels& kernels)
     for (int member : strip.members) {
       const int begin = int(owner_.size());
       write_scores(profiles_[member], begin - first, strip.depth, width, scores);
-      owner_.resize(begin + packer.elements(member, strip.depth, member == strip.members.back()), member);
+      owner_.resize(begin + packer.elements(member, strip.depth, member == strip.members.back()),
+                    member);
       elements_[member] = {begin, int(owner_.size())};
     }
     owner_.resize(first + strip.tiles * width, -1);
@@ -127,7 +128,9 @@ Panel::Panel(std::vector<Profile> profiles, const Kernels& kernels)
 }
 
 Sweep::Sweep(const Panel& panel, const std::vector<int>& floors)
-    : panel_(panel), limits_(panel.owner_.size()), best_(panel.owner_.size()),
+    : panel_(panel),
+      limits_(panel.owner_.size()),
+      best_(panel.owner_.size()),
       reached_(panel.owner_.size() / panel.kernels_.width) {
   for (size_t element = 0; element < panel.owner_.size(); ++element) {
     const int owner = panel.owner_[element];

@@ -54,7 +54,8 @@ class Sweep {
   }
 
  private:
-  static constexpr int kHalf = 64;  // the kernel's offset of 128 is split, so floors can be negative
+  static constexpr int kHalf =
+      64;  // the kernel's offset of 128 is split, so floors can be negative
   const Panel& panel_;
   Buffer<int8_t> limits_, best_;
   Buffer<uint64_t> reached_;

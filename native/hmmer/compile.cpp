@@ -14,13 +14,17 @@ namespace {
 constexpr char kNotAProfile[] = "not a calibrated protein profile in HMMER's binary format";
 
 OwnedHmm read_binary(std::string_view bytes) {
-  struct { uint32_t magic; int32_t flags, nodes; } head = {};
+  struct {
+    uint32_t magic;
+    int32_t flags, nodes;
+  } head = {};
   if (bytes.size() >= sizeof head) std::memcpy(&head, bytes.data(), sizeof head);
   // libhmmer allocates by the stated length before it reads anything.
   if (head.magic != 0xe8ededba || head.nodes < 1 || size_t(head.nodes) > bytes.size() / 188) {
     throw std::invalid_argument(kNotAProfile);
   }
-  const Owned<FILE, std::fclose> file(allocated(fmemopen(const_cast<char*>(bytes.data()), bytes.size(), "r")));
+  const Owned<FILE, std::fclose> file(
+      allocated(fmemopen(const_cast<char*>(bytes.data()), bytes.size(), "r")));
   P7_HMMFILE reader = {};
   reader.f = file.get();
   reader.format = p7_HMMFILE_3f;
@@ -36,7 +40,8 @@ template <class T> void unstripe(const void* vectors, int stride, int nodes, cha
   const int count = std::max(2, divide_up(nodes, width));
   for (int r = 0, node = 0; r < width; ++r) {
     for (int q = 0; q < count && node < nodes; ++q, ++node) {
-      std::memcpy(out + node * sizeof(T), static_cast<const T*>(vectors) + q * stride * width + r, sizeof(T));
+      std::memcpy(out + node * sizeof(T), static_cast<const T*>(vectors) + q * stride * width + r,
+                  sizeof(T));
     }
   }
 }
@@ -53,7 +58,8 @@ ProfileHeader header_of(const P7_OPROFILE& om) {
   std::memcpy(header.cutoffs, om.cutoff, sizeof header.cutoffs);
   const Owned<P7_BG, p7_bg_Destroy> filter(allocated(p7_bg_Clone(background())));
   check(p7_bg_SetFilter(filter.get(), om.M, om.compo), kNotAProfile);
-  for (int code = 0; code < kCodes; ++code) header.composition_odds[code] = filter->fhmm->eo[code][1];
+  for (int code = 0; code < kCodes; ++code)
+    header.composition_odds[code] = filter->fhmm->eo[code][1];
   return header;
 }
 
@@ -69,8 +75,8 @@ void copy_floats(const P7_OPROFILE& om, const Profile::Layout& layout, char* out
     std::memcpy(transitions + (q * kTransitions + kDD) * kQuad, om.tfv + 7 * Q + q, kQuad);
   }
   for (size_t t = 0; t < kTransitions; ++t) {
-    std::memcpy(transitions + (Q * kTransitions + t) * kQuad, transitions + t * kQuad + sizeof(float),
-                3 * sizeof(float));
+    std::memcpy(transitions + (Q * kTransitions + t) * kQuad,
+                transitions + t * kQuad + sizeof(float), 3 * sizeof(float));
   }
 }
 
@@ -82,7 +88,8 @@ void copy_integers(const P7_OPROFILE& om, const Profile::Layout& layout, char* o
   }
   for (int t = kVBM; t <= kVDD; ++t) {
     char* row = out + layout.viterbi_transitions + t * words;
-    unstripe<int16_t>(t == kVDD ? om.twv + 7 * p7O_NQW(om.M) : om.twv + t, t == kVDD ? 1 : 7, om.M, row);
+    unstripe<int16_t>(t == kVDD ? om.twv + 7 * p7O_NQW(om.M) : om.twv + t, t == kVDD ? 1 : 7, om.M,
+                      row);
     if (t == kVMM || t == kVIM || t == kVDM) {  // HMMER files these under the node they enter
       const int16_t impossible = -32768;
       std::memmove(row, row + sizeof impossible, words - sizeof impossible);
@@ -94,8 +101,10 @@ void copy_integers(const P7_OPROFILE& om, const Profile::Layout& layout, char* o
 }  // namespace
 
 std::string compile_profile(const P7_HMM& hmm) {
-  if (hmm.M > Profile::kMaxNodes) throw std::invalid_argument("the profile has over 1,000,000 nodes");
-  if (!(hmm.flags & p7H_CONS) || !hmm.name) throw std::invalid_argument("the profile has no consensus or no name");
+  if (hmm.M > Profile::kMaxNodes)
+    throw std::invalid_argument("the profile has over 1,000,000 nodes");
+  if (!(hmm.flags & p7H_CONS) || !hmm.name)
+    throw std::invalid_argument("the profile has no consensus or no name");
   const FlushDenormals flush;
   const Owned<P7_PROFILE, p7_profile_Destroy> gm(allocated(p7_profile_Create(hmm.M, hmm.abc)));
   const Owned<P7_OPROFILE, p7_oprofile_Destroy> om(allocated(p7_oprofile_Create(hmm.M, hmm.abc)));

@@ -54,7 +54,8 @@ void read_alignment(RecordReader in, P7_ALIDISPLAY& a) {
   a.csline = in.text(has & kHasStructure, a.N);
   for (char** line : {&a.model, &a.mline, &a.aseq}) *line = in.text(true, a.N);
   a.ppline = in.text(has & kHasPosteriors, a.N);
-  for (char** field : {&a.hmmname, &a.hmmacc, &a.hmmdesc, &a.sqname, &a.sqacc, &a.sqdesc}) *field = in.text();
+  for (char** field : {&a.hmmname, &a.hmmacc, &a.hmmdesc, &a.sqname, &a.sqacc, &a.sqdesc})
+    *field = in.text();
 }
 
 }  // namespace
@@ -87,7 +88,8 @@ struct Report::State {
     }
     require(reported == h.nreported);
     h.dcl = domains.back().data();
-    top.nreported += bool(h.flags & p7_IS_REPORTED), top.nincluded += bool(h.flags & p7_IS_INCLUDED);
+    top.nreported += bool(h.flags & p7_IS_REPORTED),
+        top.nincluded += bool(h.flags & p7_IS_INCLUDED);
   }
 };
 
@@ -103,7 +105,9 @@ Report::Report(std::string_view records, std::string_view unreported,
   state.top.is_sorted_by_sortkey = true;
 
   const auto real = [&](const char* name) { return fields.count(name) ? fields.at(name) : 0.0; };
-  const auto count = [&](const char* name) { return real(name) > 0 ? uint64_t(std::min(real(name), 1e19)) : 0; };
+  const auto count = [&](const char* name) {
+    return real(name) > 0 ? uint64_t(std::min(real(name), 1e19)) : 0;
+  };
   P7_PIPELINE& p = state.pipeline;
   p.mode = count("mode") ? p7_SCAN_MODELS : p7_SEARCH_SEQS;
   p.Z = real("Z"), p.domZ = real("domZ");
@@ -111,17 +115,22 @@ Report::Report(std::string_view records, std::string_view unreported,
   p.domZ_setby = count("domZ_setby") ? p7_ZSETBY_OPTION : p7_ZSETBY_NTARGETS;
   p.inc_by_E = count("inc_by_E") != 0;
   p.F1 = real("F1"), p.F2 = real("F2"), p.F3 = real("F3");
-  p.nmodels = count("nmodels"), p.nnodes = count("nnodes"), p.nseqs = count("nseqs"), p.nres = count("nres");
+  p.nmodels = count("nmodels"), p.nnodes = count("nnodes"), p.nseqs = count("nseqs"),
+  p.nres = count("nres");
   p.n_past_msv = count("n_past_msv"), p.n_past_bias = count("n_past_bias");
   p.n_past_vit = count("n_past_vit"), p.n_past_fwd = count("n_past_fwd");
-  p.show_accessions = count("show_accessions") != 0, p.show_alignments = count("show_alignments") != 0;
+  p.show_accessions = count("show_accessions") != 0,
+  p.show_alignments = count("show_alignments") != 0;
 }
 
-std::string Report::table(const std::string& kind, std::string name, std::string accession, bool header) const {
-  if (kind != "tblout" && kind != "domtblout" && kind != "pfamtblout") throw std::invalid_argument("no such table");
+std::string Report::table(const std::string& kind, std::string name, std::string accession,
+                          bool header) const {
+  if (kind != "tblout" && kind != "domtblout" && kind != "pfamtblout")
+    throw std::invalid_argument("no such table");
   const FlushDenormals flush;
   return printed([&, top = &state_->top, pipeline = &state_->pipeline](FILE* file) {
-    if (kind == "pfamtblout") return p7_tophits_TabularXfam(file, name.data(), accession.data(), top, pipeline);
+    if (kind == "pfamtblout")
+      return p7_tophits_TabularXfam(file, name.data(), accession.data(), top, pipeline);
     const auto write = kind == "tblout" ? p7_tophits_TabularTargets : p7_tophits_TabularDomains;
     return write(file, name.data(), accession.data(), top, pipeline, header);
   });
@@ -129,12 +138,14 @@ std::string Report::table(const std::string& kind, std::string name, std::string
 
 std::string Report::targets(int width) const {
   const FlushDenormals flush;
-  return printed([&](FILE* file) { return p7_tophits_Targets(file, &state_->top, &state_->pipeline, width); });
+  return printed(
+      [&](FILE* file) { return p7_tophits_Targets(file, &state_->top, &state_->pipeline, width); });
 }
 
 std::string Report::domains(int width) const {
   const FlushDenormals flush;
-  return printed([&](FILE* file) { return p7_tophits_Domains(file, &state_->top, &state_->pipeline, width); });
+  return printed(
+      [&](FILE* file) { return p7_tophits_Domains(file, &state_->top, &state_->pipeline, width); });
 }
 
 std::string Report::statistics() const {

@@ -13,7 +13,8 @@ class Report {
   Report(std::string_view records, std::string_view unreported,
          const std::map<std::string, double>& pipeline);
 
-  std::string table(const std::string& kind, std::string name, std::string accession, bool header) const;
+  std::string table(const std::string& kind, std::string name, std::string accession,
+                    bool header) const;
   std::string targets(int width) const;
   std::string domains(int width) const;
   std::string statistics() const;

@@ -27,26 +27,32 @@ OwnedMatrix read_matrix(const std::string& name, const std::string& text) {
     return matrix;
   }
   const std::string lines = text + "\n";
-  const Owned<FILE, std::fclose> file(allocated(fmemopen(const_cast<char*>(lines.data()), lines.size(), "r")));
-  const Owned<ESL_FILEPARSER, esl_fileparser_Destroy> parser(allocated(esl_fileparser_Create(file.get())));
+  const Owned<FILE, std::fclose> file(
+      allocated(fmemopen(const_cast<char*>(lines.data()), lines.size(), "r")));
+  const Owned<ESL_FILEPARSER, esl_fileparser_Destroy> parser(
+      allocated(esl_fileparser_Create(file.get())));
   check(esl_strdup("matrix", -1, &parser->filename), "");  // the reader names its result by it
   ESL_SCOREMATRIX* matrix = nullptr;
   const int status = esl_scorematrix_Read(parser.get(), alphabet, &matrix);
-  check(status, std::string("not a substitution matrix in BLAST's format (") + parser->errbuf + ").");
+  check(status,
+        std::string("not a substitution matrix in BLAST's format (") + parser->errbuf + ").");
   return OwnedMatrix(matrix);
 }
 
 void calibrate(P7_HMM& hmm, RandomScores random, const ScoreSystem::Options& options) {
-  const char* failed = "its E-value parameters could not be fitted. Use more calibration sequences.";
+  const char* failed =
+      "its E-value parameters could not be fitted. Use more calibration sequences.";
   double lambda, msv, viterbi, location, slope;
   check(p7_Lambda(&hmm, const_cast<P7_BG*>(background()), &lambda), failed);
-  if (std::min({options.msv.count, options.viterbi.count, options.forward.count}) < 2) check(eslFAIL, failed);
+  if (std::min({options.msv.count, options.viterbi.count, options.forward.count}) < 2)
+    check(eslFAIL, failed);
   std::vector<double> scores = random.msv(options.msv);
   check(esl_gumbel_FitCompleteLoc(scores.data(), int(scores.size()), lambda, &msv), failed);
   scores = random.viterbi(options.viterbi);
   check(esl_gumbel_FitCompleteLoc(scores.data(), int(scores.size()), lambda, &viterbi), failed);
   scores = random.forward(options.forward);
-  if (!std::all_of(scores.begin(), scores.end(), [](double x) { return std::isfinite(x); })) check(eslFAIL, failed);
+  if (!std::all_of(scores.begin(), scores.end(), [](double x) { return std::isfinite(x); }))
+    check(eslFAIL, failed);
   check(esl_gumbel_FitComplete(scores.data(), int(scores.size()), &location, &slope), failed);
   const double tau = esl_gumbel_invcdf(1.0 - options.tail_mass, location, slope) +
                      std::log(options.tail_mass) / lambda;
@@ -71,7 +77,8 @@ ScoreSystem::ScoreSystem(Options options) : options_(std::move(options)) {
   const std::vector<double> frequencies(background()->f, background()->f + kAminoAcids);
   double lambda;
   ESL_DMATRIX* joint = nullptr;
-  check(esl_scorematrix_ProbifyGivenBG(scores.get(), frequencies.data(), frequencies.data(), &lambda, &joint),
+  check(esl_scorematrix_ProbifyGivenBG(scores.get(), frequencies.data(), frequencies.data(),
+                                       &lambda, &joint),
         "its scores are not log-odds: some must be positive, and their mean negative.");
   conditionals_ = std::make_shared<Conditionals>(Conditionals{{joint, {}}});
   check(esl_scorematrix_JointToConditionalOnQuery(background()->abc, joint), "it cannot be used.");
@@ -90,7 +97,8 @@ std::string ScoreSystem::build(const std::string& name, std::string_view residue
       null->abc, name.c_str(), digital.data(), residues.size(), nullptr, nullptr, nullptr)));
   P7_HMM* built = nullptr;
   check(p7_Seqmodel(null->abc, digital.data(), int(residues.size()), sequence->name,
-                    conditionals_->matrix.get(), null->f, options_.open, options_.extend, &built), failed);
+                    conditionals_->matrix.get(), null->f, options_.open, options_.extend, &built),
+        failed);
   const OwnedHmm hmm(built);
   check(p7_hmm_SetComposition(built), failed);
   check(p7_hmm_SetConsensus(built, sequence.get()), failed);
@@ -98,7 +106,8 @@ std::string ScoreSystem::build(const std::string& name, std::string_view residue
   std::string compiled = compile_profile(*hmm);
   const Profile profile(compiled);
   calibrate(*hmm, RandomScores(profile, null->f, options_.seed, kernels, stop), options_);
-  if (format == kBinary) return printed([&](FILE* file) { return p7_hmmfile_WriteBinary(file, -1, built); });
+  if (format == kBinary)
+    return printed([&](FILE* file) { return p7_hmmfile_WriteBinary(file, -1, built); });
   std::memcpy(&compiled[offsetof(ProfileHeader, msv)], hmm->evparam, 3 * sizeof(Tail));
   return compiled;
 }

@@ -1,10 +1,11 @@
 // Backward, with every sum and product in the order that HMMER's SSE code uses.
 #pragma once
 
+#include "kernels/rows.h"
+
 namespace {
 
-template <int N>
-HIVE_INLINE void carry_deletions_down(const FloatModel& model, Quads<N>* D) {
+template <int N> HIVE_INLINE void carry_deletions_down(const FloatModel& model, Quads<N>* D) {
   const int Q = model.quads;
   Quads<N> run = D[1] * Transitions<N>(model, 0)[kDD];
   for (int round = 0; round < 3; ++round) {
@@ -32,9 +33,8 @@ template <int N, bool Multiply> void backward(Pass& pass) {
   V begin = zero, own_scales = zero;
 
   for (int i = pass.rows; i >= 1 && !stopped(pass); --i) {
-    const V start = V::each([&](int l) {
-      return i == pass.lane[l].sequence.length ? pass.lane[l].move : 0.0f;
-    });
+    const V start = V::each(
+        [&](int l) { return i == pass.lane[l].sequence.length ? pass.lane[l].move : 0.0f; });
     x.B = quad_sum(begin);
     x.C = x.C * x.loop + start;
     x.J = x.B * x.move + x.J * x.loop;

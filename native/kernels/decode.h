@@ -1,6 +1,8 @@
 // Posterior decoding of an envelope: its null2 odds, and its optimal accuracy matrix.
 #pragma once
 
+#include "kernels/rows.h"
+
 namespace {
 
 // Accuracy adds posteriors along paths, and an impossible transition passes on 0.
@@ -16,8 +18,9 @@ template <int N> Quads<N> find_possible(const FloatModel& model, Possible<N>* po
   Quads<N> open = ~zero, carry = zero;
   for (int q = 0; q < model.quads; ++q) {
     const Transitions<N> t(model, q), next(model, q + 1);
-    possible[q] = {t[kBM] > zero, next[kMM] > zero, next[kIM] > zero, next[kDM] > zero,
-                   t[kMD] > zero, t[kMI] > zero,    t[kII] > zero,    t[kDD] > zero,    carry};
+    possible[q] = {t[kBM] > zero,    next[kMM] > zero, next[kIM] > zero,
+                   next[kDM] > zero, t[kMD] > zero,    t[kMI] > zero,
+                   t[kII] > zero,    t[kDD] > zero,    carry};
     carry = open & possible[q].DM;
     open = open & possible[q].DD;
   }

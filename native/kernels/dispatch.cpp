@@ -10,7 +10,9 @@
 namespace hive {
 
 #ifdef __aarch64__
-namespace neon { extern const Kernels kernels; }
+namespace neon {
+extern const Kernels kernels;
+}
 
 namespace {
 std::vector<const Kernels*> detect() { return {&neon::kernels}; }
@@ -23,9 +25,15 @@ uint64_t float_mode() {
 void set_float_mode(uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
 }  // namespace
 #else
-namespace sse { extern const Kernels kernels; }
-namespace avx2 { extern const Kernels kernels; }
-namespace avx512 { extern const Kernels kernels; }
+namespace sse {
+extern const Kernels kernels;
+}
+namespace avx2 {
+extern const Kernels kernels;
+}
+namespace avx512 {
+extern const Kernels kernels;
+}
 
 namespace {
 std::vector<const Kernels*> detect() {

@@ -1,6 +1,8 @@
 // Forward, with every sum and product in the order that HMMER's SSE code uses.
 #pragma once
 
+#include "kernels/rows.h"
+
 namespace {
 
 // Carries runs of deletions from each element of a quad into the next, up to three times.

@@ -4,7 +4,7 @@
 #define HIVE_INLINE inline __attribute__((always_inline))
 #define HIVE_INLINE_LAMBDA __attribute__((always_inline))
 
-#ifdef __aarch64__
+#if defined(__aarch64__) && !defined(HIVE_EMULATED)
 #include "simd/neon.h"
 #else
 #include "simd/x86.h"
@@ -13,17 +13,15 @@
 
 using namespace hive;
 
-// Each builds on those before it.
-#include "kernels/ungapped.h"
-#include "kernels/viterbi.h"
-#include "kernels/rows.h"
-#include "kernels/forward.h"
 #include "kernels/backward.h"
 #include "kernels/decode.h"
+#include "kernels/forward.h"
+#include "kernels/ungapped.h"
+#include "kernels/viterbi.h"
 
-#define HIVE_BY_LANES(kernel)                                          \
-  [](Pass& pass) {                                                     \
-    if (pass.lanes == 1) return kernel<1>(pass);                       \
+#define HIVE_BY_LANES(kernel)                                            \
+  [](Pass& pass) {                                                       \
+    if (pass.lanes == 1) return kernel<1>(pass);                         \
     return pass.lanes == 2 ? kernel<2>(pass) : kernel<kMostLanes>(pass); \
   }
 #define HIVE_TEXT(word) #word
@@ -31,6 +29,15 @@ using namespace hive;
 
 namespace hive::HIVE_ISA {
 extern const Kernels kernels;
-const Kernels kernels = {HIVE_NAME(HIVE_ISA), kWidth, kMostLanes, ungapped<>, ceiling, msv, viterbi, viterbi_bound,
-                         HIVE_BY_LANES(forward), HIVE_BY_LANES(backward), HIVE_BY_LANES(decode)};
-}
+const Kernels kernels = {HIVE_NAME(HIVE_ISA),
+                         kWidth,
+                         kMostLanes,
+                         ungapped<>,
+                         ceiling,
+                         msv,
+                         viterbi,
+                         viterbi_bound,
+                         HIVE_BY_LANES(forward),
+                         HIVE_BY_LANES(backward),
+                         HIVE_BY_LANES(decode)};
+}  // namespace hive::HIVE_ISA

@@ -3,7 +3,9 @@
 
 namespace {
 
-template <int N> struct Emitting { Quads<N> M, I; };
+template <int N> struct Emitting {
+  Quads<N> M, I;
+};
 
 // The transitions of one quad of nodes, for every lane.
 template <int N> struct Transitions {

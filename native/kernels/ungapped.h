@@ -11,9 +11,8 @@ template <int Depth, bool Chained> struct Diagonals {
   Ints best[2];
   size_t row_bytes;  // not a constant, as one multiplication beats the shifts it would become
 
-  template <int Row>
-  HIVE_INLINE bool rows(const int8_t* scores, const uint8_t*& residue, const uint8_t* end,
-                        Edge*& edge) {
+  template <int Row> HIVE_INLINE bool rows(const int8_t* scores, const uint8_t*& residue,
+                                           const uint8_t* end, Edge*& edge) {
     const Ints* row = reinterpret_cast<const Ints*>(scores + *residue * row_bytes);
     asm("" : "+r"(row));  // one base register, with a constant offset for each load
     Ints& wrapping = cells[(Depth - Row) % Depth];
@@ -42,9 +41,9 @@ template <int Depth, bool Chained> struct Diagonals {
   }
 };
 
-template <int Depth, bool Chained>
-bool sweep_tiles(const Tiles& tiles, Sequence sequence, const Ints* limits, int8_t offset,
-                 Ints* best, uint64_t* reached, Edge* edges) {
+template <int Depth, bool Chained> bool sweep_tiles(const Tiles& tiles, Sequence sequence,
+                                                    const Ints* limits, int8_t offset, Ints* best,
+                                                    uint64_t* reached, Edge* edges) {
   if (Chained) {
     for (int i = 0; i < sequence.length; ++i) store_edge(edges + i, edge_i8(-128));
   }
@@ -60,7 +59,8 @@ bool sweep_tiles(const Tiles& tiles, Sequence sequence, const Ints* limits, int8
     const uint8_t* residue = sequence.residues;
     const uint8_t* end = residue + sequence.length;
     Edge* edge = edges;
-    while (diagonals.template rows<0>(scores, residue, end, edge)) {}
+    while (diagonals.template rows<0>(scores, residue, end, edge)) {
+    }
     best[tile] = max_i8(diagonals.best[0], diagonals.best[1]);
     const uint64_t below = greater_i8(adds_i8(limits[tile], splat_i8(offset)), best[tile]);
     any |= reached[tile] = ~below & (~uint64_t{0} >> (64 - kWidth));
@@ -68,9 +68,9 @@ bool sweep_tiles(const Tiles& tiles, Sequence sequence, const Ints* limits, int8
   return any != 0;
 }
 
-template <int Depth = kMaxDepth>
-bool ungapped(const Tiles& tiles, Sequence sequence, const int8_t* limits, int8_t offset,
-              int8_t* best, uint64_t* reached, void* edges) {
+template <int Depth = kMaxDepth> bool ungapped(const Tiles& tiles, Sequence sequence,
+                                               const int8_t* limits, int8_t offset, int8_t* best,
+                                               uint64_t* reached, void* edges) {
   if constexpr (Depth > 1) {
     if (tiles.depth < Depth) {
       return ungapped<Depth - 1>(tiles, sequence, limits, offset, best, reached, edges);

@@ -1,12 +1,16 @@
 // The Viterbi filter. Saturating 16-bit integers give the same score at any width.
 #pragma once
 
+#include "kernels/ungapped.h"
+
 namespace {
 
 // After row i, onward[q] is the best way from row i into the next node's match state, and
 // insert[q] is I(i+1, k). D lives only in a register. As in msv(), one running maximum is E.
 int viterbi(const ViterbiModel& model, Sequence sequence, void* work, const StopFlag& stop) {
-  struct Cell { Ints onward, insert; };
+  struct Cell {
+    Ints onward, insert;
+  };
   const int depth = model.depth;
   const Ints impossible = splat_i16(-32768);
   const Edge nothing = edge_i16(-32768);
@@ -55,7 +59,9 @@ int viterbi(const ViterbiModel& model, Sequence sequence, void* work, const Stop
 // when the J state raises that, every cell is lowered instead. Deletions that enter an element
 // (`carry`) join as the next row reads it; only those that cross it whole need a loop.
 int viterbi_bound(const BoundModel& model, Sequence sequence, void* work, const StopFlag& stop) {
-  struct Cell { Ints onward, insert; };
+  struct Cell {
+    Ints onward, insert;
+  };
   const int depth = model.depth;
   const Ints floor = splat_i8(-128), bonus = *reinterpret_cast<const Ints*>(model.exit_bonus);
   const int restart = (model.restart < 254 ? model.restart : 254) - 128;

@@ -10,13 +10,14 @@
 namespace hive {
 namespace {
 
-constexpr size_t kPanelNodes = 12000;        // whose scores stay in a core's second cache
-constexpr double kMostCells = 2e9;           // in a sweep task: some 20 ms
+constexpr size_t kPanelNodes = 12000;  // whose scores stay in a core's second cache
+constexpr double kMostCells = 2e9;     // in a sweep task: some 20 ms
 constexpr double kFewestCells = 1e7;
 constexpr size_t kWaitingResidues = 600000;  // bounds the memory of a profile's survivors
 
 Part checked(Part part) {
-  if (part.index >= part.count || part.count > UINT32_MAX) throw std::invalid_argument("no such part");
+  if (part.index >= part.count || part.count > UINT32_MAX)
+    throw std::invalid_argument("no such part");
   return part;
 }
 
@@ -33,10 +34,14 @@ template <class T> std::string_view bytes_of(const std::vector<T>& values, size_
 
 Comparison::Comparison(std::shared_ptr<Pool> pool, std::vector<QueryCompiler> queries,
                        const Sequences& targets, Settings settings, Part part, int priority)
-    : settings_(checked(std::move(settings))), sequences_(&targets),
+    : settings_(checked(std::move(settings))),
+      sequences_(&targets),
       begin_(targets.cut(0, targets.size(), checked(part).index, part.count)),
-      end_(targets.cut(0, targets.size(), part.index + 1, part.count)), compiled_(queries.size()),
-      compiled_sizes_(queries.size()), partials_(queries.size()), taken_(queries.size()),
+      end_(targets.cut(0, targets.size(), part.index + 1, part.count)),
+      compiled_(queries.size()),
+      compiled_sizes_(queries.size()),
+      partials_(queries.size()),
+      taken_(queries.size()),
       job_(std::move(pool), priority) {
   const size_t count = queries.size();
   job_.fork(
@@ -52,7 +57,8 @@ Comparison::Comparison(std::shared_ptr<Pool> pool, std::vector<QueryCompiler> qu
         }
         const std::vector<size_t> starts = panel_starts(profiles_, kPanelNodes);
         for (size_t i = 1; i < starts.size(); ++i) {
-          std::vector<Profile> members(profiles_.begin() + starts[i - 1], profiles_.begin() + starts[i]);
+          std::vector<Profile> members(profiles_.begin() + starts[i - 1],
+                                       profiles_.begin() + starts[i]);
           runs_.push_back({starts[i - 1], starts[i], 0, 0,
                            std::make_unique<Panel>(std::move(members), job_.pool().kernels)});
         }
@@ -62,13 +68,20 @@ Comparison::Comparison(std::shared_ptr<Pool> pool, std::vector<QueryCompiler> qu
 
 Comparison::Comparison(std::shared_ptr<Pool> pool, const std::vector<std::string_view>& queries,
                        const Profiles& targets, Settings settings, Part part, int priority)
-    : settings_(checked(std::move(settings))), scanned_(&targets), begin_(0), end_(queries.size()),
-      starts_(1), counting_(queries.size() + 1), partials_(queries.size()), taken_(queries.size()),
+    : settings_(checked(std::move(settings))),
+      scanned_(&targets),
+      begin_(0),
+      end_(queries.size()),
+      starts_(1),
+      counting_(queries.size() + 1),
+      partials_(queries.size()),
+      taken_(queries.size()),
       job_(std::move(pool), priority) {
   for (std::string_view query : queries) starts_.push_back((residues_ += query).size());
   std::iota(counting_.begin(), counting_.end(), 0);
-  sequences_ = &queries_.emplace(residues_, bytes_of(starts_, end_ + 1), bytes_of(counting_, end_ + 1),
-                                 bytes_of(counting_, end_), bytes_of(counting_, end_), 0);
+  sequences_ =
+      &queries_.emplace(residues_, bytes_of(starts_, end_ + 1), bytes_of(counting_, end_ + 1),
+                        bytes_of(counting_, end_), bytes_of(counting_, end_), 0);
   const std::vector<size_t>& starts = targets.runs();
   const size_t count = starts.size() - 1;
   first_run_ = count * checked(part).index / part.count;
@@ -121,7 +134,8 @@ void Comparison::start_sweeps() {
     for (size_t index = run.first; index < run.end; ++index) nodes += profile(index).nodes();
     cells.push_back(nodes * residues);
   }
-  const double share = std::accumulate(cells.begin(), cells.end(), 0.0) / (64.0 * job_.pool().threads);
+  const double share =
+      std::accumulate(cells.begin(), cells.end(), 0.0) / (64.0 * job_.pool().threads);
   std::vector<size_t> first_sweep = {0};
   for (size_t i = 0; i < runs_.size(); ++i) {
     const auto wanted = size_t(cells[i] / std::clamp(share, kFewestCells, kMostCells)) + 1;
@@ -139,9 +153,11 @@ void Comparison::start_sweeps() {
 void Comparison::sweep(Run& run, size_t index) {
   const Kernels& kernels = job_.pool().kernels;
   StageTimer timer(times_, kUngapped);
-  const Panel& panel = run.panel ? *run.panel : scanned_->panel(first_run_ + (&run - runs_.data()), kernels);
+  const Panel& panel =
+      run.panel ? *run.panel : scanned_->panel(first_run_ + (&run - runs_.data()), kernels);
   std::vector<int> floors;
-  for (const Profile& member : panel.profiles()) floors.push_back(MsvFilter::floor(member, settings_.F1));
+  for (const Profile& member : panel.profiles())
+    floors.push_back(MsvFilter::floor(member, settings_.F1));
   Sweep sweep(panel, floors);
   std::vector<std::vector<Candidate>> candidates(floors.size());
   const size_t end = sequences_->cut(begin_, end_, index + 1, run.sweeps);
@@ -154,7 +170,8 @@ void Comparison::sweep(Run& run, size_t index) {
   }
   for (size_t member = 0; member < candidates.size(); ++member) {
     if (candidates[member].empty()) continue;
-    run_filters(panel.profiles()[member], candidates[member], settings_, kernels, timer, job_.stop());
+    run_filters(panel.profiles()[member], candidates[member], settings_, kernels, timer,
+                job_.stop());
     keep(run.first + member, candidates[member]);
   }
   ++swept_;
@@ -192,7 +209,8 @@ void Comparison::finish(size_t index, std::vector<Candidate> survivors) {
   };
   outcomes.hit = [this, index](uint32_t s, const Hit& hit) {
     const Threshold threshold = settings_.thresholds(settings_.cutoff_of(profile(index))).report;
-    if (!threshold.admits(hit.bits, hit.log_pvalue, settings_.running_Z(copies(index, s).second))) return;
+    if (!threshold.admits(hit.bits, hit.log_pvalue, settings_.running_Z(copies(index, s).second)))
+      return;
     const std::lock_guard lock(mutex_);
     partials_[query_of(index, s)].add(scanned_ ? uint32_t(index) : sequences_->first_id() + s, hit);
   };
@@ -213,7 +231,8 @@ double Comparison::progress() {
 std::string Comparison::take(size_t query) {
   if (!job_.wait(0)) throw std::invalid_argument("the comparison has not ended");
   const std::lock_guard lock(mutex_);
-  if (query >= taken_.size() || taken_[query]) throw std::invalid_argument("no such result is left");
+  if (query >= taken_.size() || taken_[query])
+    throw std::invalid_argument("no such result is left");
   taken_[query] = true;
   if (!job_.failure().empty()) partials_[query].error = job_.failure();
   return partials_[query].finish();

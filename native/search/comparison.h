@@ -50,7 +50,9 @@ class Comparison {
   void keep(size_t profile, const std::vector<Candidate>& candidates);
   void finish(size_t profile, std::vector<Candidate> survivors);
 
-  const Profile& profile(size_t index) const { return (scanned_ ? scanned_->all() : profiles_)[index]; }
+  const Profile& profile(size_t index) const {
+    return (scanned_ ? scanned_->all() : profiles_)[index];
+  }
   size_t query_of(size_t profile, size_t sequence) const {
     return scanned_ ? sequence : query_of_profile_[profile];
   }

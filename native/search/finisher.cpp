@@ -30,14 +30,21 @@ int length_of(const Target* target) { return target->sequence.length; }
 int length_of(const SampledRegion& region) { return region.span().length(); }
 int length_of(const Envelope& envelope) { return envelope.domain->envelope.length(); }
 
-std::string megabytes(size_t bytes) { return std::to_string(divide_up<size_t>(bytes, 1 << 20)) + "M"; }
+std::string megabytes(size_t bytes) {
+  return std::to_string(divide_up<size_t>(bytes, 1 << 20)) + "M";
+}
 
 class Finisher : public std::enable_shared_from_this<Finisher> {
  public:
   Finisher(Job& job, const Profile& profile, const Settings& settings, StageTimes& times,
            Outcomes outcomes)
-      : job_(job), kernels_(job.pool().kernels), profile_(profile), model_(profile.floats()),
-        settings_(settings), times_(times), outcomes_(std::move(outcomes)) {}
+      : job_(job),
+        kernels_(job.pool().kernels),
+        profile_(profile),
+        model_(profile.floats()),
+        settings_(settings),
+        times_(times),
+        outcomes_(std::move(outcomes)) {}
 
   void start(const std::vector<Candidate>& survivors) {
     targets_.resize(survivors.size());
@@ -49,11 +56,12 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
   }
 
  private:
-  template <class Item>
-  void run(Stage stage, std::vector<Item>& items, int states,
-           void (Finisher::*task)(const Item*, const LaneGroup&), void (Finisher::*next)()) {
+  template <class Item> void run(Stage stage, std::vector<Item>& items, int states,
+                                 void (Finisher::*task)(const Item*, const LaneGroup&),
+                                 void (Finisher::*next)()) {
     if (items.empty()) return (this->*next)();
-    std::sort(items.begin(), items.end(), [](auto& a, auto& b) { return length_of(a) > length_of(b); });
+    std::sort(items.begin(), items.end(),
+              [](auto& a, auto& b) { return length_of(a) > length_of(b); });
     std::vector<int> lengths;
     for (const Item& item : items) lengths.push_back(length_of(item));
     groups_ = group_lanes(lengths, kernels_, model_, states,
@@ -141,7 +149,8 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
       pass.set_lane(l, {whole.residues + span.from - 1, span.length()}, whole.length).forward =
           forward[l].data();
     }
-    const MatrixMemory::Lease lease(job_.pool().memory, matrix_bytes(model_, pass.rows, pass.lanes, 3));
+    const MatrixMemory::Lease lease(job_.pool().memory,
+                                    matrix_bytes(model_, pass.rows, pass.lanes, 3));
     pass.matrix = lease.floats();
     kernels_.forward(pass);
     for (int l = 0; l < group.count; ++l) {
@@ -167,14 +176,16 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
       for (size_t index = 0; index < target->envelopes.size(); ++index) {
         for (const Span& span : target->envelopes[index]) {
           if (fits(*target, span, envelope_states(align))) {
-            (align ? aligned_ : unaligned_).push_back({domain, target->sequence,
-                target->null2_nats.data(), target->regions.list[index].several_domains});
+            (align ? aligned_ : unaligned_)
+                .push_back({domain, target->sequence, target->null2_nats.data(),
+                            target->regions.list[index].several_domains});
           }
           ++domain;
         }
       }
     }
-    run(kEnvelopes, aligned_, envelope_states(true), &Finisher::score<true>, &Finisher::after_aligned);
+    run(kEnvelopes, aligned_, envelope_states(true), &Finisher::score<true>,
+        &Finisher::after_aligned);
   }
 
   void after_aligned() {
@@ -182,7 +193,8 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
   }
 
   template <bool Align> void score(const Envelope* envelopes, const LaneGroup& group) {
-    const size_t bytes = matrix_bytes(model_, length_of(*envelopes), group.lanes, envelope_states(Align));
+    const size_t bytes =
+        matrix_bytes(model_, length_of(*envelopes), group.lanes, envelope_states(Align));
     const MatrixMemory::Lease lease(job_.pool().memory, bytes);
     score_envelopes(profile_, envelopes, group, Align, lease.floats(), kernels_, job_.stop());
   }
@@ -194,13 +206,15 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
     for (Target* target : passing_) {
       Hit hit = {};
       for (Domain& domain : target->domains) {
-        hit.overlaps += !hit.domains.empty() && domain.envelope.from <= hit.domains.back().envelope.to;
+        hit.overlaps +=
+            !hit.domains.empty() && domain.envelope.from <= hit.domains.back().envelope.to;
         if (domain.defined) hit.domains.push_back(std::move(domain));
       }
       if (hit.domains.empty()) continue;
       hit.expected_domains = target->regions.expected_domains;
       hit.regions = int32_t(target->regions.list.size());
-      for (const Regions::Region& region : target->regions.list) hit.clustered += region.several_domains;
+      for (const Regions::Region& region : target->regions.list)
+        hit.clustered += region.several_domains;
       hit.envelopes = int32_t(target->domains.size());
       hit.nodes = header.nodes, hit.length = target->sequence.length;
       hit.has_reference = header.has_reference, hit.has_structure = header.has_structure;
@@ -216,8 +230,9 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
     const size_t limit = job_.pool().memory.limit;
     if (bytes > limit) {
       outcomes_.failed(target.id, "aligning " + std::to_string(span.length()) + " residues to " +
-                                      std::to_string(model_.nodes) + " nodes needs " + megabytes(bytes) +
-                                      " of memory, over the bound of " + megabytes(limit) +
+                                      std::to_string(model_.nodes) + " nodes needs " +
+                                      megabytes(bytes) + " of memory, over the bound of " +
+                                      megabytes(limit) +
                                       ". Raise --max-memory, or split the sequence.");
     }
     return bytes <= limit;

@@ -14,7 +14,9 @@ MatrixMemory::Block MatrixMemory::take(size_t bytes) {
   const size_t size = std::min(divide_up(bytes, kGrain) * kGrain, limit);
   const std::thread::id me = std::this_thread::get_id();
   // The block that this thread used last is in its cache.
-  const auto rank = [&](const Block& b) { return std::tuple(b.size < bytes, b.user != me, b.size); };
+  const auto rank = [&](const Block& b) {
+    return std::tuple(b.size < bytes, b.user != me, b.size);
+  };
   for (std::unique_lock lock(mutex_);; returned_.wait(lock)) {
     const auto best = std::min_element(unused_.begin(), unused_.end(),
                                        [&](auto& a, auto& b) { return rank(a) < rank(b); });

@@ -64,8 +64,8 @@ void Merged::add(std::string_view in) {
     for (uint32_t left = take<uint32_t>(in); left > 0; --left) {
       const auto scores = take<DomainScores>(in);
       hit.domains.push_back({scores, take(in, take<uint32_t>(in))});
-      require(scores.columns >= 0 &&
-              hit.domains.back().lines.size() == (scores.columns ? lines * (scores.columns + 1L) : 0));
+      require(scores.columns >= 0 && hit.domains.back().lines.size() ==
+                                         (scores.columns ? lines * (scores.columns + 1L) : 0));
     }
     require(hit.best_domain >= 0 && size_t(hit.best_domain) < hit.domains.size());
   }

@@ -129,7 +129,8 @@ void Job::cancel(const std::string& reason) {
 
 void Job::finish() {
   cancel();
-  while (!wait(1)) {}
+  while (!wait(1)) {
+  }
 }
 
 }  // namespace hive

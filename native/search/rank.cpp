@@ -32,8 +32,9 @@ std::vector<DomainFlags> judge_domains(const Entry& entry, double domZ) {
   const auto& domains = entry.hit->domains;
   std::vector<DomainFlags> flags;
   for (const auto& d : domains) {
-    flags.push_back({entry.reported && entry.thresholds.report_domain.admits(d.bits, d.log_pvalue, domZ),
-                     entry.included && entry.thresholds.include_domain.admits(d.bits, d.log_pvalue, domZ)});
+    flags.push_back(
+        {entry.reported && entry.thresholds.report_domain.admits(d.bits, d.log_pvalue, domZ),
+         entry.included && entry.thresholds.include_domain.admits(d.bits, d.log_pvalue, domZ)});
   }
   // Overlapping envelopes can yield the same alignment; the worse one is then hidden.
   for (size_t a = 0; entry.hit->overlaps && a < domains.size(); ++a) {
@@ -51,11 +52,13 @@ void write_alignment(RecordWriter out, const PartialHit& hit, const PartialHit::
   out.numbers(domain.columns, domain.nodes.from, domain.nodes.to, hit.nodes);
   out.numbers(int64_t{domain.aligned.from}, int64_t{domain.aligned.to}, int64_t{hit.length});
   const bool aligned = domain.columns > 0;
-  out.numbers(uint8_t(kHasPosteriors | kHasResidues | (aligned && hit.has_reference ? kHasReference : 0) |
+  out.numbers(uint8_t(kHasPosteriors | kHasResidues |
+                      (aligned && hit.has_reference ? kHasReference : 0) |
                       (aligned && hit.has_structure ? kHasStructure : 0)));
   out.bytes(aligned ? domain.lines : std::string_view("\0\0\0\0", 4));
   for (const Label* label : {&profile, &sequence}) {
-    for (std::string_view text : {label->name, label->accession, label->description}) out.text(text);
+    for (std::string_view text : {label->name, label->accession, label->description})
+      out.text(text);
   }
 }
 
@@ -80,15 +83,17 @@ void write_hit(std::string& records, const Entry& entry, double domZ, const Labe
   }
   for (size_t index = 0; index < flags.size(); ++index) {
     const PartialHit::Domain& d = hit.domains[index];
-    RecordWriter(records).numbers(
-        int64_t{d.envelope.from}, int64_t{d.envelope.to}, int64_t{d.aligned.from},
-        int64_t{d.aligned.to}, int64_t{0}, int64_t{0}, d.envelope_nats, d.correction_nats, d.bias_nats,
-        d.accuracy, d.bits, d.log_pvalue, int32_t{flags[index].reported}, int32_t{flags[index].included}, 0);
+    RecordWriter(records).numbers(int64_t{d.envelope.from}, int64_t{d.envelope.to},
+                                  int64_t{d.aligned.from}, int64_t{d.aligned.to}, int64_t{0},
+                                  int64_t{0}, d.envelope_nats, d.correction_nats, d.bias_nats,
+                                  d.accuracy, d.bits, d.log_pvalue, int32_t{flags[index].reported},
+                                  int32_t{flags[index].included}, 0);
     write_alignment(RecordWriter(records), hit, d, scan ? target : query, scan ? query : target);
   }
 }
 
-std::vector<Entry> list_entries(const Merged& merged, const Settings& settings, const Sequences* copies) {
+std::vector<Entry> list_entries(const Merged& merged, const Settings& settings,
+                                const Sequences* copies) {
   std::vector<Entry> entries;
   for (const PartialHit& hit : merged.hits) {
     const Thresholds thresholds =
@@ -97,14 +102,18 @@ std::vector<Entry> list_entries(const Merged& merged, const Settings& settings, 
     const bool by_score = thresholds.include.bits || (!copies && settings.cutoff >= 0);
     const double key = by_score ? hit.bits : -hit.log_pvalue;
     const auto add = [&](uint32_t position) {
-      if (std::isnan(key) || !thresholds.report.admits(hit.bits, hit.log_pvalue, settings.running_Z(position))) return;
+      if (std::isnan(key) ||
+          !thresholds.report.admits(hit.bits, hit.log_pvalue, settings.running_Z(position)))
+        return;
       const bool reported = thresholds.report.admits(hit.bits, hit.log_pvalue, settings.Z);
-      const bool included = reported && thresholds.include.admits(hit.bits, hit.log_pvalue, settings.Z);
+      const bool included =
+          reported && thresholds.include.admits(hit.bits, hit.log_pvalue, settings.Z);
       entries.push_back({&hit, position, key, thresholds, reported, included});
     };
     if (!copies) {
       add(hit.target);
-    } else if (hit.target >= copies->first_id() && hit.target - copies->first_id() < copies->size()) {
+    } else if (hit.target >= copies->first_id() &&
+               hit.target - copies->first_id() < copies->size()) {
       copies->selected(hit.target - copies->first_id(), settings, add);
     } else {
       throw std::invalid_argument("a partial result is for another database");
@@ -142,7 +151,8 @@ Ranking rank(const std::vector<std::string_view>& partials, const Settings& sett
     Label target = labels[entry->position];
     char number[24];
     if (numeric_ids) {
-      target.name = {number, size_t(std::snprintf(number, sizeof number, "%09llu", entry->position + 1ULL))};
+      target.name = {
+          number, size_t(std::snprintf(number, sizeof number, "%09llu", entry->position + 1ULL))};
       if (copies) target.accession = {};
     }
     if (entry->reported) ranking.offsets.push_back(ranking.records.size());

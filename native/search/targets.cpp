@@ -27,8 +27,12 @@ void require_codes(std::string_view residues) {
 Sequences::Sequences(std::string_view residues, std::string_view starts,
                      std::string_view copy_starts, std::string_view positions,
                      std::string_view members, uint32_t first_id)
-    : residues_(residues), starts_(starts), copy_starts_(copy_starts), positions_(positions),
-      members_(members), first_id_(first_id) {
+    : residues_(residues),
+      starts_(starts),
+      copy_starts_(copy_starts),
+      positions_(positions),
+      members_(members),
+      first_id_(first_id) {
   require(are_offsets(starts_, residues.size(), kMaxResidues), "sequence offsets");
   require(are_offsets(copy_starts_, positions_.size(), UINT32_MAX) &&
               copy_starts_.size() == starts_.size() && members_.size() == positions_.size(),

@@ -7,12 +7,18 @@
 
 namespace {
 
-template <int Count> struct Register { using Type = Floats4; };
+template <int Count> struct Register {
+  using Type = Floats4;
+};
 #if HIVE_WIDTH >= 32
-template <> struct Register<2> { using Type = Floats8; };
+template <> struct Register<2> {
+  using Type = Floats8;
+};
 #endif
 #if HIVE_WIDTH == 64
-template <> struct Register<4> { using Type = Floats16; };
+template <> struct Register<4> {
+  using Type = Floats16;
+};
 #endif
 
 template <int Count, class QuadOf> HIVE_INLINE auto joined(int first, QuadOf quad_of) {
@@ -58,17 +64,19 @@ template <int N> struct Quads {
   HIVE_INLINE float first(int lane) const { return part[lane / kPerPart][lane % kPerPart * 4]; }
 };
 
-#define HIVE_PARTWISE(signature, expression)               \
-  template <int N> HIVE_INLINE Quads<N> signature {        \
-    using Part [[maybe_unused]] = typename Quads<N>::Part; \
-    using Mask [[maybe_unused]] = typename Quads<N>::Mask; \
+#define HIVE_PARTWISE(signature, expression)                  \
+  template <int N> HIVE_INLINE Quads<N> signature {           \
+    using Part [[maybe_unused]] = typename Quads<N>::Part;    \
+    using Mask [[maybe_unused]] = typename Quads<N>::Mask;    \
     return Quads<N>::make([&](int p) { return expression; }); \
   }
 HIVE_PARTWISE(operator+(const Quads<N>& a, const Quads<N>& b), a.part[p] + b.part[p])
 HIVE_PARTWISE(operator*(const Quads<N>& a, const Quads<N>& b), a.part[p] * b.part[p])
 HIVE_PARTWISE(operator/(const Quads<N>& a, const Quads<N>& b), a.part[p] / b.part[p])
-HIVE_PARTWISE(operator&(const Quads<N>& a, const Quads<N>& b), Part(Mask(a.part[p]) & Mask(b.part[p])))
-HIVE_PARTWISE(operator|(const Quads<N>& a, const Quads<N>& b), Part(Mask(a.part[p]) | Mask(b.part[p])))
+HIVE_PARTWISE(operator&(const Quads<N>& a, const Quads<N>& b),
+              Part(Mask(a.part[p]) & Mask(b.part[p])))
+HIVE_PARTWISE(operator|(const Quads<N>& a, const Quads<N>& b),
+              Part(Mask(a.part[p]) | Mask(b.part[p])))
 HIVE_PARTWISE(operator>(const Quads<N>& a, const Quads<N>& b), Part(a.part[p] > b.part[p]))
 HIVE_PARTWISE(operator~(const Quads<N>& a), Part(~Mask(a.part[p])))
 HIVE_PARTWISE(maximum(const Quads<N>& a, const Quads<N>& b), maximum(a.part[p], b.part[p]))

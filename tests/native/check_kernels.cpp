@@ -1,0 +1,220 @@
+// Compares each instruction set's kernels with their twins. It prints what it covered, and exits
+// with 1 at the first difference.   Usage: check_kernels SEED ROUNDS
+#include <cstdio>
+#include <map>
+
+#include "domains/passes.h"
+#include "filters/integer.h"
+#include "kernels/dispatch.h"
+#include "random_inputs.h"
+#include "search/comparison.h"
+#include "search/rank.h"
+#include "twins.h"
+
+using namespace hive;
+using namespace hive::test;
+
+namespace hive::emulated {
+extern const Kernels kernels __attribute__((weak));
+}
+
+namespace {
+
+std::map<std::string, long> covered;
+const StopFlag never(false);
+int current_nodes;
+
+void require(bool same, const char* what) {
+  ++covered[what];
+  if (same) return;
+  std::printf("DIFFERENT: %s, with %d nodes\n", what, current_nodes);
+  std::exit(1);
+}
+
+// On either side of the edge of a vector or a tile.
+int some_nodes(Dice& dice) {
+  const int edges[] = {2, 4, 8, 16, 32, 64, 100, 128, 176, 192, 352, 704};
+  return current_nodes =
+             dice.below(3) ? edges[dice.below(12)] + dice.below(3) - 1 : 1 + dice.below(400);
+}
+
+void check_filters(const Kernels& kernels, Dice& dice) {
+  std::vector<RandomProfile> models;
+  std::vector<Profile> profiles;
+  std::vector<int> floors;
+  const double pvalue = dice.below(4) ? std::pow(10, -dice.uniform(0.1, 4)) : 1;
+  for (int count = dice.below(2) ? 1 : 1 + dice.below(12); count > 0; --count) {
+    profiles.push_back(models.emplace_back(dice, some_nodes(dice)).profile());
+    floors.push_back(MsvFilter::floor(profiles.back(), pvalue));
+  }
+  const Panel panel(profiles, kernels);
+  Sweep sweep(panel, floors);
+  for (int trial = 0; trial < 8; ++trial) {
+    const int own = dice.below(int(models.size()));
+    const Residues residues = models[own].sequence(dice);
+    const Sequence sequence = view(residues);
+    std::map<int, int> reported;
+    sweep.run(sequence, msv_move_cost(sequence.length), [&](int index, int best) {
+      require(reported.emplace(index, best).second, "one report for each profile");
+    });
+    for (int index = 0; index < int(profiles.size()); ++index) {
+      const Profile& profile = profiles[index];
+      current_nodes = profile.nodes();
+      const float nats = twin::msv(profile, sequence);
+      if (!reported.count(index)) {
+        require(
+            gumbel_pvalue(to_bits(nats, null_nats(sequence.length)), profile.header().msv) > pvalue,
+            "ungapped floor");
+        continue;
+      }
+      require(reported[index] == twin::best_diagonal(profile, sequence), "ungapped");
+      require(MsvFilter(profile, kernels).score(sequence, reported[index], never) == nats,
+              nats == INFINITY ? "MSV overflow" : "MSV");
+    }
+    const Profile& profile = profiles[own];
+    const float nats = twin::viterbi(profile, sequence);
+    require(ViterbiFilter(profile, kernels).score(sequence, never) == nats,
+            nats == INFINITY ? "Viterbi overflow" : "Viterbi");
+    const float bound = ViterbiBound(profile, kernels, pvalue).score(sequence, never);
+    require(bound >= nats, bound < nats + 2 ? "tight Viterbi bound" : "Viterbi bound");
+    const NullScore null(profile, sequence);
+    const float exact = exact_bias_nats(profile, sequence);
+    require(null.low() <= exact && exact <= null.high() && null.high() - null.low() < 0.02,
+            "bias bounds");
+  }
+}
+
+// One target's rows, and a pass with its own matrices.
+struct Rows {
+  explicit Rows(size_t length) : forward(length + 1), backward(length + 1), accuracy(length + 1) {}
+  std::vector<Specials> forward, backward;
+  std::vector<AccuracyRow> accuracy;
+};
+struct Run {
+  Run(const Kernels& kernels, const Profile& profile, const std::vector<Residues>& targets,
+      int lanes, bool multihit, Keep keep)
+      : pass(profile.floats(), {0, int(targets.size()), lanes}, multihit, keep, never) {
+    for (const Residues& target : targets) {
+      Lane& lane = pass.set_lane(int(rows.size()), view(target), int(target.size()) + 7);
+      Rows& own = rows.emplace_back(target.size());
+      lane.forward = own.forward.data(), lane.backward = own.backward.data(),
+      lane.accuracy = own.accuracy.data();
+    }
+    const size_t floats = matrix_bytes(pass.model, pass.rows, lanes, 3) / sizeof(float);
+    pass.matrix = matrix.reserve(floats), pass.accuracy = accuracy.reserve(floats);
+    kernels.forward(pass);
+    if (keep == Keep::kAllStates) return;
+    kernels.backward(pass);
+    if (keep == Keep::kNothing) return;
+    for (Rows& own : rows) {
+      for (size_t i = 1; i < own.accuracy.size(); ++i) {
+        own.accuracy[i] = {own.forward[i].scale / own.backward[0].N, 0.01f * float(i), 0};
+      }
+    }
+    kernels.decode(pass);
+  }
+  OwnedPass pass;
+  std::vector<Rows> rows;
+  Buffer<float> matrix, accuracy;
+};
+
+template <class T> bool same_bits(const std::vector<T>& a, const std::vector<T>& b) {
+  return std::memcmp(a.data(), b.data(), a.size() * sizeof(T)) == 0;
+}
+
+bool same_cells(const Run& fast, int lane, const Run& slow, float* Pass::* which) {
+  const LaneMatrix a(fast.pass, fast.pass.*which, lane), b(slow.pass, slow.pass.*which, 0);
+  bool same = true;
+  for (int i = 1; i <= slow.pass.rows; ++i) {
+    for (int node = 0; node < slow.pass.model.nodes; ++node) {
+      const Stripe k(slow.pass.model, node);
+      same &= a.M(i, k) == b.M(i, k) && a.I(i, k) == b.I(i, k);
+      if (slow.pass.keep == Keep::kAllStates) same &= a.D(i, k) == b.D(i, k);
+    }
+  }
+  return same;
+}
+
+Kernels with_float_twins(Kernels kernels) {
+  kernels.most_lanes = 1;
+  kernels.forward = twin::forward, kernels.backward = twin::backward, kernels.decode = twin::decode;
+  return kernels;
+}
+
+void check_floats(const Kernels& kernels, Dice& dice) {
+  const RandomProfile model(dice, some_nodes(dice));
+  const int lanes = std::min(1 << dice.below(3), kernels.most_lanes);
+  std::vector<Residues> targets(lanes - (lanes > 1 && dice.below(4) == 0));
+  for (Residues& target : targets) target = model.sequence(dice);
+  const Keep keep = Keep(dice.below(3));
+  const bool multihit = dice.below(2);
+  const Run fast(kernels, model.profile(), targets, lanes, multihit, keep);
+  for (int l = 0; l < int(targets.size()); ++l) {
+    const Run slow(with_float_twins(kernels), model.profile(), {targets[l]}, 1, multihit, keep);
+    const Lane &a = fast.pass.lane[l], &b = slow.pass.lane[0];
+    require(same_bits(fast.rows[l].forward, slow.rows[0].forward), "Forward");
+    require(same_bits(fast.rows[l].backward, slow.rows[0].backward) && a.own_scales == b.own_scales,
+            a.own_scales ? "Backward with its own scales" : "Backward");
+    if (keep == Keep::kNothing) continue;
+    require(same_cells(fast, l, slow, &Pass::matrix), "matrix");
+    if (keep == Keep::kAllStates || a.own_scales) continue;
+    require(std::equal(a.null2, a.null2 + kAminoAcids, b.null2), "null2");
+    require(same_bits(fast.rows[l].accuracy, slow.rows[0].accuracy) &&
+                same_cells(fast, l, slow, &Pass::accuracy),
+            "accuracy");
+  }
+}
+
+template <class T> std::string_view bytes_of(const std::vector<T>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+}
+
+// A whole search on three threads gives the records that one thread gives with the twins.
+void check_search(const Kernels& kernels, Dice& dice) {
+  const RandomProfile model(dice, current_nodes = 10 + dice.below(150));
+  Residues residues;
+  std::vector<uint64_t> starts = {0}, label_starts = {0};
+  std::vector<uint32_t> copy_starts = {0}, positions;
+  std::string labels;
+  for (uint32_t position = 0; position < 30; ++position) {
+    const Residues next = model.sequence(dice);
+    residues.insert(residues.end(), next.begin(), next.end());
+    starts.push_back(residues.size()), copy_starts.push_back(position + 1),
+        positions.push_back(position);
+    label_starts.push_back((labels += std::to_string(position) + std::string(3, '\0')).size());
+  }
+  const Sequences targets(bytes_of(residues), bytes_of(starts), bytes_of(copy_starts),
+                          bytes_of(positions), bytes_of(positions), 0);
+  const auto search = [&](const Kernels& chosen, int threads) {
+    const QueryCompiler compiler = [&](auto&, auto&) { return std::string(model.bytes()); };
+    Comparison comparison(std::make_shared<Pool>(threads, 1 << 28, chosen), {compiler}, targets, {},
+                          {0, 1}, 0);
+    while (!comparison.job().wait(1)) {
+    }
+    return rank({comparison.take(0)}, {}, Label(labels), Labels(labels, bytes_of(label_starts)),
+                &targets, false);
+  };
+  const Ranking fast = search(kernels, 3), slow = search(with_float_twins(kernels), 1);
+  require(fast.error.empty() && fast.records == slow.records && fast.counts == slow.counts,
+          "search");
+  covered["hits"] += long(fast.offsets.size());
+}
+
+}  // namespace
+
+int main(int, char** arguments) {
+  const FlushDenormals flush;
+  std::vector<const Kernels*> all = available_kernels();
+  if (&emulated::kernels) all = {&emulated::kernels};
+  for (const Kernels* kernels : all) {
+    Dice dice = {std::mt19937(std::atoi(arguments[1]))};
+    covered.clear();
+    for (int round = 0; round < std::atoi(arguments[2]); ++round) {
+      check_filters(*kernels, dice);
+      check_floats(*kernels, dice);
+      if (round % 20 == 0) check_search(*kernels, dice);
+    }
+    for (const auto& [what, count] : covered)
+      std::printf("%s\t%d\t%s\t%ld\n", kernels->name, kernels->width, what.c_str(), count);
+  }
+}
