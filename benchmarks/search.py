@@ -1,7 +1,7 @@
 """Time searches against HMMER 3.4, hmmpgmd and PyHMMER, and check that the answers are HMMER's.
 
-One thread unless a row says otherwise. Our time is the whole command on a built database,
-writing the same report and tables as HMMER. All rows take about 25 minutes.
+One thread on one core unless a row says otherwise. Our time is the whole command on a built
+database, writing the same report and tables as HMMER. A missed target makes the exit status 1.
 
     python benchmarks/search.py                      every row
     python benchmarks/search.py hmmsearch threads    some rows
@@ -11,6 +11,7 @@ writing the same report and tables as HMMER. All rows take about 25 minutes.
 
 import argparse
 import json
+import os
 import statistics
 import sys
 import time
@@ -97,20 +98,21 @@ class Bench:
         database = self.folder / f"{plain.name}.hive"
         return database, measure([*HMMHIVE, "db", "build", plain, "-o", database])
 
-    def timed(self, command: list[object], repeats: int, **environment: str) -> Run:
+    def timed(self, command: list[object], **environment: str) -> Run:
         """The run of median length."""
         files = output_files(self.folder / f"run-{time.monotonic_ns()}", "", FLAGS)
         words = [*command[:-2], *as_arguments(files), *command[-2:]]
-        usages = sorted((measure(words, env=environment) for _ in range(repeats)), key=_wall)
+        usages = [measure(words, env=environment) for _ in range(self.repeats)]
+        usages.sort(key=lambda usage: usage.wall)
         return Run(usages[len(usages) // 2], files)
 
     def ours(self, queries: Path, plain: Path, cpu: int = 1, simd: str = "") -> Run:
-        command = [*HMMHIVE, "search", "--cpu", cpu, queries, self.built(plain)[0]]
-        return self.timed(command, self.repeats, HMMHIVE_SIMD=simd or machine.instruction_set())
+        command = [*search_command(cpu), queries, self.built(plain)[0]]
+        return self.timed(command, HMMHIVE_SIMD=simd or machine.instruction_set())
 
     def theirs(self, program: str, queries: Path, targets: Path) -> Run:
         sides = [targets, queries] if program == "hmmscan" else [queries, targets]
-        return self.timed([reference_program(program), "--cpu", 0, *sides], self.repeats)
+        return self.timed([reference_program(program), "--cpu", 0, *sides])
 
     def add(self, work: str, peer: str, theirs: float, ours: float, target: float | None) -> None:
         """A row that the chart shows too."""
@@ -151,8 +153,10 @@ class Bench:
         return self.write("typical.hmm", [profiles[len(profiles) // 2]])
 
 
-def _wall(usage: Usage) -> float:
-    return usage.wall
+def search_command(cpu: int) -> list[object]:
+    """Held to `cpu` cores, so that reading and writing get no core of their own."""
+    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[-cpu:]))
+    return ["taskset", "-c", cores, *HMMHIVE, "search", "--cpu", cpu]
 
 
 def hmmsearch(bench: Bench) -> None:
@@ -197,8 +201,8 @@ def hmmpgmd_sequences(bench: Bench) -> None:
 def plain(bench: Bench) -> None:
     profile = bench.typical_profile()
     theirs = bench.theirs("hmmsearch", profile, bench.sprot)
-    command = [*HMMHIVE, "search", "--cpu", 1, profile, bench.sprot]
-    ours = bench.timed(command, bench.repeats, HMMHIVE_CACHE="off")
+    command = [*search_command(1), profile, bench.sprot]
+    ours = bench.timed(command, HMMHIVE_CACHE="off")
     assert_same_files(ours.files, theirs.files)
     work = "One profile x plain sprot.fa, no cache"
     bench.add(work, "hmmsearch", theirs.usage.wall, ours.usage.wall, 1.5)
@@ -310,7 +314,7 @@ def main() -> int:
         bench = Bench(folder, arguments.size, arguments.repeats)
         for name in arguments.rows or ROWS:
             ROWS[name](bench)
-    print("", *bench.notes, sep="\n\n")
+    print("".join(f"\n{note}\n" for note in bench.notes), end="")
     charted = record(arguments.record, bench.charted) if arguments.record else bench.charted
     if arguments.chart and charted:
         charted.sort(key=lambda row: row.work.lower())
