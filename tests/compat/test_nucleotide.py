@@ -51,6 +51,10 @@ def test_outputs_are_hmmers(program, line, genes, tmp_path):
     assert len(table_rows(ours.folder / "dom")) > 20
 
 
+def test_search_points_to_these_commands(genes, tmp_path):
+    assert "hmmhive hmmsearch" in run_ours(tmp_path, "search", *genes, status=1).stderr
+
+
 def test_binary_profiles(genes, tmp_path):
     assert_drops_in(tmp_path, "hmmsearch", f"{genes[0]}.h3m", genes[1])
 

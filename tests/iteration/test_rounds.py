@@ -164,6 +164,13 @@ def test_a_failed_query_costs_only_itself(sides, tmp_path):
     assert "[ok]" not in ours.text("tbl")
 
 
+def test_a_profile_that_cannot_be_built_ends_only_its_query():
+    sides = (EXAMPLES / "queries.fa", EXAMPLES / "proteins.fa")
+    rounds = list(hmmhive.iterate(*sides, T=100, building={"effective_number": -1}))
+    assert [(found.number, found.last) for found in rounds] == [(1, False), (2, True)] * 2
+    assert "HBB_HUMAN: round 1 gives no profile" in rounds[1].result.error
+
+
 def test_checkpoints_of_an_earlier_run_are_replaced(tmp_path):
     sides = (EXAMPLES / "queries.fa", EXAMPLES / "proteins.fa")
     words = ["search", "--iterations", 2, "--chkali", tmp_path / "round", *sides]

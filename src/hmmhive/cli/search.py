@@ -23,6 +23,8 @@ from hmmhive.database import open_database
 from hmmhive.engine.options import OPTIONS, SearchOptions
 from hmmhive.engine.queries import Query
 from hmmhive.engine.refine import refine
+from hmmhive.errors import InputError
+from hmmhive.formats.profiles import NucleotideProfileError
 from hmmhive.output.invocation import Command, Invocation
 from hmmhive.remote import is_url
 
@@ -103,8 +105,11 @@ def search(
 
     with Driver(given["cpu"], given["max_memory"], given["strict"]) as driver:
         source = driver.enter_context(open_queries(queries, given["qformat"]))
-        searcher = _open(driver, database, given)
-        pending = queries_of(source, driver.notices, as_sequences=searcher.holds_profiles)
+        try:
+            searcher = _open(driver, database, given)
+            pending = queries_of(source, driver.notices, as_sequences=searcher.holds_profiles)
+        except NucleotideProfileError as error:
+            raise InputError(f"{error} Use 'hmmhive hmmsearch' or 'hmmhive hmmscan'.") from error
         program = _program(pending.first, searcher, iterations)
         if program == "hmmscan" and "-A" in files:
             raise click.UsageError("-A aligns the hits to one profile; a scan has many. Drop it.")

@@ -17,6 +17,7 @@ _ARGUMENTS = {
 
 _POSITIVE: Range = ("above 0", lambda x: x > 0)
 _FRACTION: Range = ("from 0 to 1", lambda x: 0 <= x <= 1)
+_COUNT: Range = ("from 0 to 1e9", lambda x: 0 <= x <= 1e9)
 _WIDTH: Range = ("at least 120", lambda n: 120 <= n < 2**31)
 
 # Each flag's value for a keyword of PyHMMER's Builder.
@@ -69,7 +70,7 @@ _OWN = [
     Flag("--eentexp", help="The same, scaling each column's counts by an exponent."),
     Flag("--eclust", help="Count single-linkage clusters instead."),
     Flag("--enone", help="Count sequences instead."),
-    Flag("--eset", float, "Set the effective sequence number."),
+    Flag("--eset", float, "Set the effective sequence number.", None, _COUNT),
     Flag("--ere", float, "Least relative entropy of a position, in bits.", None, _POSITIVE),
     Flag("--esigma", float, "Sigma of the entropy target, in bits.", "45.0", _POSITIVE),
     Flag("--eid", float, "Identity of an --eclust cluster.", "0.62", _FRACTION, (), "--eclust"),

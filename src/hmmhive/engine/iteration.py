@@ -167,7 +167,7 @@ class Round:
         )
         try:
             hmm, _, _ = builder.build_msa(msa, plan7.Background(profiles.AMINO))
-        except (ValueError, RuntimeError) as error:
+        except (ValueError, RuntimeError, SystemError) as error:  # the last: Easel's own faults
             raise QueryError(
                 f"query {self.query.name}: round {self.number} gives no profile ({error})."
             ) from error
