@@ -6,6 +6,7 @@ import json
 import os
 import shlex
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -57,16 +58,17 @@ def assert_record_is(record, search):
                 assert [start, end] == sorted(ends, reverse=(frame or 1) < 0)
             assert match.bits_max == hsp["score"]
             assert abs(match.bits - hsp["bit_score"]) < 1
-            assert (match.query_sequence, match.subject_sequence) == (hsp["qseq"], hsp["hseq"])
-            assert match.alignment == hsp["midline"]
+            assert match.query_sequence == hsp["qseq"].upper()  # masked letters are lower case
+            assert (match.alignment, match.subject_sequence) == (
+                hsp["midline"],
+                hsp["hseq"].upper(),
+            )
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_results_equal_a_direct_run_whatever_the_chunks(program, blast_samples):
     queries, database = blast_samples.queries(program), blast_samples.database(program)
     options, singly = OPTIONS.get(program, []), program == "tblastx"
-    if program not in ("blastp", "blastn"):
-        options = [*options, "-seg", "no"]  # or BLAST's JSON shows X where its table does not
     table = blast_table(program, queries, database, *options, singly=singly)
     run(program, queries, database, "--cpu", 1, options=options)
     fasta = blast_samples.fasta(program)
@@ -107,7 +109,17 @@ def test_the_middle_line_is_blasts_for_every_pair_of_residues(matrix):
         rows = ("".join("WCW" + (a, b)[side] for b in letters) + "WCW" for a in letters)
         write_fasta(Path(name), [(name, "".join(rows))])
     make_blast_database("target.fa", "prot", "db")
-    options = ["-matrix", matrix, "-ungapped", "-comp_based_stats", "F", "-max_hsps", 1]
+    options = [
+        "-matrix",
+        matrix,
+        "-ungapped",
+        "-comp_based_stats",
+        "F",
+        "-xdrop_ungap",
+        50,
+        "-max_hsps",
+        1,
+    ]
     hsp = blast_json("blastp", "query.fa", "db", *options)[0]["hits"][0]["hsps"][0]
     assert len(set(zip(hsp["qseq"], hsp["hseq"], strict=True))) == len(letters) ** 2
     match = BlastMatch(*[0] * 9, hsp["qseq"], hsp["hseq"], "", "", "", matrix)
@@ -120,8 +132,11 @@ def test_raw_reports_are_what_blast_prints_for_each_query_alone(blast_samples):
     for store, options in (("pairwise.db", []), ("xml.db", ["-outfmt", "5"])):
         run(*sides, "--filter-input", "raw", options=options, store=store)
         alone = [(done.stdout, done.stderr) for done in blast(*sides, *options, singly=True)]
-        assert list(stored(store).values()) == alone
-        assert "Karlin-Altschul" in alone[-1][1]
+        *searched, (report, warning) = stored(store).values()
+        assert searched == alone[:-1]
+        # Alone, a query that cannot be searched also gets a table of parameters, all -1.
+        assert "masked" in report and warning == alone[-1][1]
+        assert ("Karlin-Altschul" in warning) == (store == "pairwise.db")
     assert hmmhive("dump-raw-output", "xml.db").stdout == "".join(out for out, _ in alone)
 
 
@@ -253,7 +268,7 @@ def test_filters_on_hits_and_the_tables(blast_samples):
     spans = sorted((f[0], int(f[3]), int(f[4])) for f in (line.split("\t") for line in lines))
     assert header == "##gff-version 3"
     assert {name for name, _, _ in spans} == {name for name, record in whole.items() if record}
-    assert all(a[0] != b[0] or a[2] < b[1] for a, b in zip(spans, spans[1:], strict=False))
+    assert all(a[0] != b[0] or a[2] < b[1] for a, b in pairwise(spans))
 
 
 @pytest.mark.parametrize(

@@ -83,17 +83,37 @@ def test_mistakes_are_named(text, message):
         ("blastn", "", "-task blastn"),
         ("blastn", "-n T -F F -S 2", "-task megablast -dust no -strand minus"),
         ("blastn", "-W 0 -G -1 -E -1 -M PAM30 -f 11", "-task blastn"),
-        ("blastn", "-q -2 -r 1 -G 2 -E 1", "-task blastn -penalty -2 -reward 1 -gapopen 2 -gapextend 1"),
-        ("blastn", '-F "m D" -U -I T', "-task blastn -soft_masking true -dust yes -lcase_masking -show_gis"),
+        (
+            "blastn",
+            "-q -2 -r 1 -G 2 -E 1",
+            "-task blastn -penalty -2 -reward 1 -gapopen 2 -gapextend 1",
+        ),
+        (
+            "blastn",
+            '-F "m D" -U -I T',
+            "-task blastn -soft_masking true -dust yes -lcase_masking -show_gis",
+        ),
         ("blastp", "-e1e-5 -b 3 -v 3 -m 8", "-seg yes -evalue 1e-5 -num_alignments 3"),
         ("blastp", "-FF -M PAM70 -W 2 -a 2", "-seg no -matrix PAM70 -word_size 2 -num_threads 2"),
         ("blastp", "-g F -f 12", "-seg yes -ungapped -threshold 12 -comp_based_stats F"),
-        ("blastp", "-F 'S 10 1.0 1.5' -C 0 -K 2", "-seg '10 1.0 1.5' -comp_based_stats 0 -culling_limit 2"),
-        ("blastx", "-Q 11 -z 5e8 -Y 1000 -A 20", "-query_gencode 11 -dbsize 500000000 -searchsp 1000 -window_size 20"),
-        ("tblastn", "-D 4 -X 20 -Z 30 -y 8", "-db_gencode 4 -xdrop_gap 20 -xdrop_gap_final 30 -xdrop_ungap 8"),
+        (
+            "blastp",
+            "-F 'S 10 1.0 1.5' -C 0 -K 2",
+            "-seg '10 1.0 1.5' -comp_based_stats 0 -culling_limit 2",
+        ),
+        (
+            "blastx",
+            "-Q 11 -z 5e8 -Y 1000 -A 20",
+            "-query_gencode 11 -dbsize 500000000 -searchsp 1000 -window_size 20",
+        ),
+        (
+            "tblastn",
+            "-D 4 -X 20 -Z 30 -y 8",
+            "-db_gencode 4 -xdrop_gap 20 -xdrop_gap_final 30 -xdrop_ungap 8",
+        ),
         ("tblastx", "-F T -g F -evalue 1 -max_hsps 2", "-seg yes -evalue 1 -max_hsps 2"),
     ],
-)  # fmt: skip
+)
 def test_blastall_options_become_ones_that_blast_takes(program, old, new, blast_samples):
     words = as_words(translate_blastall(old, program, False, pytest.fail))
     assert words == shlex.split(new)

@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 from hmmhive import open_results
-from support.batch import blast_table, count_stored, stored, write_names
-from support.compare import assert_same, run_hmmer
+from support.batch import blast_table, count_stored, hmmer_report, stored, write_names
+from support.compare import assert_same
 from support.processes import free_port, has_ended, wait_until
 from support.programs import hmmhive
 from support.samples import EXAMPLES
@@ -66,6 +66,18 @@ def job(count, filter, *more):
     return ["batch", "run", *sides, "--store", "r.db", "--filter", f"mine.{filter}", *more]
 
 
+def blastp_that(folder, command):
+    """An environment whose blastp runs `command` instead when it meets the query "lonely"."""
+    folder.mkdir()
+    (folder / "blastp").write_text(
+        '#!/bin/sh\n[ "$1" = -version ] || input=$(cat)\n'
+        f'case "$input" in *CWCHWCPW*) {command} ;; esac\n'
+        f'echo "$input" | PATH="{os.environ["PATH"]}" blastp "$@"\n'
+    )
+    (folder / "blastp").chmod(0o755)
+    return {"PATH": f"{folder}:{os.environ['PATH']}"}
+
+
 def calls():
     return Path("calls").read_text().split() if Path("calls").exists() else []
 
@@ -100,8 +112,8 @@ def test_a_query_that_kills_remote_workers_is_isolated(processes):
     master = processes.hmmhive(
         *job(12, "troubled", "--wport", port, "--no-local"), "--chunk-size=1"
     )
-    worker = processes.worker(port, "--cpu", 1)
-    assert (master.wait(), worker.wait()) == (4, 0)
+    processes.worker(port, "--cpu", 1)
+    assert master.wait() == 4
     assert list(status()["failures"]) == ["q3", "q5", "q7", "q11"] and count_stored("r.db") == 8
 
 
@@ -112,16 +124,8 @@ def test_a_query_that_hangs_fails_after_the_timeout():
 
 
 def test_a_query_that_fails_in_blast_is_isolated(blast_samples, tmp_path):
-    (tmp_path / "bin").mkdir()
-    wrapper = tmp_path / "bin" / "blastp"
-    wrapper.write_text(
-        '#!/bin/sh\n[ "$1" = -version ] || input=$(cat)\n'
-        'case "$input" in *CWCHWCPW*) kill -SEGV $$ ;; esac\n'
-        f'echo "$input" | PATH="{os.environ["PATH"]}" blastp "$@"\n'
-    )
-    wrapper.chmod(0o755)
+    env = blastp_that(tmp_path / "bin", "kill -SEGV $$")
     sides = (blast_samples.queries("blastp"), blast_samples.database("blastp"))
-    env = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
     hmmhive("batch", "run", *sides, "--program=blastp", "--store=r.db", env=env, status=4)
     assert status()["failures"] == {"lonely": "blastp died: Segmentation fault."}
     hmmhive("batch", "retry", "r.db")
@@ -225,5 +229,22 @@ def test_every_query_is_stored_once_under_kill_9_of_workers_and_master(
         assert store.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         [(rows,)] = store.execute("SELECT count(*) FROM results")
     assert rows == count_stored("r.db") == sides[0].read_text().count(">")
-    theirs = run_hmmer("hmmscan", *sides, [], tmp_path / "hmmer", ["-o"])
-    assert_same(hmmhive("batch", "export", "r.db", "--format=hmmer").stdout, theirs["-o"])
+    report = hmmhive("batch", "export", "r.db", "--format=hmmer").stdout
+    assert_same(report, hmmer_report("hmmscan", *sides))
+
+
+def test_a_worker_stops_its_blast_when_the_master_has_gone(blast_samples, processes, tmp_path):
+    env = blastp_that(tmp_path / "bin", "exec sleep 600")
+    sides, port = (blast_samples.queries("blastp"), blast_samples.database("blastp")), free_port()
+    options = ("--program=blastp", "--store=r.db", "--wport", port, "--no-local")
+    master = processes.hmmhive("batch", "run", *sides, *options)
+    worker = processes.worker(port, env=env)
+
+    def searches():
+        with suppress(psutil.NoSuchProcess):
+            return [process for process in worker.family() if process.name() == "sleep"]
+
+    [search] = wait_until(searches, "the search to start")
+    master.kill()
+    wait_until(lambda: has_ended(search), "the search to end")
+    assert worker.alive

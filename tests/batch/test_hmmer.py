@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 from pyarrow import parquet
 
-from support.batch import stored
+from support.batch import hmmer_report, stored
 from support.compare import assert_same, run_hmmer, table_rows
-from support.programs import hmmer, hmmhive
+from support.programs import hmmhive
 from support.samples import EXAMPLES, read_fasta, write_fasta
 
-FLAGS = {"-o": "hmmer", "--tblout": "tblout", "--domtblout": "domtblout"}
+FLAGS = {"--tblout": "tblout", "--domtblout": "domtblout"}
 
 
 def run(*arguments, store="r.db", **how):
@@ -34,6 +34,7 @@ def test_results_equal_a_direct_run_whatever_the_chunks(program, options, chunk,
     run(*sides, *options, "--cpu", 3, "--chunk-size", chunk)
     for flag, format in FLAGS.items():
         assert_same(export("--format", format), theirs[flag], flag)
+    assert_same(export("--format", "hmmer"), hmmer_report(program, *sides, options))
     assert_same(export("--format", "domtblout", store="whole.db"), theirs["--domtblout"])
 
     rows = [
@@ -92,7 +93,7 @@ def test_a_raw_filter_gets_hmmers_report(samples):
     queries = write_fasta(Path("q.fa"), read_fasta(samples.queries)[:1])
     run(queries, samples.profiles, "--filter-input", "raw")
     [(report, errors)] = stored("r.db").values()
-    assert_same(report, hmmer("hmmscan", "--cpu", 0, samples.profiles, queries).stdout)
+    assert_same(report, hmmer_report("hmmscan", queries, samples.profiles))
     assert errors == ""
 
 

@@ -81,7 +81,7 @@ def test_slurm_starts_the_workers_and_no_job_is_left(samples, tmp_path):
 
 @pytest.mark.parametrize(
     ("scheduler", "directives"),
-    [("pbs", ["#PBS -l select=1:ncpus=2:mem=4GB", "#PBS -l walltime=01:00:00", "#PBS -q long"]),
+    [("pbs", ["#PBS -l select=1:ncpus=2:mem=4096MB", "#PBS -l walltime=01:00:00", "#PBS -q long"]),
      ("sge", ["#$ -l h_rt=01:00:00", "#$ -q long"])],
 )  # fmt: skip
 def test_the_job_scripts_of_other_schedulers_run_a_worker(scheduler, directives, processes):

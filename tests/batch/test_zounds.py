@@ -61,6 +61,13 @@ def test_the_walk_through(port, processes):
     assert record._hitlines[0] == (record[0].subject_name, record[0][0].bits, record[0][0].expect)
     assert hmmhive("dump-raw-output", "test-output.db").stdout.count("\nQuery= ") == 5
 
+    edit("blastdb=genes.fa", "blastdb=other.fa")
+    refused = hmmhive("zounds-central", "zounds.rc", "test", status=1)
+    assert "the database was genes.fa and is now other.fa" in refused.stderr
+    Path("other.fa").write_text(">other\nACGTACGT\n")
+    refused = hmmhive("zounds-central", "zounds.rc", "test", status=1)
+    assert "the database's sequences was 5 and is now 1" in refused.stderr
+
 
 def test_the_walk_through_with_top_matches_only(port, processes):
     Path("filters.py").write_text("print 'the original is Python 2'\n")

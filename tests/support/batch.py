@@ -8,7 +8,7 @@ from pathlib import Path
 from Bio.Data.CodonTable import standard_dna_table
 
 import hmmhive
-from support.programs import run
+from support.programs import hmmer, run
 from support.samples import EXAMPLES, read_fasta, write_fasta
 
 ZOUNDS = EXAMPLES / "zounds"
@@ -83,6 +83,11 @@ def blast_json(*arguments, **options):
     """BLAST's own account of each query, in a format that the product does not read."""
     outputs = (json.loads(done.stdout) for done in blast(*arguments, "-outfmt", 15, **options))
     return [each["report"]["results"]["search"] for o in outputs for each in o["BlastOutput2"]]
+
+
+def hmmer_report(program, queries, targets, options=()):
+    sides = (targets, queries) if program == "hmmscan" else (queries, targets)
+    return hmmer(program, "--cpu", 0, *options, *sides).stdout
 
 
 def stored(path, **options):

@@ -113,6 +113,7 @@ class Dispatcher:
                 show(self.progress)
                 self._find_overdue()
                 await self._notify()
+        self._saved.set()  # whatever comes now is a second answer
 
     async def employ(self, worker: Worker) -> None:
         """Until it is lost, has had its quota, or nothing is pending.

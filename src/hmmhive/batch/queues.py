@@ -5,7 +5,7 @@ import os
 import shlex
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -50,8 +50,13 @@ def make_job(options: QueueOptions, worker: WorkerOptions) -> Any:
     return job
 
 
-async def keep_jobs(options: QueueOptions, master: "Master", say: Callable[[str], None]) -> None:
-    """Submit the jobs, replace those that end after they have worked, and cancel all at the end."""
+async def keep_jobs(
+    options: QueueOptions, master: "Master", events: Mapping[str, int], say: Callable[[str], None]
+) -> None:
+    """Submit the jobs, replace those that end after they have worked, and cancel all at the end.
+
+    `events` counts what the master has seen of workers, by kind.
+    """
     bind = master.options.bind
     worker = WorkerOptions(
         socket.gethostname() if bind in ("0.0.0.0", "::") else bind,
@@ -83,6 +88,8 @@ async def keep_jobs(options: QueueOptions, master: "Master", say: Callable[[str]
         expected, complete_at = 0, time.monotonic()
         while True:
             await asyncio.sleep(1)
+            if events["refused"] >= len(jobs) and not master.members:
+                raise HmmhiveError(f"no job's worker can work. Their logs are in {options.logs}.")
             present = min(len(master.workers), options.jobs)
             if present >= expected:
                 expected, complete_at = present, time.monotonic()

@@ -3,12 +3,14 @@
 import asyncio
 import signal
 import threading
+from collections import Counter
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import AsyncExitStack, ExitStack, closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from hmmhive.batch.dispatch import Dispatcher
+from hmmhive.batch.filters import load_filter
 from hmmhive.batch.job import Job
 from hmmhive.batch.local import LocalCores
 from hmmhive.batch.progress import Progress
@@ -54,6 +56,7 @@ class Workforce:
     chunk_size: int | None = None
     timeout: float | None = None  # seconds for one query
     chunks_per_worker: int | None = None
+    send_database: bool = True
     stay: bool = False  # keep answering workers when the job is complete
 
 
@@ -84,6 +87,8 @@ def run_batch(
             searcher = Searcher(job, backend, reporter.warn, workforce.timeout)
             slots = slots_for(job, workforce.cores.threads)
             local = stack.enter_context(LocalCores(searcher, slots))
+        elif workforce.queue is not None and job.filter:
+            load_filter(job.filter, reporter.warn)  # jobs share our disk, so do not queue to fail
         store = stack.enter_context(StoreWriter(path))
         origin = backend.origin if backend else None
         if entries is None:
@@ -123,9 +128,12 @@ async def _serve(
         if workforce.stay:
             await asyncio.Event().wait()
 
+    events: Counter[str] = Counter()
+
     def on_event(event: WorkerEvent) -> None:
         if event.kind != "connected":
             (reporter.warn if event.kind == "refused" else reporter.say)(str(event))
+        events[event.kind] += 1
 
     async with AsyncExitStack() as stack:
         stack.enter_context(closing(dispatcher))
@@ -133,16 +141,17 @@ async def _serve(
         if workforce.cluster is not None:
             from hmmhive.batch import remote
 
+            sent = backend if workforce.send_database else None
             master = await stack.enter_async_context(
                 remote.open_master(
-                    workforce.cluster, job, backend, workforce.timeout, store, dispatcher, on_event
+                    workforce.cluster, job, sent, workforce.timeout, store, dispatcher, on_event
                 )
             )
             address = format_address(workforce.cluster.bind, master.port)
             reporter.say(f"listening for workers on {address}; their key is {master.key_path}")
             duties.append(remote.employ_members(master, dispatcher, workforce.chunks_per_worker))
             if workforce.queue is not None:
-                duties.append(keep_jobs(workforce.queue, master, reporter.say))
+                duties.append(keep_jobs(workforce.queue, master, events, reporter.say))
         if local is not None:
             duties.append(local.serve(dispatcher))
         await _until_first_ends([work(), *duties])

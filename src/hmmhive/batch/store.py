@@ -214,6 +214,9 @@ class StoreWriter(Store):
                     self._sql.execute(statement)
             if (stored := self.job) and self.counts.done:
                 self._refuse(differences(stored.settings(), job.settings()))
+                if origin is None:  # the database is not here, so only its name can be checked
+                    name = "the database"
+                    self._refuse(differences({name: stored.database}, {name: job.database}))
             else:
                 for table in ("facts", "queries", "failures"):
                     self._sql.execute(f"DELETE FROM {table}")

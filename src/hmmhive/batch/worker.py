@@ -10,10 +10,11 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Protocol
 
+from hmmhive.batch.blast.programs import MissingProgramError, abandoned
 from hmmhive.batch.filters import SHIPPED, load_filter
 from hmmhive.batch.job import BLAST_PROGRAMS, FAKE, Item, Job, Origin, Outcome
 from hmmhive.batch.values import Codec
-from hmmhive.errors import HmmhiveError, QueryError
+from hmmhive.errors import HmmhiveError, InputError, QueryError
 from hmmhive.notices import Notices
 
 if TYPE_CHECKING:
@@ -155,6 +156,23 @@ def open_backend(job: Job, notices: Notices, engine: Callable[[], "Engine"]) -> 
     return HmmerBackend(job, database, engine)
 
 
+def open_backend_if_here(
+    job: Job, notices: Notices, engine: Callable[[], "Engine"]
+) -> Backend | HmmhiveError:
+    """The error comes back instead if the database or BLAST may be on the workers alone."""
+    from hmmhive.batch.blast.database import MissingDatabaseError
+
+    try:
+        return open_backend(job, notices, engine)
+    except (MissingDatabaseError, MissingProgramError) as error:
+        return error
+    except InputError as error:
+        present = any(os.path.exists(job.database + suffix) for suffix in ("", ".h3m"))
+        if present or job.program in BLAST_PROGRAMS:
+            raise
+        return error
+
+
 def slots_for(job: Job, threads: int) -> int:
     """Chunks that a worker runs at once.
 
@@ -193,6 +211,7 @@ def join(job: Job, sent: str | None, timeout: float | None, task: "Task") -> Sea
 
 def run_chunk(task: "Task", items: list[Item]) -> list[Outcome]:
     searcher: Searcher = task.state
+    abandoned.set(lambda: task.cancelled)
     return searcher.run(items)
 
 

@@ -13,22 +13,20 @@ from typing import Any
 import click
 
 from hmmhive.batch import console
-from hmmhive.batch.blast.database import MissingDatabaseError
 from hmmhive.batch.blast.options import as_words, parse_options
-from hmmhive.batch.blast.programs import MissingProgramError
 from hmmhive.batch.filters import check_name
 from hmmhive.batch.job import BLAST_PROGRAMS, FAKE, HMMER_PROGRAMS, Job, hmmer_options
 from hmmhive.batch.progress import Progress
 from hmmhive.batch.queries import Entry, hmmer_entries, text_entries
 from hmmhive.batch.run import Cores, Reporter, Workforce, run_batch
 from hmmhive.batch.store import Store
-from hmmhive.batch.worker import Backend, open_backend
+from hmmhive.batch.worker import Backend, open_backend_if_here
 from hmmhive.cli import common
 from hmmhive.cli.refine_options import format_options, refine_options, take_refinement
 from hmmhive.cli.workforce import take_workforce, workforce_options
 from hmmhive.engine.options import OPTIONS
 from hmmhive.engine.refine import Refinement
-from hmmhive.errors import StoreError
+from hmmhive.errors import HmmhiveError, StoreError
 from hmmhive.formats.source import Source, open_source
 from hmmhive.notices import Notices
 
@@ -66,7 +64,13 @@ def batch() -> None:
 @batch.command()
 @click.argument("queries", type=click.Path(readable=False))
 @click.argument("database", type=click.Path(readable=False), required=False)
-@click.option("--store", required=True, metavar="FILE", help="The SQLite file of the results.")
+@click.option(
+    "--store",
+    required=True,
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="The SQLite file of the results.",
+)
 @click.option(
     "--program",
     type=click.Choice([*HMMER_PROGRAMS, *BLAST_PROGRAMS, FAKE], case_sensitive=False),
@@ -124,7 +128,12 @@ def run(queries: str, database: str | None, store: str, program: str | None, **g
 
 @batch.command()
 @_store_argument
-@click.option("--database", metavar="PATH", help="Where the database is now, if it has moved.")
+@click.option(
+    "--database",
+    type=click.Path(readable=False),
+    metavar="PATH",
+    help="Where the database is now, if it has moved.",
+)
 @workforce_options
 def retry(store: str, database: str | None, **given: Any) -> int:
     """Run the failed queries of STORE again, and any that are pending.
@@ -201,7 +210,14 @@ def status(store: str, failures: bool, as_json: bool) -> None:
 
 @batch.command()
 @_store_argument
-@click.option("-o", "--output", default="-", metavar="FILE", help="[default: standard output]")
+@click.option(
+    "-o",
+    "--output",
+    default="-",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="[default: standard output]",
+)
 @click.option(
     "--format",
     type=click.Choice(_FORMATS),
@@ -300,14 +316,13 @@ def _open_hmmer(
 def _open_where_found(
     job: Job, notices: Notices, cores: Cores, workforce: Workforce, reporter: Reporter
 ) -> tuple[Backend | None, Workforce]:
-    """A formatted BLAST database, and BLAST itself, may be on the workers alone."""
-    try:
-        return open_backend(job, notices, cores.engine), workforce
-    except (MissingDatabaseError, MissingProgramError) as error:
-        if workforce.cluster is None:
-            raise
-        reporter.warn(f"{error} Only workers that have {job.database} will search.")
-        return None, dataclasses.replace(workforce, cores=None)
+    found = open_backend_if_here(job, notices, cores.engine)
+    if not isinstance(found, HmmhiveError):
+        return found, workforce
+    if workforce.cluster is None:
+        raise found
+    reporter.warn(f"{found} Only workers that have {job.database} will search.")
+    return None, dataclasses.replace(workforce, cores=None)
 
 
 def _shown(entries: Iterable[Entry], source: Source, bar: common.ProgressBar) -> Iterator[Entry]:

@@ -39,8 +39,9 @@ def zounds_central(
     from hmmhive.batch import console
     from hmmhive.batch.config import read_config
     from hmmhive.batch.queries import hmmer_entries, text_entries
-    from hmmhive.batch.run import Workforce, run_batch
+    from hmmhive.batch.run import Cores, Workforce, run_batch
     from hmmhive.batch.store import Counts
+    from hmmhive.batch.worker import open_backend_if_here
     from hmmhive.engine.queries import read_queries
     from hmmhive.formats.source import open_source
 
@@ -53,6 +54,7 @@ def zounds_central(
         chunk_size=read.chunk_size,
         chunks_per_worker=read.chunks_per_worker,
         stay=True,
+        send_database=False,
     )
 
     def complete(counts: Counts) -> None:
@@ -68,7 +70,10 @@ def zounds_central(
             entries = hmmer_entries(job, read_queries(source, notices, as_sequences=True), None)
         else:
             entries = text_entries(job, source, notices)
-        run_batch(read.store, job, None, entries, workforce, reporter)
+        # The workers use their own database. If it is here too, mistakes show at once.
+        found = open_backend_if_here(job, notices, Cores(1, None).engine)
+        backend = None if isinstance(found, HmmhiveError) else found
+        run_batch(read.store, job, backend, entries, workforce, reporter)
 
 
 @click.command()

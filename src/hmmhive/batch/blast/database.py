@@ -49,13 +49,14 @@ def find_database(
     """A formatted database comes first, as in BLAST. It is never copied or read whole."""
     index = sorted(glob.glob(f"{glob.escape(name)}.*{_TYPES[molecule][0]}[ia][nl]"))
     with suppress(QueryError):
-        database = _describe(f'"{name}"' if index and " " in name else name, molecule)
-        if index and os.path.isfile(name) and os.path.getmtime(name) > os.path.getmtime(index[0]):
-            notices.warn(
-                f"{name} is newer than the BLAST database beside it, which is what is searched. "
-                "If it has changed, run makeblastdb again."
-            )
-        return database
+        if index or not os.path.isfile(name):
+            database = _describe(f'"{name}"' if index and " " in name else name, molecule)
+            if os.path.isfile(name) and os.path.getmtime(name) > os.path.getmtime(index[0]):
+                notices.warn(
+                    f"{name} is newer than the BLAST database beside it, which is what is "
+                    "searched. If it has changed, run makeblastdb again."
+                )
+            return database
     if name == "-" or os.path.exists(name):
         return format_fasta(name, molecule, notices, format)
     other: Molecule = "protein" if molecule == "nucleotide" else "nucleotide"

@@ -115,6 +115,8 @@ def translate_blastall(line: str, program: str, raw: bool, warn: Callable[[str],
     if "-ungapped" in flags and program != "blastn":
         flags.setdefault("-comp_based_stats", "F")  # BLAST+ refuses the two together
     if not raw:
+        if flags.get("-num_alignments") == "0":  # a summary alone, which a table cannot give
+            flags["-num_alignments"] = flags.get("-num_descriptions", "500")
         for flag in (*_REPORT_ONLY, "-num_descriptions"):
             flags.pop(flag, None)
     return flags

@@ -33,6 +33,6 @@ def refine_record(record: BlastRecord, refinement: Refinement) -> BlastRecord:
         kept.setdefault(number, []).append(match)
     hits = [dataclasses.replace(record[number], matches=kept[number]) for number in kept]
     if refinement.best and hits:
-        hits = [max(hits, key=lambda hit: max(match.score for match in hit))]
+        hits = [min(hits, key=lambda hit: hit.total_expect)]  # as BLAST ranks them
     first = hits[: refinement.max_hits]
     return dataclasses.replace(record, hits=first, capped=record.capped or len(first) < len(hits))
