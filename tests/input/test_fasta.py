@@ -135,6 +135,13 @@ def test_names_stay_text(read):
     assert records[1][2] == "café\tx"
 
 
+def test_a_no_break_space_in_a_name_warns(read):
+    heard = Heard()
+    assert read(">a b\xa0c\nMK\n>d\xa0e\nMK\n", heard)[1][0] == "d\xa0e"
+    assert len(heard.messages) == 1
+    assert "'d\\xa0e' holds a no-break space" in heard.messages[0]
+
+
 def test_a_short_protein_of_nucleotide_letters_is_protein(read):
     heard = Heard()
     assert read(">a\nGATTACAGCATAGGC\n", heard) == [("a", "", "", "GATTACAGCATAGGC")]

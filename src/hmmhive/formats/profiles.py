@@ -123,7 +123,9 @@ def _checked_text(text: bytes, where: str) -> bytes:
     header = [re.findall(rb"[^ \t]+", line.partition(b"#")[0]) for line in lines]
     tags = [words[0] for words in header if words]
     lengths = [b"".join(words[1:2]) for words in header if words[:1] == [b"LENG"]]
-    if not body or b"\0" in text or not re.match(rb"HMMER(?:2\.0|3/[a-f])\s", text):
+    if b"\0" in text:
+        problem = "it holds NUL bytes, so the file is damaged"
+    elif not body or not re.match(rb"HMMER(?:2\.0|3/[a-f])\s", text):
         problem = "it needs a first line such as HMMER3/f, and an HMM line"
     elif tags.count(b"ALPH") != 1 or _NEED_ALPHABET & {*tags[: tags.index(b"ALPH")]}:
         problem = "it needs one ALPH line, before its cutoffs"

@@ -126,13 +126,21 @@ def read_fasta(
     keep_case: bool = False,
 ) -> Iterator[SequenceBlock]:
     parser = core.FastaParser(keep_case)
+    odd_name = None
     for chunk in chain(filter(None, chunks), [b""]):
         residues, lengths, labels, problems = parser.feed(chunk)
         for line, record, kind, found in problems:
             cause = _cause(kind, as_text(record), as_text(found))
             notices.skip(f"{name}, line {line + first_line - 1}: {cause}")
+        if not odd_name and b"\xa0" in labels:
+            odd_name = next((n for n in labels.split(b"\0")[::3] if b"\xc2\xa0" in n), None)
         if lengths:
             yield SequenceBlock(residues, lengths, labels)
+    if odd_name:
+        notices.warn(
+            f"{name}: the name {as_text(odd_name)!r} holds a no-break space, which does not end "
+            "a name, here or in HMMER. Replace it with an ordinary space."
+        )
     if parser.gaps:
         notices.warn(f"{name}: dropped {parser.gaps:,} gap characters ('-' or '.').")
     if count := parser.nucleotide_records:
