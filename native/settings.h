@@ -44,6 +44,9 @@ struct Settings {
   // Of positions: sorted, disjoint and half-open.
   std::vector<std::pair<uint64_t, uint64_t>> ranges = {{0, uint64_t{1} << 32}};
 
+  bool selects_all() const {
+    return !member_mask && ranges.size() == 1 && !ranges[0].first && ranges[0].second > UINT32_MAX;
+  }
   std::optional<Cutoff> cutoff_of(const Profile& profile) const {
     if (cutoff < 0) return std::nullopt;
     const std::optional<Cutoff> own = profile.cutoff(cutoff);

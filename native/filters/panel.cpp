@@ -9,7 +9,7 @@ namespace {
 constexpr int kPadding = 2;  // cells of -128 that take any diagonal back to the floor
 
 struct Strip {
-  std::vector<int> members;
+  std::vector<int> members;  // longest first
   int depth = 0, tiles = 0;
   long cost = LONG_MAX;  // of a row, in vector operations
 };
@@ -29,7 +29,7 @@ class Packer {
     std::stable_sort(all.begin(), all.end(),
                      [&](int a, int b) { return profiles_[a].nodes() > profiles_[b].nodes(); });
     std::vector<Strip> best = {cheapest(all)};
-    for (int depth = kMaxDepth - 4; depth <= kMaxDepth; ++depth) {
+    for (int depth = kMaxChainedDepth - 3; depth <= kMaxChainedDepth; ++depth) {
       std::vector<Strip> strips = first_fit(all, depth);
       if (cost(strips) < cost(best)) best = std::move(strips);
     }
@@ -49,8 +49,8 @@ class Packer {
       int used = 0;
       for (int member : members) used += elements(member, depth, member == members.back());
       const int tiles = divide_up(used, width_);
-      // Shallow tiles wait for their shifts.
-      const long cost = long{tiles} * std::max(2 * depth + (tiles > 1 ? 7 : 3), 12 / depth + 4);
+      if (tiles > 1 && depth > kMaxChainedDepth) continue;
+      const long cost = long{tiles} * (2 * depth + (tiles > 1 ? 7 : 3));
       if (cost <= best.cost) best.depth = depth, best.tiles = tiles, best.cost = cost;
     }
     return best;
@@ -122,7 +122,7 @@ Panel::Panel(std::vector<Profile> profiles, const Kernels& kernels)
       elements_[member] = {begin, int(owner_.size())};
     }
     owner_.resize(first + strip.tiles * width, -1);
-    strips_.push_back({scores, strip.tiles, strip.depth});
+    strips_.push_back({scores, strip.tiles, strip.depth, profiles_[strip.members[0]].nodes()});
     scores += size_of(strip);
   }
 }

@@ -101,7 +101,12 @@ std::string ScoreSystem::build(const std::string& name, std::string_view residue
         failed);
   const OwnedHmm hmm(built);
   check(p7_hmm_SetComposition(built), failed);
+  // For a degenerate last residue, libhmmer would choose the letter's case by what lies past its
+  // array of emissions.
+  const int last = built->M, code = digital[last];
+  if (code >= kAminoAcids) sequence->dsq[last] = 0;
   check(p7_hmm_SetConsensus(built, sequence.get()), failed);
+  if (code >= kAminoAcids) built->consensus[last] = char(std::tolower(null->abc->sym[code]));
 
   std::string compiled = compile_profile(*hmm);
   const Profile profile(compiled);

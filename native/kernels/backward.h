@@ -19,7 +19,7 @@ template <int N> HIVE_INLINE void carry_deletions_down(const FloatModel& model, 
 }
 
 // A lane shorter than the pass holds zeros until its last row, where C starts it.
-// emitted[q] is M of the row below times its odds; emitted[Q] is emitted[0], shifted down.
+// Between rows, M holds its cells times their odds.
 template <int N, bool Multiply> void backward(Pass& pass) {
   using V = Quads<N>;
   const FloatModel model = pass.model;
@@ -27,8 +27,8 @@ template <int N, bool Multiply> void backward(Pass& pass) {
   const V zero = V::all(0), one = V::all(1);
   const V rescale_above = V::all(1e4f), unsafe_above = V::all(0x1.1c3792p53f);  // just below 1e16
   V* M = reinterpret_cast<V*>(pass.work);
-  V *I = M + Q, *D = I + Q, *emitted = D + Q;
-  for (int q = 0; q < Q; ++q) I[q] = emitted[q] = zero;
+  V *I = M + Q, *D = I + Q;
+  for (int q = 0; q < Q; ++q) I[q] = M[q] = zero;
   SpecialStates<N> x(pass);
   V begin = zero, own_scales = zero;
 
@@ -41,11 +41,12 @@ template <int N, bool Multiply> void backward(Pass& pass) {
     x.N_ = x.B * x.move + x.N_ * x.loop;
     const V end = x.E = x.C * x.E_to_C + x.J * x.E_to_J;
 
-    emitted[Q] = shift_down(emitted[0]);
-    V deletion = shift_down(emitted[1] * Transitions<N>(model, 1)[kDM] + end);
+    V below = shift_down(M[0]);
+    V deletion = shift_down(M[1] * Transitions<N>(model, 1)[kDM] + end);
     for (int q = Q - 1; q >= 0; --q) {
       const Transitions<N> t(model, q), next(model, q + 1);
-      const V m = emitted[q + 1], ins = I[q];
+      const V m = below, ins = I[q];
+      below = M[q];
       I[q] = ins * t[kII] + m * next[kIM];
       M[q] = ins * t[kMI] + m * next[kMM] + end;
       D[q] = deletion = m * next[kDM] + (deletion * t[kDD] + end);
@@ -74,13 +75,13 @@ template <int N, bool Multiply> void backward(Pass& pass) {
       const V m = (M[q] + deletion * t[kMD]) * factor;
       deletion = D[q];
       if (Multiply) product[q] = {product[q].M * m, product[q].I * I[q]};
-      emitted[q] = m * odds[q];
-      begin = begin + emitted[q] * t[kBM];
+      const V emitted = M[q] = m * odds[q];
+      begin = begin + emitted * t[kBM];
     }
   }
 
   begin = zero;  // row 0 sums in the other direction
-  for (int q = 0; q < Q; ++q) begin = begin + emitted[q] * Transitions<N>(model, q)[kBM];
+  for (int q = 0; q < Q; ++q) begin = begin + M[q] * Transitions<N>(model, q)[kBM];
   x.B = quad_sum(begin);
   x.N_ = x.B * x.move + x.N_ * x.loop;
   x.E = x.J = x.C = zero;

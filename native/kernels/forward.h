@@ -10,6 +10,7 @@ template <int N> HIVE_INLINE void carry_deletions_up(const FloatModel& model, Qu
   using V = Quads<N>;
   const int Q = model.quads;
   V run = D[Q - 1] * Transitions<N>(model, Q - 1)[kDD];
+#pragma GCC unroll 3
   for (int round = 0; round < 3; ++round) {
     run = shift_up(run);
     V grew = V::all(0);
@@ -20,8 +21,9 @@ template <int N> HIVE_INLINE void carry_deletions_up(const FloatModel& model, Qu
       D[q] = sum;
       run = run * Transitions<N>(model, q)[kDD];
     }
-    // From 100 nodes on, HMMER stops after a round that changed nothing.
-    if (model.nodes >= 100) run = run & quad_any(grew);
+    // From 100 nodes on, HMMER stops after a round that changed nothing. After the first, that
+    // leaves a run too small to matter anyway.
+    if (round == 1 && model.nodes >= 100) run = run & quad_any(grew);
   }
 }
 

@@ -29,8 +29,9 @@ struct Tiles {
   const int8_t* scores;  // [tile][code][depth][width]
   int count;
   int depth;
+  int longest;  // nodes of the longest profile
 };
-constexpr int kMaxDepth = 11;  // deeper tiles spill out of 16 registers
+constexpr int kMaxDepth = 13, kMaxChainedDepth = 11;  // what 16 registers hold
 constexpr int kEdgeBytes = 16;
 constexpr int kCeilingVectors = 60;
 

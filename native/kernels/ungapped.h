@@ -6,62 +6,85 @@ namespace {
 // H(i, k) = max(0, H(i-1, k-1) + score), held minus 128 so that saturation gives the floor.
 // Each register follows its diagonals: at row i, register r is at vector (r + i) % Depth of the
 // tile. Rows are unrolled Depth times, so registers rotate by name, and one shifts per row.
-template <int Depth, bool Chained> struct Diagonals {
-  Ints cells[Depth];
+template <int Depth, bool Chained, int Streams> struct Diagonals {
+  Ints cells[Streams][Depth];
   Ints best[2];
+  const int8_t* scores;
   size_t row_bytes;  // not a constant, as one multiplication beats the shifts it would become
+  const uint8_t *residue, *end;
+  ptrdiff_t second;  // how far ahead the second stream reads
+  Edge* edge;
 
-  template <int Row> HIVE_INLINE bool rows(const int8_t* scores, const uint8_t*& residue,
-                                           const uint8_t* end, Edge*& edge) {
-    const Ints* row = reinterpret_cast<const Ints*>(scores + *residue * row_bytes);
-    asm("" : "+r"(row));  // one base register, with a constant offset for each load
-    Ints& wrapping = cells[(Depth - Row) % Depth];
-    if constexpr (Chained) {
-      const Edge incoming = load_edge(edge);
-      store_edge(edge++, edge_of(wrapping));
+  template <int Row> HIVE_INLINE bool rows() {
+#pragma GCC unroll 2
+    for (int stream = 0; stream < Streams; ++stream) {
+      const Ints* row =
+          reinterpret_cast<const Ints*>(scores + residue[stream * second] * row_bytes);
+      asm("" : "+r"(row));  // one base register, with a constant offset for each load
+      Ints& wrapping = cells[stream][(Depth - Row) % Depth];
+      const Edge incoming = Chained ? load_edge(edge) : edge_i8(-128);
+      if (Chained) store_edge(edge++, edge_of(wrapping));
       wrapping = shift_in<1>(wrapping, incoming);
-    } else {
-      wrapping = shift_in<1>(wrapping, edge_i8(-128));
-    }
 #pragma GCC unroll 16
-    for (int step = 1; step <= Depth; ++step) {
-      const int q = step % Depth;
-      Ints& cell = cells[(q + Depth - Row) % Depth];
-      cell = adds_i8(cell, row[q]);
-      pin(cell);
-      best[q % 2] = max_i8(best[q % 2], cell);
-      pin(best[q % 2]);
+      for (int step = 1; step <= Depth; ++step) {
+        const int q = step % Depth, half = (q + stream) % 2;
+        Ints& cell = cells[stream][(q + Depth - Row) % Depth];
+        cell = adds_i8(cell, row[q]);
+        pin(cell);
+        best[half] = max_i8(best[half], cell);
+        pin(best[half]);
+      }
     }
     if (++residue == end) return false;
     if constexpr (Row + 1 < Depth) {
-      return rows<Row + 1>(scores, residue, end, edge);
+      return rows<Row + 1>();
     } else {
       return true;
     }
   }
+
+  // Each stream takes `length` rows.
+  static HIVE_INLINE Ints run(const int8_t* scores, Sequence sequence, int length, Edge* edges) {
+    Diagonals d;
+    d.best[0] = d.best[1] = splat_i8(-128);
+#pragma GCC unroll 32
+    for (int r = 0; r < Streams * Depth; ++r) d.cells[r / Depth][r % Depth] = splat_i8(-128);
+    d.scores = scores, d.row_bytes = Depth * kWidth, d.edge = edges;
+    d.residue = sequence.residues, d.end = d.residue + length, d.second = sequence.length - length;
+    asm("" : "+r"(d.row_bytes));
+    while (d.template rows<0>()) {
+    }
+    return max_i8(d.best[0], d.best[1]);
+  }
 };
 
-template <int Depth, bool Chained> bool sweep_tiles(const Tiles& tiles, Sequence sequence,
-                                                    const Ints* limits, int8_t offset, Ints* best,
-                                                    uint64_t* reached, Edge* edges) {
-  if (Chained) {
+// A shallow tile mostly waits for its shifts, so it takes both halves of a target at once. They
+// overlap by the longest diagonal.
+template <int Depth> HIVE_INLINE Ints single_tile(const Tiles& tiles, Sequence sequence) {
+  if constexpr (Depth <= 3) {
+    if (sequence.length > 2 * tiles.longest) {
+      const int half = (sequence.length + tiles.longest) / 2;
+      return Diagonals<Depth, false, 2>::run(tiles.scores, sequence, half, nullptr);
+    }
+  }
+  return Diagonals<Depth, false, 1>::run(tiles.scores, sequence, sequence.length, nullptr);
+}
+
+template <int Depth>
+__attribute__((noinline)) bool sweep_tiles(const Tiles& tiles, Sequence sequence,
+                                           const Ints* limits, int8_t offset, Ints* best,
+                                           uint64_t* reached, Edge* edges) {
+  if (tiles.count == 1) {
+    *best = single_tile<Depth>(tiles, sequence);
+  } else if constexpr (Depth <= kMaxChainedDepth) {
     for (int i = 0; i < sequence.length; ++i) store_edge(edges + i, edge_i8(-128));
+    for (int tile = 0; tile < tiles.count; ++tile) {
+      const int8_t* scores = tiles.scores + size_t(tile) * kCodes * Depth * kWidth;
+      best[tile] = Diagonals<Depth, true, 1>::run(scores, sequence, sequence.length, edges);
+    }
   }
   uint64_t any = 0;
   for (int tile = 0; tile < tiles.count; ++tile) {
-    const int8_t* scores = tiles.scores + size_t(tile) * kCodes * Depth * kWidth;
-    Diagonals<Depth, Chained> diagonals;
-    diagonals.row_bytes = Depth * kWidth;
-    asm("" : "+r"(diagonals.row_bytes));
-    diagonals.best[0] = diagonals.best[1] = splat_i8(-128);
-#pragma GCC unroll 16
-    for (Ints& cell : diagonals.cells) cell = splat_i8(-128);
-    const uint8_t* residue = sequence.residues;
-    const uint8_t* end = residue + sequence.length;
-    Edge* edge = edges;
-    while (diagonals.template rows<0>(scores, residue, end, edge)) {
-    }
-    best[tile] = max_i8(diagonals.best[0], diagonals.best[1]);
     const uint64_t below = greater_i8(adds_i8(limits[tile], splat_i8(offset)), best[tile]);
     any |= reached[tile] = ~below & (~uint64_t{0} >> (64 - kWidth));
   }
@@ -76,9 +99,8 @@ template <int Depth = kMaxDepth> bool ungapped(const Tiles& tiles, Sequence sequ
       return ungapped<Depth - 1>(tiles, sequence, limits, offset, best, reached, edges);
     }
   }
-  const auto sweep = tiles.count > 1 ? sweep_tiles<Depth, true> : sweep_tiles<Depth, false>;
-  return sweep(tiles, sequence, reinterpret_cast<const Ints*>(limits), offset,
-               reinterpret_cast<Ints*>(best), reached, static_cast<Edge*>(edges));
+  return sweep_tiles<Depth>(tiles, sequence, reinterpret_cast<const Ints*>(limits), offset,
+                            reinterpret_cast<Ints*>(best), reached, static_cast<Edge*>(edges));
 }
 
 int ceiling(long rounds) {

@@ -111,19 +111,25 @@ void Comparison::compile(size_t query, const QueryCompiler& compiler) {
 void Comparison::count_sequences() {
   Counts counts = {};
   for (size_t index = begin_; index < end_; ++index) {
-    const uint64_t count = copies(0, index).first;
+    const uint64_t count = copies(index);
     counts[kTargets] += count, counts[kTargetLength] += count * (*sequences_)[index].length;
   }
   for (PartialWriter& partial : partials_) partial.counts = counts;
 }
 
-std::pair<uint32_t, uint32_t> Comparison::copies(size_t profile, size_t sequence) const {
-  if (scanned_) return {1, uint32_t(profile)};
-  uint32_t count = 0, first = 0;
-  sequences_->selected(sequence, settings_, [&](uint32_t position) {
-    if (!count++) first = position;
-  });
-  return {count, first};
+uint32_t Comparison::copies(size_t sequence) const {
+  if (scanned_ || settings_.selects_all()) return sequences_->copy_count(sequence);
+  uint32_t count = 0;
+  sequences_->selected(sequence, settings_, [&](uint32_t) { ++count; });
+  return count;
+}
+
+uint32_t Comparison::position(size_t profile, size_t sequence) const {
+  if (scanned_) return uint32_t(profile);
+  uint32_t first = UINT32_MAX;
+  sequences_->selected(sequence, settings_,
+                       [&](uint32_t position) { first = std::min(first, position); });
+  return first;
 }
 
 void Comparison::start_sweeps() {
@@ -163,7 +169,7 @@ void Comparison::sweep(Run& run, size_t index) {
   const size_t end = sequences_->cut(begin_, end_, index + 1, run.sweeps);
   for (size_t s = sequences_->cut(begin_, end_, index, run.sweeps); s < end && !job_.stop(); ++s) {
     const Sequence sequence = (*sequences_)[s];
-    if (!sequence.length || !copies(0, s).first) continue;
+    if (!sequence.length || !copies(s)) continue;
     sweep.run(sequence, msv_move_cost(sequence.length), [&](int member, int best_diagonal) {
       candidates[member].push_back({uint32_t(s), sequence, best_diagonal});
     });
@@ -188,7 +194,7 @@ void Comparison::keep(size_t profile, const std::vector<Candidate>& candidates) 
   for (const Candidate& candidate : candidates) {
     if (candidate.passed < kPastMsv) continue;
     Counts& counts = partials_[query_of(profile, candidate.id)].counts;
-    const uint32_t count = copies(profile, candidate.id).first;
+    const uint32_t count = copies(candidate.id);
     for (int filter = kPastMsv; filter <= candidate.passed; ++filter) counts[filter] += count;
     if (candidate.passed < kPastViterbi) continue;
     waiting.survivors.push_back(candidate);
@@ -205,17 +211,17 @@ void Comparison::finish(size_t index, std::vector<Candidate> survivors) {
   Outcomes outcomes;
   outcomes.passed_forward = [this, index](uint32_t s) {
     const std::lock_guard lock(mutex_);
-    partials_[query_of(index, s)].counts[kPastForward] += copies(index, s).first;
+    partials_[query_of(index, s)].counts[kPastForward] += copies(s);
   };
   outcomes.hit = [this, index](uint32_t s, const Hit& hit) {
     const Threshold threshold = settings_.thresholds(settings_.cutoff_of(profile(index))).report;
-    if (!threshold.admits(hit.bits, hit.log_pvalue, settings_.running_Z(copies(index, s).second)))
+    if (!threshold.admits(hit.bits, hit.log_pvalue, settings_.running_Z(position(index, s))))
       return;
     const std::lock_guard lock(mutex_);
     partials_[query_of(index, s)].add(scanned_ ? uint32_t(index) : sequences_->first_id() + s, hit);
   };
   outcomes.failed = [this, index](uint32_t s, const std::string& cause) {
-    const std::string target = std::to_string(copies(index, s).second + 1);
+    const std::string target = std::to_string(position(index, s) + 1);
     const std::lock_guard lock(mutex_);
     partials_[query_of(index, s)].error = "against entry " + target + " of the database, " + cause;
   };

@@ -56,8 +56,9 @@ class Comparison {
   size_t query_of(size_t profile, size_t sequence) const {
     return scanned_ ? sequence : query_of_profile_[profile];
   }
-  // How many targets a pair stands for, and the position of the first.
-  std::pair<uint32_t, uint32_t> copies(size_t profile, size_t sequence) const;
+  // How many selected targets a sequence stands for, and the position of a pair's first target.
+  uint32_t copies(size_t sequence) const;
+  uint32_t position(size_t profile, size_t sequence) const;
 
   const Settings settings_;
   const Profiles* scanned_ = nullptr;

@@ -9,7 +9,7 @@ namespace hive {
 namespace {
 
 // Lanes are added while the matrix stays within about a core's share of the last cache.
-constexpr size_t kWideMatrixBytes = 24 << 20;
+constexpr size_t kWideMatrixBytes = 16 << 20;
 
 struct Target : Candidate {
   float forward_nats = 0;

@@ -46,6 +46,7 @@ class Sequences {
   // Where part `index` of `count` starts, among parts of [begin, end) with nearly equal residues.
   size_t cut(size_t begin, size_t end, size_t index, size_t count) const;
 
+  uint32_t copy_count(size_t index) const { return copy_starts_[index + 1] - copy_starts_[index]; }
   // Visits the position of each copy that the settings select, in ascending order.
   template <class Visit> void selected(size_t index, const Settings& settings, Visit visit) const {
     const auto& ranges = settings.ranges;

@@ -39,12 +39,21 @@ template <int N> struct Quads {
 
   Part part[kParts];
 
+  // Copies go part by part: GCC would otherwise move the whole through the stack.
+  Quads() = default;
+  HIVE_INLINE Quads(const Quads& other) { *this = other; }
+  HIVE_INLINE Quads& operator=(const Quads& other) {
+    part[0] = other.part[0];
+    if constexpr (kParts == 2) part[1] = other.part[1];
+    return *this;
+  }
+
   template <class PartOf> static HIVE_INLINE Quads make(PartOf part_of) {
-    if constexpr (kParts == 1) {
-      return {{part_of(0)}};
-    } else {
-      return {{part_of(0), part_of(1)}};
-    }
+    static_assert(kParts <= 2);
+    Quads made;
+    made.part[0] = part_of(0);
+    if constexpr (kParts == 2) made.part[1] = part_of(1);
+    return made;
   }
   template <class QuadOf> static HIVE_INLINE Quads gather(QuadOf quad_of) {
     return make([&](int p) { return joined<kPerPart>(p * kPerPart, quad_of); });
