@@ -3,6 +3,7 @@
 python benchmarks/daemon.py [search] [scan] [memory] [start] [load]      (default: all)
 """
 
+import os
 import statistics
 import sys
 import time
@@ -40,6 +41,18 @@ def ask_each(daemon: Daemon, requests: Sequence[bytes]) -> tuple[list[float], li
             client.send(text)
             replies.append(client.receive_raw())
             seconds.append(time.perf_counter() - start)
+    return seconds, [Reply.decode(*reply) for reply in replies]
+
+
+def ask_at_once(daemon: Daemon, requests: Sequence[bytes]) -> tuple[float, list[Reply]]:
+    """Each on a new connection of its own."""
+    with ExitStack() as stack:
+        start = time.perf_counter()
+        clients = [stack.enter_context(daemon.connect()) for _ in requests]
+        for client, text in zip(clients, requests, strict=True):
+            client.send(text)
+        replies = [client.receive_raw() for client in clients]
+        seconds = time.perf_counter() - start
     return seconds, [Reply.decode(*reply) for reply in replies]
 
 
@@ -88,9 +101,12 @@ def sequences(table: RatioTable, processes: Processes, folder: Path, parts: Sequ
         command = [*HMMHIVE, "search", "--cpu", 1, *outputs, DATA / "pf20.hmm", built]
         direct = common.measure(command).wall
         for name in ours:
-            work, seconds = f"pf20.hmm x sprot, {name}", sum(times[name])
+            work, seconds = f"pf20 x sprot, one by one, {name}", sum(times[name])
             table.add(work, "hmmpgmd", sum(times["hmmpgmd"]), seconds)
             table.add(work, "hmmhive search", direct, seconds, 0.9)
+            seconds, replies = ask_at_once(daemons[name], requests)
+            assert not any(reply.status for reply in replies)
+            table.add(f"pf20 x sprot, all at once, {name}", "hmmhive search", direct, seconds, 0.9)
     if "memory" in parts:
         daemons["one process"].master.close()  # or it would take a share of the mapped file
         theirs, mine = pss_mb(daemons["hmmpgmd"]), pss_mb(daemons["master and worker"])
@@ -122,11 +138,7 @@ def load(name: str, daemon: Daemon) -> None:
     assert sum(map(bool, expected)) > 50
     memory, start = [], time.perf_counter()
     for _ in range(50):
-        with ExitStack() as stack:
-            clients = [stack.enter_context(daemon.connect()) for _ in requests]
-            for client, text in zip(clients, requests, strict=True):
-                client.send(text)
-            replies = [client.receive() for client in clients]
+        replies = ask_at_once(daemon, requests)[1]
         assert [(reply.status, reply.hits) for reply in replies] == [(0, h) for h in expected]
         family = (p for process in (daemon.master, *daemon.workers) for p in process.family())
         memory.append(sum(common.private_mb(process.pid) for process in family))
@@ -143,6 +155,7 @@ def main() -> None:
     print(common.hardware(), "\n")
     table = RatioTable()
     with common.scratch() as folder:
+        os.environ.update(HMMHIVE_KEY=str(folder / "key"), XDG_CACHE_HOME=str(folder))
         processes = Processes(folder)
         try:
             if {"search", "memory", "start"} & set(parts):

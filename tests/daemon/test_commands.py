@@ -33,6 +33,7 @@ def test_a_worker_before_its_master_with_hmmpgmds_log_and_pid_files(processes, d
     assert lines == [("Handling", lines[0][1]), ("Pending", lines[0][1])]
     assert (tmp_path / "master.pid").read_text() == f"{master.pid}\n"
     assert (tmp_path / "worker.pid").read_text() == f"{worker.pid}\n"
+    assert {process.name() for process in master.family() + worker.family()} == {"hmmpgmd"}
     assert set(master.listening()) == {("0.0.0.0", port), ("0.0.0.0", worker_port)}
     assert Daemon(master, port).ask(data.quick).hits
     assert json.loads(hmmhive("status", f"127.0.0.1:{port}", "--json").stdout)["threads"] == 1

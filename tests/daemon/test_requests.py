@@ -1,6 +1,7 @@
 """Option lines and queries, read without a server."""
 
 import random
+import tracemalloc
 
 import pyhmmer
 import pytest
@@ -140,6 +141,26 @@ PIECES = [
 )
 def test_any_request_is_read_or_refused(start, pieces):
     read_or_refuse(start + b"".join(pieces) + b"\n")
+
+
+@pytest.mark.parametrize(
+    ("start", "filler", "end"),
+    [
+        (b"@--seqdb 1\n>q\n", b"AC\n", b""),
+        (b"@--seqdb 1 ", b"ab ", b"\n>q\nA\n"),
+        (b"@--seqdb 1 ", b'"a"', b"\n>q\nA\n"),
+        (b"@--seqdb 1 --seqdb_ranges ", b"1, ", b"\n>q\nA\n"),
+        (b"@--seqdb 1\nHMMER3/f\n", b"ab\n", b""),
+    ],
+)
+def test_refusing_millions_of_small_pieces_takes_a_few_copies_of_the_text(start, filler, end):
+    text = start + filler * 2_100_000 + end
+    tracemalloc.start()
+    try:
+        assert not read_or_refuse(text)
+        assert tracemalloc.get_traced_memory()[1] < 8 * len(text)
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_damaged_profile_is_read_or_refused(data):

@@ -1,10 +1,14 @@
-"""The command lines of hmmpgmd and hmmpgmd_shard, over our master and worker."""
+"""The command lines of hmmpgmd and hmmpgmd_shard, over our master and worker.
+
+A worker's supervisor stays for as long as the worker, so only the master imports the engine.
+"""
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
@@ -13,15 +17,15 @@ from hmmhive.cli.common import warn
 from hmmhive.cluster.settings import MAX_SHARDS, ClusterOptions, WorkerOptions
 from hmmhive.cluster.supervisor import run_worker
 from hmmhive.daemon import DEFAULT_CLIENT_PORT, DEFAULT_WORKER_PORT
-from hmmhive.daemon.lifecycle import Daemon, bind, say
+from hmmhive.daemon.log import say
 from hmmhive.daemon.settings import SETTINGS, DaemonSettings
-from hmmhive.database import Database, ProfileDatabase, open_database
-from hmmhive.engine.machine import available_cores
-from hmmhive.engine.msa import HMMER_VERSION
 from hmmhive.engine.options import Range
 from hmmhive.errors import HmmhiveError, InputError, OptionError
 from hmmhive.getopts import Flag
 from hmmhive.notices import Notices
+
+if TYPE_CHECKING:
+    from hmmhive.database import Database
 
 CONFIG_FILE = Path("/etc/hmmpgmd.conf")
 
@@ -81,6 +85,8 @@ def _command(program: str, flags: Sequence[Flag]) -> click.Command:
         if "-h" in given or "--help" in given:
             click.echo(_help(program, flags), nl=False)
             return 0
+        with suppress(OSError):  # on Linux, for scripts that find the daemon by its name
+            Path("/proc/self/comm").write_text(program)
         if "--pid" in given:
             _write_pid(given["--pid"])
         return _be_master(given) if "--master" in given else _be_worker(given)
@@ -130,6 +136,8 @@ def _parse(flags: Sequence[Flag], words: list[str]) -> dict[str, Any]:
 
 
 def _help(program: str, flags: Sequence[Flag]) -> str:
+    from hmmhive.engine.msa import HMMER_VERSION
+
     return f"""# {program} :: serve searches from databases kept in memory
 # HMMER {HMMER_VERSION} compatible; this is hmmhive {__version__}
 Usage: {program} [options]
@@ -152,6 +160,8 @@ def _write_pid(path: str) -> None:
 
 
 def _be_master(given: dict[str, Any]) -> int:
+    from hmmhive.daemon.lifecycle import Daemon, bind
+
     by_name = {name: given.get(setting.flag) for name, setting in SETTINGS.items()}
     settings = DaemonSettings.from_given(by_name, os.environ)
     address = given.get("--bind", _EVERY_ADDRESS)
@@ -171,8 +181,10 @@ def _be_master(given: dict[str, Any]) -> int:
     return 0
 
 
-def _open(flag: str, path: str, kind: Literal["sequences", "profiles"]) -> Database:
+def _open(flag: str, path: str, kind: Literal["sequences", "profiles"]) -> "Database":
     """Strictly: a skipped record would shift the ids of all later ones in the clients' maps."""
+    from hmmhive.database import ProfileDatabase, open_database
+
     database = open_database(path, notices=Notices(strict=True, warn=warn), expect=kind)
     if isinstance(database, ProfileDatabase) != (kind == "profiles"):
         raise InputError(f"{flag} {path}: it holds no {kind}. Are --seqdb and --hmmdb swapped?")
@@ -183,7 +195,7 @@ def _be_worker(given: dict[str, Any]) -> int:
     options = WorkerOptions(
         given["--worker"],
         given.get("--wport", DEFAULT_WORKER_PORT),
-        cpu=min(given.get("--cpu", _DEFAULT_CPU), available_cores()),
+        cpu=min(given.get("--cpu", _DEFAULT_CPU), os.cpu_count() or 1),
         key=_key(given),
     )
     return run_worker(options, on_ready=lambda: say("Data loaded into memory. Worker is ready."))

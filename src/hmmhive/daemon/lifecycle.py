@@ -2,33 +2,26 @@
 
 import asyncio
 import logging
-import os
 import resource
 import signal
 import socket
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from dataclasses import dataclass
 
-from hmmhive.cluster.settings import ClusterOptions, WorkerEvent, format_address
+from hmmhive.cluster.settings import ClusterOptions, format_address
+from hmmhive.daemon.log import log_worker, say
 from hmmhive.daemon.server import MAX_TURNED_AWAY, Server
 from hmmhive.daemon.settings import DaemonSettings
 from hmmhive.database import Database
 from hmmhive.errors import HmmhiveError
-from hmmhive.service import Service, open_service
+from hmmhive.service import Limits, Service, open_service
 
 _BACKLOG = 1024
 _OTHER_FILES = 2048  # databases, workers and HTTP clients
 _LAST_REPLY_SECONDS = 2
 
 Http = Callable[[Service], AbstractAsyncContextManager[str]]
-
-
-def say(line: str) -> None:
-    """The log is standard output, as hmmpgmd's is. Losing its reader does not stop the server."""
-    with suppress(OSError):
-        os.write(1, f"{line}\n".encode(sys.getfilesystemencoding(), "backslashreplace"))
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -85,9 +78,9 @@ class Daemon:
             self.databases,
             cpu=self.cpu,
             max_memory=self.max_memory,
-            limits=self.settings.service_limits,
+            limits=Limits(self.settings.max_queued, self.settings.max_search_time),
             cluster=self.cluster,
-            on_event=_log_worker,
+            on_event=log_worker,
         ) as service:
             server = Server(service, self.settings, shut_down)
             async with AsyncExitStack() as stack:
@@ -121,12 +114,6 @@ class Daemon:
             say(f"Listening for clients on {format_address(host, port)}")
         if self.cluster is not None:
             say(f"Listening for workers on {format_address(self.cluster.bind, self.cluster.port)}")
-
-
-def _log_worker(event: WorkerEvent) -> None:
-    """Start-up scripts wait for hmmpgmd's two lines."""
-    verb = {"connected": "Handling", "ready": "Pending"}.get(event.kind)
-    say(f"{verb} worker {event.host} ({event.number})" if verb else str(event))
 
 
 def _allow_open_files(wanted: int) -> None:

@@ -10,7 +10,8 @@ from hmmhive.errors import OptionError
 from hmmhive.getopts import CommandLine, Flag
 
 _LAST_POSITION = 2**32
-_MAX_WORDS = 200  # there are 44 options, and none may be repeated
+_MAX_RANGES = 2_000_000
+_MAX_WORDS = 200  # more than all options with their values, and none may be repeated
 
 _POSITIVE: Range = ("above 0", lambda n: n > 0)
 FLAGS = [
@@ -47,7 +48,7 @@ class OptionLine:
 
 def read_option_line(line: str, *, sequence_query: bool) -> OptionLine:
     """What the server makes of a line. Anything wrong raises `OptionError`."""
-    parsed = parse_words(_separate(getopts.split_words(_SPACE_IN_LIST.sub(",", line))))
+    parsed = parse_words(_separate(_split(line)))
     values, given = parsed.values, parsed.search_options()
     if "mxfile" in given:
         raise OptionError("--mxfile would read a file on the server. Choose a matrix with --mx.")
@@ -74,9 +75,17 @@ def parse_words(words: Iterable[str]) -> CommandLine:
     return parsed
 
 
+def _split(line: str) -> list[str]:
+    """Count before splitting: millions of pieces take far more memory than their text."""
+    if line.count(",") > _MAX_RANGES:
+        raise OptionError(f"--seqdb_ranges takes at most {_MAX_RANGES:,} ranges. Join neighbours.")
+    line = _SPACE_IN_LIST.sub(",", line)
+    if len(line.split(maxsplit=_MAX_WORDS)) > _MAX_WORDS or line.count('"') > 2 * _MAX_WORDS:
+        raise OptionError(f"the line has over {_MAX_WORDS} words. Is its line break missing?")
+    return getopts.split_words(line)
+
+
 def _separate(words: list[str]) -> Iterator[str]:
-    if len(words) > _MAX_WORDS:
-        raise OptionError(f"the line has {len(words):,} words. Is its line break missing?")
     for word in words:
         pieces: list[str] = []
         end = 0

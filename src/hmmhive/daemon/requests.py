@@ -84,7 +84,7 @@ def _read_sequence(text: bytes) -> Query:
     record = _RECORD.fullmatch(text)
     if record is None:
         raise Refusal(Status.BAD_FORMAT, "Error parsing FASTA sequence")
-    letters = b"".join(record[2].split())
+    letters = record[2].translate(None, b" \t\r\n")
     if not letters:
         raise Refusal(Status.BAD_FORMAT, "Error zero length FASTA sequence")
     quiet = Notices(strict=True, warn=lambda _: None)

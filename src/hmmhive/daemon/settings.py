@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from hmmhive.errors import OptionError
-from hmmhive.service import Limits
 from hmmhive.sizes import parse_size
 
 REPLY_FORMATS = ("3.4", "3.1")
@@ -86,10 +85,8 @@ class DaemonSettings:
     max_stall_time: float = _setting(
         "SECONDS", 60, "Close a connection that stops this long within a request or a reply."
     )
-    max_queued: int = _setting("N", Limits.max_queued, "Most searches waiting, of all clients.")
-    max_search_time: float = _setting(
-        "SECONDS", Limits.max_search_seconds, "Stop a search that has run this long."
-    )
+    max_queued: int = _setting("N", 10_000, "Most searches waiting, of all clients.")
+    max_search_time: float = _setting("SECONDS", 3600, "Stop a search that has run this long.")
     drain_time: float = _setting("SECONDS", 60, "How long a stopping server lets searches finish.")
 
     def __post_init__(self) -> None:
@@ -108,10 +105,6 @@ class DaemonSettings:
             elif environment.get(setting.variable):
                 values[name] = setting.convert(environment[setting.variable], setting.variable)
         return cls(**values)
-
-    @property
-    def service_limits(self) -> Limits:
-        return Limits(self.max_queued, self.max_search_time)
 
 
 SETTINGS = {f.name: Setting(f.name, *f.metadata["setting"]) for f in fields(DaemonSettings)}
