@@ -91,7 +91,6 @@ def test_limits_of_size(guarded):
 
     assert "--max-queries" in refusal(post(input=HEMOGLOBIN * 4), 422)
     assert "--max-query-length" in refusal(post(input="M" * 3001), 422)
-    assert "calibration" in refusal(post(EfL=100_000, EfN=100_000), 422)
     assert "--max-body-mb" in refusal(post(input="A" * 10**6), 413)
     chunks = iter([json.dumps(SEARCH).encode(), b" " * 10**6])
     unannounced = guarded.http.post(

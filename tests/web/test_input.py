@@ -128,6 +128,11 @@ def test_aligned_fasta_can_be_read_either_way(server):
     assert inspect(database="domains") == ("hmmscan", "multi_sequence", 2)
 
 
+def test_hmmsearch_takes_an_alignment_without_gaps(server):
+    job = server.run("hmmsearch", f">a\n{RESIDUES}\n>b\nM{RESIDUES[1:]}\n", "globins")
+    assert server.get(f"/search/{job}")["input_type"] == "msa"
+
+
 def test_names_stay_text(server):
     job = server.run("phmmer", f'>../é"\\;%0d蛋.exe\n{RESIDUES}', "odd")
     described = {

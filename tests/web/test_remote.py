@@ -1,9 +1,10 @@
 """A served database gives the same results and files as a local one."""
 
 import dataclasses
+from base64 import b64encode
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hmmhive
@@ -54,7 +55,7 @@ def test_python_results_equal_the_local_ones(server, web_files, tmp_path):
         assert remote == local
         assert len(remote[0])
     remote, local = (
-        [timeless(found.result) for found in hmmhive.iterate(EXAMPLES / "globins.hmm", database, 2)]
+        [found.result._records for found in hmmhive.iterate(EXAMPLES / "globins.hmm", database, 2)]
         for database in (f"{server.url}/globins", web_files["globins"])
     )
     assert remote == local
@@ -106,13 +107,24 @@ def test_a_client_that_goes_cancels_its_search(server, processes):
         ({"residues": "/w=="}, {}, "amino acid"),
         ({"residues": "not Base64"}, {}, "Base64"),
         ({"kind": "profile"}, {}, "neither"),
-        ({"kind": "profile", "hmm": "AAAAAAAA"}, {}, "profile"),
+        ({"kind": "profile", "hmm": b64encode(b">x\nMKV").decode()}, {}, "binary format"),
     ],
 )
 def test_the_server_does_not_trust_a_client(server, query, fields, words):
     valid = wire.query_as_json(hmmhive.Query.from_sequence("q", "MKV"))
     body = {"version": wire.VERSION, "queries": [valid | query], "options": {}, **fields}
     assert words in refusal(server.http.post("/stream/globins", json=body), 422)
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 20) | st.integers(-150, -5), st.binary(min_size=1, max_size=4))
+def test_a_damaged_profile_is_searched_or_refused(server, place, damage):
+    (hmm,) = hmmhive.open_database(EXAMPLES / "globins.hmm")
+    query = hmmhive.Query.from_hmm(hmm)
+    damaged = query.hmm[:place] + damage + query.hmm[place + len(damage) :]
+    sent = wire.query_as_json(dataclasses.replace(query, hmm=damaged))
+    body = {"version": wire.VERSION, "queries": [sent], "options": {}}
+    assert server.http.post("/stream/odd", json=body).status_code in (200, 422)
 
 
 @given(st.lists(st.binary(max_size=30)), st.integers(1, 40), st.integers(0, 8))

@@ -22,10 +22,11 @@ def start(server, query, **fields):
 
 @pytest.mark.parametrize("at_once", [True, False])
 def test_three_rounds_equal_jackhmmer(server, samples, transporter, tmp_path, at_once):
-    theirs = run_hmmer("jackhmmer", transporter, samples.proteins, ["-N", 3], tmp_path)
+    flags = ["-N", 3, "--incE", 1e-30]
+    theirs = run_hmmer("jackhmmer", transporter, samples.proteins, flags, tmp_path)
     report = theirs["-o"].read_text()
     gained = [int(n) for n in re.findall(r"New targets included: +(\d+)", report)]
-    job, rounds = start(server, transporter, iterations=3 if at_once else 1)
+    job, rounds = start(server, transporter, incE=1e-30, iterations=3 if at_once else 1)
     while len(rounds) < len(gained):
         server.run("jackhmmer", rounds[-1]["id"])
         rounds = server.get(f"/result/{job}")

@@ -31,6 +31,11 @@ Owner = Annotated[str, Cookie(alias="hmmhive_owner", include_in_schema=False)]
 _JOB_ID = re.compile(r"\s*([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\s*", re.IGNORECASE)
 _OWNER = re.compile(r"[0-9a-f]{32}")
 _JOBS_LISTED = 500
+# With PlainTextResponse as the class, the description would give errors as text too.
+_TEXT: dict[str, Any] = {
+    "response_class": Response,
+    "responses": {200: {"content": {"text/plain": {}}}},
+}
 
 
 @router.get("/search/databases")
@@ -38,7 +43,7 @@ async def list_databases(jobs: AllJobs) -> list[schema.DatabaseInfo]:
     return [_database_info(jobs, name) for name in jobs.service.databases]
 
 
-@router.get("/search/databases/{database}/example", response_class=PlainTextResponse)
+@router.get("/search/databases/{database}/example", **_TEXT)
 async def get_example(database: str, jobs: AllJobs) -> PlainTextResponse:
     """A query, as FASTA, that is made from the database and so has hits in it."""
     return PlainTextResponse(await heavy(_example, named_database(jobs, database)))
@@ -133,7 +138,7 @@ async def get_job(job: AwaitedJob, jobs: AllJobs) -> dict[str, Any]:
     }
 
 
-@router.get("/search/{id}/query", response_class=PlainTextResponse)
+@router.get("/search/{id}/query", **_TEXT)
 async def get_input(job: TheJob, jobs: AllJobs) -> PlainTextResponse:
     """The input as it was sent or, for one query of several, that query as FASTA or a profile."""
     if job.parent and job.algo != "jackhmmer":

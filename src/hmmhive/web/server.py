@@ -15,6 +15,7 @@ from hmmhive.web.settings import WebSettings
 from hmmhive.web.store import JobStore
 
 _BACKLOG = 2048
+_MOST_CONNECTIONS = 1500  # past it, 503; the rest of the open files are for workers and the store
 _DOWNLOAD_GRACE_SECONDS = 10
 
 
@@ -40,6 +41,7 @@ async def serve(service: Service, settings: WebSettings) -> AsyncIterator[str]:
             access_log=False,  # an address in it would be the key to someone's result
             server_header=False,
             backlog=_BACKLOG,
+            limit_concurrency=_MOST_CONNECTIONS,
             timeout_keep_alive=75,
             timeout_graceful_shutdown=_DOWNLOAD_GRACE_SECONDS,
         )

@@ -8,7 +8,6 @@ from platformdirs import user_state_path
 
 from hmmhive.errors import OptionError
 
-MAX_CALIBRATION_RESIDUES = 2_000_000  # 50 times HMMER's; a thread does nothing else meanwhile
 MAX_PAGE_SIZE = 10_000
 MAX_ROUNDS = 20
 MAX_WAIT_SECONDS = 600

@@ -19,15 +19,16 @@ from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request, program_for
 from hmmhive.engine.results import Result, Statistics
 from hmmhive.errors import HmmhiveError, InputError, OptionError, QueryError
-from hmmhive.formats.profiles import from_binary
+from hmmhive.formats.profiles import read_profiles
 from hmmhive.formats.sequences import digitize, spell
+from hmmhive.formats.source import Source
 from hmmhive.remote import wire
 from hmmhive.service import Search
 from hmmhive.web.context import AllJobs, Client, heavy, named_database
 from hmmhive.web.jobs import Jobs
 from hmmhive.web.refusal import Refusal
 from hmmhive.web.runner import QUERIES_IN_QUEUE, search_patiently
-from hmmhive.web.submission import check_calibration, check_limits, unsearchable
+from hmmhive.web.submission import check_limits, unsearchable
 
 router = APIRouter(tags=["remote client"])
 
@@ -94,7 +95,6 @@ def _read(body: StreamRequest, database: Database) -> tuple[list[Query], Request
         raise OptionError("mxfile needs matrix_text: this server reads no file for a client.")
     options: dict[str, Any] = {**body.options, "matrix_text": body.matrix_text}
     request = Request(SearchOptions(**options), alignments=body.alignments)
-    check_calibration(request.options)
     try:
         queries = [wire.query_from_json(vars(query)) for query in body.queries]
     except ValueError as error:
@@ -108,7 +108,7 @@ def _read(body: StreamRequest, database: Database) -> tuple[list[Query], Request
 
 def _verified(query: Query) -> Query:
     """The engine trusts a `Query`, so one from the network is read again from its content."""
-    built = Query.from_hmm(from_binary(query.hmm)) if query.hmm else None
+    built = _profile(query) if query.hmm else None
     if query.kind == "profile" and built:
         return dataclasses.replace(built, label=query.label)
     if query.kind == "profile" or digitize(spell(query.residues), query.name) != query.residues:
@@ -117,6 +117,14 @@ def _verified(query: Query) -> Query:
         raise InputError(f"query {query.name} differs in length from its profile.")
     hmm = built.hmm if built else b""
     return Query("sequence", len(query.residues), query.label, query.residues, hmm)
+
+
+def _profile(query: Query) -> Query:
+    """Through the reader of files, which keeps from libhmmer what would crash it."""
+    source = Source.from_bytes(query.hmm, f"query {query.name}", max_bytes=len(query.hmm))
+    if source.content != "binary profiles":
+        raise InputError(f"query {query.name} is not a profile in HMMER's binary format.")
+    return Query.from_hmm(next(read_profiles(source)))
 
 
 async def _frames(

@@ -5,7 +5,6 @@ from itertools import islice
 from typing import Any, Literal
 
 from hmmhive.database import Database, ProfileDatabase
-from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query, parse_queries
 from hmmhive.engine.request import Request, program_for
 from hmmhive.errors import HmmhiveError, InputError, OptionError
@@ -13,7 +12,7 @@ from hmmhive.notices import Notices
 from hmmhive.web.parameters import SearchRequest, options_of, refinement_of
 from hmmhive.web.refusal import Refusal, bad_field
 from hmmhive.web.schema import Algorithm, InputType
-from hmmhive.web.settings import MAX_CALIBRATION_RESIDUES, WebSettings
+from hmmhive.web.settings import WebSettings
 from hmmhive.web.store import Job, query_part
 
 Entries = list[tuple[Job, dict[str, bytes]]]
@@ -90,6 +89,9 @@ def read_submission(
     if not queries:
         causes = [w.removesuffix(" The record is skipped.") for w in warnings if notices.skipped]
         raise bad_field("input", " ".join(causes[:3]) or "the input holds no query.")
+    ungapped_alignment = len(queries) > 1 and len({query.length for query in queries}) == 1
+    if asked == "hmmsearch" and ungapped_alignment and queries[0].residues and not body.format:
+        return read_submission(asked, body.model_copy(update={"format": "afa"}), database, settings)
     check_limits(queries, settings)
     program = program_for(queries[0], database)
     if asked not in ("auto", "jackhmmer", program):
@@ -101,9 +103,7 @@ def read_submission(
     parameters = body.resolved(algo)
     try:
         refinement_of(parameters)
-        options = options_of(parameters)
-        check_calibration(options)
-        Request(options).check(queries, database)
+        Request(options_of(parameters)).check(queries, database)
     except HmmhiveError as error:
         raise unsearchable(error, database, body.database or "") from error
     if len(warnings) > _MOST_WARNINGS:
@@ -124,15 +124,6 @@ def check_limits(queries: list[Query], settings: WebSettings) -> None:
                 "input",
                 f"query {query.name} has length {query.length:,}; this server's limit is "
                 f"{settings.max_query_length:,} (--max-query-length).",
-            )
-
-
-def check_calibration(options: SearchOptions) -> None:
-    for stage in ("Em", "Ev", "Ef"):
-        if getattr(options, f"{stage}L") * getattr(options, f"{stage}N") > MAX_CALIBRATION_RESIDUES:
-            raise OptionError(
-                f"--{stage}L times --{stage}N is over {MAX_CALIBRATION_RESIDUES:,}, "
-                "a server's limit for calibration. Lower one of them."
             )
 
 
