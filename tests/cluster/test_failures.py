@@ -46,9 +46,9 @@ def slow(cases):
 
 
 def endless(samples):
-    """Minutes of work."""
+    """A minute or more of work."""
     residues = "".join(residues for _, residues in read_fasta(samples.proteins))[:30_000]
-    return request("--seqdb 1 --EmN 100000 --EvN 100000 --EfN 100000", fasta(("long", residues)))
+    return request("--seqdb 1 --EfL 100000 --EfN 100", fasta(("long", residues)))
 
 
 def tasks(cluster, name=None):

@@ -8,6 +8,8 @@ import os
 import re
 import secrets
 import ssl
+import subprocess
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -32,7 +34,8 @@ def create_key(path: Path) -> None:
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".key-") as file:
-            file.write(_new_key())
+            # In another process, or a master would carry 12 MB of cryptography for life.
+            file.write(subprocess.check_output([sys.executable, "-P", "-m", __name__]))
             file.flush()
             os.fsync(file.fileno())
             with suppress(FileExistsError):  # another master was first
@@ -93,3 +96,7 @@ def _new_key() -> bytes:
         pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
     return f"{_HEADING}{FORMAT}\n".encode() + private + certificate.public_bytes(pem)
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(_new_key())

@@ -15,12 +15,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Concatenate, Self, TypeVar
 
-from distributed import Client, SchedulerPlugin
-
 from hmmhive import __version__
 from hmmhive.cluster import nodes
 from hmmhive.cluster.errors import WorkerLostError
 from hmmhive.cluster.keys import create_key, exposure, key_path
+from hmmhive.cluster.lean_dask import Client, SchedulerPlugin
 from hmmhive.cluster.offers import Offers
 from hmmhive.cluster.roster import Member, Roster
 from hmmhive.cluster.settings import STATUS_FORMAT, ClusterOptions, WorkerEvent, format_address

@@ -4,7 +4,6 @@ Everything that leans on Dask's internals is here; the tests cover the pinned ve
 """
 
 import asyncio
-import logging
 import socket
 import ssl
 import sys
@@ -15,46 +14,26 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-import dask.config
-from distributed import Scheduler, Security, Worker
-from distributed.comm.core import Comm, connect
-from distributed.core import Server, Status
-from distributed.stealing import WorkStealing
-
 from hmmhive.cluster.errors import NoMasterError
 from hmmhive.cluster.keys import key_path, tls_context
+from hmmhive.cluster.lean_dask import (
+    CONNECT_SECONDS,
+    Comm,
+    Scheduler,
+    Security,
+    Server,
+    Status,
+    Worker,
+    WorkStealing,
+    connect,
+)
 from hmmhive.cluster.settings import format_address
 from hmmhive.errors import HmmhiveError
 
 if TYPE_CHECKING:
     from hmmhive.cluster.task import Holdings
 
-CONNECT_SECONDS = 30
 BATCH_SECONDS = 0.001  # for which messages gather before they are sent; Dask's are 5 and 10 ms
-
-dask.config.set(
-    {
-        "distributed.admin.large-graph-warning-threshold": "1TB",
-        "distributed.admin.low-level-log-length": 0,
-        "distributed.admin.system-monitor.interval": "10s",
-        "distributed.admin.system-monitor.log-length": 2,
-        "distributed.admin.system-monitor.gil.enabled": False,
-        "distributed.admin.tick.interval": "1s",
-        "distributed.admin.tick.cycle": "10s",
-        "distributed.comm.compression": False,
-        "distributed.comm.timeouts.connect": f"{CONNECT_SECONDS}s",
-        "distributed.diagnostics.computations.max-history": 1,
-        "distributed.diagnostics.nvml": False,
-        "distributed.scheduler.http.routes": [],
-        "distributed.scheduler.idle-timeout": None,
-        "distributed.scheduler.no-workers-timeout": None,
-        "distributed.worker.http.routes": [],
-        "distributed.worker.profile.enabled": False,
-    }
-)
-if not dask.config.get("logging", None):  # we report what matters, in the user's terms
-    for _name in ("distributed", "distributed.client", "tornado", "tornado.application"):
-        logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
 
 
 class KeySecurity(Security):

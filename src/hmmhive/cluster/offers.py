@@ -5,13 +5,14 @@ worker reads them through the master.
 """
 
 import hashlib
+import mmap
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hmmhive.database import Database, SequenceDatabase
 from hmmhive.database.build import is_built
@@ -73,6 +74,8 @@ class Offers:
                 for name, span in database._whole.spans(index, count).items()
             }
             offers.append(ShardOffer(file, shard.checksum(), shard.facts, extents))
+        # The master reads little of it again. The pages stay in the system's cache.
+        cast(mmap.mmap, database._container.data.obj).madvise(mmap.MADV_DONTNEED)
         return offers
 
     def _file(self, path: Path) -> FileOffer:

@@ -10,10 +10,8 @@ from functools import cached_property
 from ipaddress import IPv4Address
 from typing import Any
 
-from distributed import Scheduler, SchedulerPlugin
-from distributed.comm.core import Comm
-
 from hmmhive import __version__
+from hmmhive.cluster.lean_dask import Comm, Scheduler, SchedulerPlugin
 from hmmhive.cluster.nodes import BATCH_SECONDS, host_of
 from hmmhive.cluster.offers import Offers
 from hmmhive.cluster.placement import Holder, place

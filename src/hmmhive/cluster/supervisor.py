@@ -4,6 +4,7 @@ The parent imports nothing heavy, so it costs a few megabytes.
 """
 
 import ctypes
+import gc
 import os
 import signal
 import sys
@@ -51,6 +52,7 @@ def run_worker(options: WorkerOptions, on_ready: Callable[[], None] = lambda: No
         signal.pthread_sigmask(signal.SIG_BLOCK, _STOPS)  # until we know the child
         if stopping:
             return 0
+        gc.freeze()  # or collections in the child would copy the pages that it shares
         if (child := os.fork()) == 0:
             _be_child(parent, options, on_ready)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _STOPS)

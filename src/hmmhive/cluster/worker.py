@@ -17,13 +17,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from distributed import get_worker, rpc
-from distributed.comm.core import Comm
-
 from hmmhive import __version__
 from hmmhive.cluster.errors import NoMasterError
 from hmmhive.cluster.keys import exposure, key_path
-from hmmhive.cluster.nodes import CONNECT_SECONDS, DiallingWorker, KeySecurity, dial
+from hmmhive.cluster.lean_dask import CONNECT_SECONDS, Comm, get_worker, rpc
+from hmmhive.cluster.nodes import DiallingWorker, KeySecurity, dial
 from hmmhive.cluster.offers import FileOffer, ShardOffer
 from hmmhive.cluster.settings import WorkerOptions, default_cache
 from hmmhive.cluster.supply import Supply
