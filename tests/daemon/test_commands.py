@@ -11,7 +11,16 @@ from hmmhive.compat.hmmpgmd import read_config
 from hmmhive.daemon.settings import DaemonSettings
 from hmmhive.errors import OptionError
 from support.compare import table_rows
-from support.daemon import READY, Daemon, assert_same_reply, hmmpgmd, request, serve
+from support.daemon import (
+    READY,
+    Daemon,
+    assert_same_reply,
+    beside,
+    hmmpgmd,
+    isolated,
+    request,
+    serve,
+)
 from support.processes import free_port
 from support.programs import HMMHIVE, hmmer, hmmhive, run
 
@@ -133,6 +142,17 @@ def test_serve_names_a_busy_port_before_loading():
     with socket.create_server(("127.0.0.1", 0)) as other:
         done = hmmhive("serve", "absent.fa", "--cport", other.getsockname()[1], status=1)
     assert "--cport" in done.stderr
+
+
+def test_a_busy_default_port_stops_only_a_server_without_http(processes, data):
+    command = [*HMMHIVE, "serve", data.hmmdb]
+    first = processes.start(isolated(command))
+    first.wait_for(READY)
+    assert "127.0.0.1:51371" in run(beside(first, command), status=1).stderr
+    second = processes.start(beside(first, [*command, "--port", 8000]))
+    second.wait_for(READY)
+    assert "only HTTP is served" in second.output()
+    assert second.listening() == [("127.0.0.1", 8000)]
 
 
 def test_serve_listens_on_loopback_alone(ours):

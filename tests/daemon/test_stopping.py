@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from support.daemon import READY, assert_same_reply, hmmpgmd, serve
+from support.daemon import READY, assert_same_reply, beside, hmmpgmd, isolated, serve
 from support.processes import free_port, wait_until
 from support.programs import HMMHIVE, hmmer, run
 
@@ -75,14 +75,10 @@ def test_the_real_hmmc2_shuts_us_down(processes, data):
 
 @pytest.mark.parametrize("allowed", [False, True])
 def test_shutdown_from_beyond_loopback_needs_permission(processes, data, allowed):
-    """In a network namespace of the test's own, where a second address stands for another host."""
-    setup = 'ip link set lo up && ip address add 192.0.2.1/32 dev lo && exec "$@"'
-    isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", setup, "sh"]
     flags = ["--bind", "0.0.0.0", *["--allow-shutdown"] * allowed]
-    server = processes.start([*isolated, *HMMHIVE, "serve", data.hmmdb, *flags])
+    server = processes.start(isolated([*HMMHIVE, "serve", data.hmmdb, *flags]))
     server.wait_for(READY)
-    beside = ["nsenter", "--target", server.pid, "--user", "--net", "--preserve-credentials"]
-    client = [*beside, *HMMHIVE, "hmmc2", "-i"]
+    client = beside(server, [*HMMHIVE, "hmmc2", "-i"])
     done = run([*client, "192.0.2.1"], input="!shutdown\n//\n")
     if not allowed:
         assert done.stderr.startswith("ERROR (11): ")

@@ -188,6 +188,18 @@ class Daemon:
             return json.loads(client.receive_raw()[1])["queue"]
 
 
+def isolated(command):
+    """In a new network namespace, where 192.0.2.1 is a second address that is not loopback's."""
+    setup = 'ip link set lo up && ip address add 192.0.2.1/32 dev lo && exec "$@"'
+    return ["unshare", "--map-root-user", "--net", "sh", "-c", setup, "sh", *command]
+
+
+def beside(process, command):
+    """In the namespace of a process that was started with `isolated`."""
+    entry = ["--target", process.pid, "--user", "--net", "--preserve-credentials"]
+    return ["nsenter", *entry, *command]
+
+
 def serve(processes, *arguments, env=None):
     """`hmmhive serve` in one process."""
     port = free_port()
