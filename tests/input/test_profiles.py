@@ -30,6 +30,10 @@ def texts(path):
     return [text(hmm) for hmm in open_profiles(path, Heard())]
 
 
+def query_names(path, notices=None):
+    return [query[0] for query in as_query_list(path, notices)]
+
+
 def names(path, notices=None):
     return [hmm.name for hmm in open_database(path, notices=notices or Heard())]
 
@@ -188,14 +192,16 @@ def test_truncated_pressed_files_cannot_affect_their_source(pressed):
     ("content", "seconds_newer", "expected", "warning"),
     [
         (DOMAINS.replace("fn3", "new"), 60, ["new", *NAMES[1:]], "newer than its pressed files"),
+        (DOMAINS, 60, NAMES, None),
         (GLOBINS, -60, ["globins4"], "its pressed files hold 3"),
         (DOMAINS.replace("fn3", "new"), -60, ["new", *NAMES[1:]], None),
     ],
-    ids=["edited", "replaced by an older file", "edited and backdated"],
+    ids=["edited", "only copied", "replaced by an older file", "edited and backdated"],
 )
-def test_stale_pressed_files_never_answer(pressed, content, seconds_newer, expected, warning):
+@pytest.mark.parametrize("read", [names, query_names])
+def test_stale_pressed_files_never_answer(pressed, read, content, seconds_newer, expected, warning):
     time = part(pressed, "m").stat().st_mtime + seconds_newer
     os.utime(written(pressed, content), (time, time))
     heard = Heard()
-    assert names(pressed, heard) == expected
+    assert read(pressed, heard) == expected
     assert [warning in message for message in heard.messages] == [True] * bool(warning)

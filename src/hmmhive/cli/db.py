@@ -17,6 +17,7 @@ from hmmhive.formats.sequences import read_sequences
 from hmmhive.formats.source import open_source
 from hmmhive.notices import Notices
 
+_PATH = click.Path(readable=False)  # the shell completes it; we report what is wrong with it
 _informat_option = click.option(
     "--informat",
     type=FORMAT_CHOICE,
@@ -37,8 +38,10 @@ def db() -> None:
 
 
 @db.command()
-@click.argument("inputs", nargs=-1, required=True, type=click.Path(readable=False))
-@click.option("-o", "--output", required=True, metavar="NAME.hive", help="The database to write.")
+@click.argument("inputs", nargs=-1, required=True, type=_PATH)
+@click.option(
+    "-o", "--output", required=True, type=_PATH, metavar="NAME.hive", help="The database to write."
+)
 @_informat_option
 @common.strict_option
 def build(inputs: tuple[str, ...], output: str, informat: str | None, strict: bool) -> int:
@@ -63,7 +66,7 @@ def build(inputs: tuple[str, ...], output: str, informat: str | None, strict: bo
 
 
 @db.command()
-@click.argument("database", type=click.Path(readable=False))
+@click.argument("database", type=_PATH)
 def info(database: str) -> None:
     """Describe a built database, without reading all of it.
 
@@ -86,7 +89,7 @@ def info(database: str) -> None:
 
 
 @db.command()
-@click.argument("database", type=click.Path(readable=False))
+@click.argument("database", type=_PATH)
 def verify(database: str) -> None:
     """Check every byte of a built database against its checksums.
 
@@ -98,10 +101,14 @@ def verify(database: str) -> None:
 
 
 @db.command()
-@click.argument("inputs", nargs=-1, required=True, type=click.Path(readable=False))
+@click.argument("inputs", nargs=-1, required=True, type=_PATH)
 @click.option("--format", type=click.Choice(["hmmpgmd"]), required=True, help="What to write.")
-@click.option("-o", "--output", default="-", metavar="FILE", help="[default: standard output]")
-@click.option("--id-map", "--id_map", metavar="FILE", help="Write the name of each number.")
+@click.option(
+    "-o", "--output", default="-", type=_PATH, metavar="FILE", help="[default: standard output]"
+)
+@click.option(
+    "--id-map", "--id_map", type=_PATH, metavar="FILE", help="Write the name of each number."
+)
 @_informat_option
 @common.strict_option
 def export(

@@ -16,7 +16,11 @@ def refine_options(command: Command) -> Command:
     for option in reversed(REFINE_OPTIONS.values()):
         metavar = {float: "X", int: "N"}.get(option.type)
         command = click.option(
-            option.flag, option.name, is_flag=option.type is bool, metavar=metavar, help=option.help
+            option.flag,
+            option.name,
+            is_flag=option.type is bool or None,
+            metavar=metavar,
+            help=option.help,
         )(command)
     return command
 

@@ -16,7 +16,7 @@ from hmmhive.errors import DatabaseError, HmmhiveError, InputError
 from hmmhive.formats import pressed
 from hmmhive.formats.alignments import FASTA_LIKE
 from hmmhive.formats.hmmpgmd import MAX_MEMBERS, Totals
-from hmmhive.formats.profiles import HMM, read_profiles
+from hmmhive.formats.profiles import HMM, read_and_check, read_profiles
 from hmmhive.formats.sequences import SequenceBlock, read_sequences
 from hmmhive.formats.source import HIVE_MAGIC, Path, Source, checked_format, open_source
 from hmmhive.notices import Notices
@@ -70,8 +70,8 @@ def open_database(
                 "Set TMPDIR to a folder with room, or use 'hmmhive db build'."
             ) from error
     database = _load(container)
-    if isinstance(database, ProfileDatabase) or stored.endswith(".h3m"):
-        pressed.check(stored, len(database), notices)
+    if isinstance(database, ProfileDatabase):  # never cached: the pressed files may have changed
+        pressed.check(stored, len(database), database._digest, notices)
     return database
 
 
@@ -184,13 +184,9 @@ def _write(
 
 def _profiles(sources: Iterable[Source], notices: Notices, check_pressed: bool) -> Iterator[HMM]:
     for source in sources:
-        count = 0
-        for hmm in read_profiles(source) if source.content != "empty" else ():
+        for hmm in read_and_check(source, notices) if check_pressed else read_profiles(source):
             notices.progress(source.fraction_read())
-            count += 1
             yield hmm
-        if check_pressed:
-            pressed.check(source.name, count, notices)
 
 
 def _member_blocks(

@@ -7,6 +7,8 @@ from functools import cached_property, partial
 from itertools import accumulate
 from typing import BinaryIO
 
+from xxhash import xxh3_128
+
 from hmmhive.database.base import BaseDatabase, is_count
 from hmmhive.database.container import ContainerWriter
 from hmmhive.errors import InputError
@@ -39,6 +41,9 @@ class ProfileDatabase(BaseDatabase):
             and self._divides("hmms", "hmm_starts", len(self))
             and len(self._container["cutoffs"]) == len(self)
         )
+
+    def _digest(self) -> bytes:
+        return xxh3_128(self._container["hmms"]).digest()
 
     def _names_without(self, cutoff_option: str) -> list[str]:
         bit = 1 << CUTOFF_OPTIONS.index(cutoff_option)

@@ -82,21 +82,15 @@ def read_queries(source: Source, notices: Notices, as_sequences: bool = False) -
             "Give the queries first and the database second."
         )
     aligned = None if as_sequences else _aligned_fasta(source, notices)
-    if source.content == "empty":
-        if source.path:
-            pressed.check(source.path, 0, notices)
+    as_rows = as_sequences and source.content == "alignment"
+    if source.content == "empty" and not source.name.endswith(".h3m"):
         notices.warn(f"{source.name}: the file is empty.")
     elif aligned:
         built = profiles.build_profiles(source, alignments.read_alignments(source, aligned))
         yield from map(Query.from_hmm, built)
-    elif "profiles" in source.content or (source.content == "alignment" and not as_sequences):
-        read = map(Query.from_hmm, profiles.read_profiles(source))
-        count = 0
-        for query in _noting_repeats(read, source, notices):
-            count += 1
-            yield query
-        if source.path:
-            pressed.check(source.path, count, notices)
+    elif source.content not in ("fasta", "hmmpgmd", "flatfile") and not as_rows:
+        read = map(Query.from_hmm, profiles.read_and_check(source, notices))
+        yield from _noting_repeats(read, source, notices)
     else:
         blocks = read_sequences(source, notices)
         queries = (

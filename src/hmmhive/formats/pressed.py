@@ -6,10 +6,13 @@ and only when the plain file is gone: its own content can never be stale.
 
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from xxhash import xxh3_128
 
 from hmmhive.errors import InputError
-from hmmhive.formats.source import Path, Source
+from hmmhive.formats.source import CHUNK_BYTES, Path, Source
 from hmmhive.notices import Notices
 
 MAX_NODES = 100_000
@@ -41,8 +44,11 @@ def file_to_read(path: Path) -> Path:
     return path
 
 
-def check(path: str, count: int, notices: Notices) -> None:
-    """Compare the `count` profiles read from `path` with the pressed files beside it."""
+def check(path: str, count: int, digest: Callable[[], bytes], notices: Notices) -> None:
+    """Compare the `count` profiles read from `path` with the pressed files beside it.
+
+    `digest` gives the XXH3-128 of those profiles in binary, which is what hmmpress writes.
+    """
     if path.endswith(".h3m"):
         index = f"{path[:-1]}i"
         if os.path.exists(index) and (indexed := _indexed_count(index)) != count:
@@ -55,8 +61,8 @@ def check(path: str, count: int, notices: Notices) -> None:
         indexed = _indexed_count(f"{path}.h3i")
         if indexed not in (None, count):
             problem = f"holds {count:,} profiles, but its pressed files hold {indexed:,}"
-        elif int(os.path.getmtime(path)) > int(os.path.getmtime(f"{path}.h3m")):
-            problem = "is newer than its pressed files"
+        elif _is_newer(path, f"{path}.h3m") and digest() != _digest_of(f"{path}.h3m"):
+            problem = "is newer than its pressed files, and differs from them"
         else:
             return
         notices.warn(
@@ -125,6 +131,18 @@ def _profile_size(data: bytearray) -> int:
     if end > len(data):
         raise IndexError
     return end
+
+
+def _is_newer(path: str, other: str) -> bool:
+    return os.stat(path).st_mtime_ns > os.stat(other).st_mtime_ns
+
+
+def _digest_of(path: str) -> bytes:
+    digest = xxh3_128()
+    with suppress(OSError), open(path, "rb") as file:
+        while chunk := file.read(CHUNK_BYTES):
+            digest.update(chunk)
+    return digest.digest()
 
 
 def _indexed_count(path: str) -> int | None:

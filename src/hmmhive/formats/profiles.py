@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from pyhmmer import easel, plan7
+from xxhash import xxh3_128
 
 from hmmhive.errors import InputError
 from hmmhive.formats import pressed
@@ -37,16 +38,23 @@ class NucleotideProfileError(InputError):
 
 def open_profiles(path: Path, notices: Notices, any_alphabet: bool = False) -> Iterator[HMM]:
     """Every profile of a file, which may exist only in its pressed form."""
-    stored, count = pressed.file_to_read(path), 0
-    with open_source(stored) as source:
+    with open_source(pressed.file_to_read(path)) as source:
         if source.content == "empty":
             notices.warn(f"{source.name}: the file is empty.")
         elif source.content not in ("profiles", "binary profiles", "alignment"):
             raise InputError(f"{source.name}: is not a file of profiles or alignments.")
-        for hmm in read_profiles(source, any_alphabet):
-            count += 1
-            yield hmm
-    pressed.check(os.fspath(stored), count, notices)
+        yield from read_and_check(source, notices, any_alphabet)
+
+
+def read_and_check(source: Source, notices: Notices, any_alphabet: bool = False) -> Iterator[HMM]:
+    """As `read_profiles`; at the end, they are compared with any pressed files beside them."""
+    count, digest = 0, xxh3_128()
+    for hmm in read_profiles(source, any_alphabet):
+        count += 1
+        digest.update(to_binary(hmm))
+        yield hmm
+    if source.path:
+        pressed.check(source.path, count, digest.digest, notices)
 
 
 def read_profiles(source: Source, any_alphabet: bool = False) -> Iterator[HMM]:
