@@ -91,9 +91,12 @@ def test_an_input_is_never_overwritten():
     assert Path("proteins.fa").read_bytes() == before
 
 
-def test_a_mistake_leaves_an_earlier_output_alone():
+@pytest.mark.parametrize(
+    "command", ["search globins.hmm absent.fa", f"{SEARCH} --domtblout absent/domains.tbl"]
+)
+def test_a_mistake_leaves_an_earlier_output_alone(command):
     Path("hits.tbl").write_text("yesterday's results")
-    hmmhive("search", "globins.hmm", "absent.fa", "--tblout", "hits.tbl", status=FAILED)
+    hmmhive(*command.split(), "--tblout", "hits.tbl", status=FAILED)
     assert Path("hits.tbl").read_text() == "yesterday's results"
 
 

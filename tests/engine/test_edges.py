@@ -8,7 +8,7 @@ import pytest
 from hmmhive.native import core
 from support.compare import PROGRAMS, table_rows
 from support.programs import hmmer
-from support.samples import read_fasta, uniprot, write_fasta
+from support.samples import EXAMPLES, read_fasta, uniprot, write_fasta
 from support.synthetic import (
     awkward_families,
     background,
@@ -170,3 +170,32 @@ def test_query_of_35000_residues(identical, extreme_lengths, simd):
     write_fasta(short, [*records[2:], ("middle", records[0][1][17_000:17_090])])
     theirs = identical("phmmer", query, short, "--EmN 10 --EvN 10 --EfN 30", simd=simd)
     assert ("giant", "middle") in hit_names(theirs, "phmmer")
+
+
+@pytest.fixture(scope="module")
+def unusual_profiles(tmp_path_factory):
+    """Globins without a composition, with masked columns, and with zero probabilities."""
+    folder, alignment = tmp_path_factory.mktemp("unusual"), EXAMPLES / "globins.sto"
+
+    def build(name, source, *options):
+        hmmer("hmmbuild", "--cpu", 0, "-n", name, *options, folder / name, source)
+        return (folder / name).read_text()
+
+    hmmer("alimask", "--alirange", "30-60,100-110", alignment, folder / "masked.sto")
+    plain, removed = re.subn(r" +COMPO .*\n", "", build("no_composition", alignment))
+    masked = build("masked", folder / "masked.sto")
+    assert removed == 1
+    assert re.search("^MM +yes", masked, re.MULTILINE)
+    profiles = folder / "unusual.hmm"
+    profiles.write_text(plain + masked + build("no_prior", alignment, "--pnone"))
+    hmmer("hmmpress", profiles)
+    return profiles
+
+
+@every_kernel
+@pytest.mark.parametrize("program", ["hmmsearch", "hmmscan"])
+def test_unusual_profiles(identical, unusual_profiles, program, simd):
+    sides = (unusual_profiles, EXAMPLES / "proteins.fa")
+    theirs = identical(program, *sides[:: -1 if program == "hmmscan" else 1], simd=simd)
+    models = {model for model, _ in hit_names(theirs, program)}
+    assert models == {"no_composition", "masked", "no_prior"}

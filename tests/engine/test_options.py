@@ -19,6 +19,9 @@ COMMON = [
 FOR_PROFILES = ["--cut_ga", "--cut_nc", "--cut_tc"]
 FOR_SEQUENCES = [
     "--popen 0.1 --pextend 0.7",
+    "--popen 0",  # impossible transitions
+    "--pextend 0",
+    "--popen 0.3 --pextend 0.999 --F1 0.3 --F2 0.1 --F3 0.05",  # nearly free ones
     "--EmL 77 --EmN 51 --EvL 130 --EvN 33 --EfL 61 --EfN 150 --Eft 0.1",
 ]
 CASES = [

@@ -107,7 +107,7 @@ def open_output(path: str) -> BinaryIO:
 
 
 def refuse_overwriting(outputs: Mapping[str, str], inputs: list[str]) -> None:
-    """No output, by flag, may be an input or another output."""
+    """No output, by flag, may be an input or another output, or be emptied in vain."""
 
     def identity(path: str) -> object:
         if not os.path.exists(path):
@@ -121,6 +121,10 @@ def refuse_overwriting(outputs: Mapping[str, str], inputs: list[str]) -> None:
         if key in taken:
             raise click.UsageError(f"{flag} {path} would overwrite {taken[key]}. Choose another.")
         taken[key] = f"the file of {flag}"
+    for path in outputs.values() if len(outputs) > 1 else ():
+        place = path if os.path.exists(path) else os.path.dirname(path) or "."
+        if path != "-" and (os.path.isdir(path) or not os.access(place, os.W_OK)):
+            open_output(path).close()  # fails with the reason
 
 
 class ProgressBar:
