@@ -37,7 +37,7 @@ class LocalCores:
 
         def supervise() -> None:
             self._control.close()
-            os.setsid()  # the terminal's signals are for the master
+            os.setpgid(0, 0)  # the terminal's signals are for the master
             _supervise(theirs, searcher, slots)
 
         self._pid = _fork(supervise)
