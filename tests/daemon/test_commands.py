@@ -152,7 +152,7 @@ def test_a_busy_default_port_stops_only_a_server_without_http(processes, data):
     second = processes.start(beside(first, [*command, "--port", 8000]))
     second.wait_for(READY)
     assert "only HTTP is served" in second.output()
-    assert second.listening() == [("127.0.0.1", 8000)]
+    assert "Serving HTTP on http://127.0.0.1:8000" in second.output()
 
 
 def test_serve_listens_on_loopback_alone(ours):
