@@ -5,6 +5,7 @@ import json
 import httpx
 import pytest
 
+from hmmhive.web.settings import WebSettings
 from support.processes import Processes, wait_until
 from support.programs import hmmhive
 from support.samples import EXAMPLES
@@ -39,6 +40,10 @@ def test_loopback_is_the_default(server):
 )
 def test_unsafe_settings_are_refused(arguments, words):
     assert words in hmmhive("serve", PROTEINS, "--port", 0, *arguments, status=2).stderr
+
+
+def test_another_address_is_accepted_with_a_token_or_public():
+    assert WebSettings("0.0.0.0", token=TOKEN).host == WebSettings("0.0.0.0", public=True).host
 
 
 def test_the_token_guards_every_route_with_data(guarded):

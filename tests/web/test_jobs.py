@@ -140,6 +140,10 @@ def test_a_failed_query_spares_the_others(processes):
     assert job["error"].startswith("1 of 2 queries failed")
     assert "--max-memory" in server.get(f"/result/{failed['id']}")["error"]
     assert names(server.hits(spared["id"])) == ["HBB_HUMAN"]
+    assert "finished_only" in refusal(server.http.get(f"/download/{job['id']}/tblout"), 409)
+    rest = server.http.get(f"/download/{job['id']}/tblout", params={"finished_only": True})
+    assert [row[2] for row in table_rows(rest.text)] == ["HBB_HUMAN"]
+    assert "[ok]" not in rest.text
     remote = hmmhive("search", "-", f"{server.url}/queries", input=SEVENLESS + HEMOGLOBIN, status=1)
     assert "--max-memory" in remote.stderr
     assert "HBB_HUMAN\tHBB_HUMAN" in remote.stdout

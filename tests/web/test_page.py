@@ -1,6 +1,7 @@
 """The page in real Chromium."""
 
 import gzip
+import json
 import re
 import shutil
 import sys
@@ -62,8 +63,8 @@ def job_shown(page):
     return page.url.rpartition("/")[2]
 
 
-def download(page, title):
-    page.get_by_text("Download", exact=True).click()
+def download(page, title, menu="Download"):
+    page.get_by_text(menu, exact=True).click()
     with page.expect_download() as started:
         page.locator(".menu").get_by_text(title, exact=True).click()
     return started.value.suggested_filename, Path(started.value.path()).read_bytes()
@@ -189,6 +190,16 @@ def test_cancel_edit_and_delete(page, server):
     page.get_by_role("button", name="Delete").click()
     expect(page.get_by_text("no jobs here yet")).to_be_visible()
     assert server.http.get(f"/search/{again}").status_code == 404
+
+
+def test_the_finished_queries_of_a_cancelled_job_can_be_downloaded(page, server):
+    job = server.submit("phmmer", f">empty\n{SEVENLESS}", "db20k", max=True)
+    page.goto(f"{server.url}/results/{job}")
+    expect(page.get_by_role("row", name="empty")).to_contain_text("Done")
+    server.http.post(f"/search/{server.get(f'/result/{job}')[1]['id']}/cancel")
+    name, text = download(page, "JSON", "Download finished")
+    assert name.endswith("-incomplete.json")
+    assert [result["query"] for result in json.loads(text)] == ["empty"]
 
 
 def test_signing_in_and_reopening_after_a_restart(page, processes):

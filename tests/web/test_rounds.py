@@ -79,6 +79,14 @@ def test_hits_that_do_not_come_back_are_dropped_or_lost(server):
     assert stats["total"] == len(everything) + stats["gained"] - stats["dropped"] - stats["lost"]
 
 
+def test_a_hit_that_is_no_longer_reported_is_lost(server):
+    job = server.run("jackhmmer", HEMOGLOBIN, "globins", E=1e-80, incE=1e-80, iterations=2)
+    first, second = server.get(f"/result/{job}")
+    lost = [n for n in names(server.hits(first["id"])) if n not in names(server.hits(second["id"]))]
+    assert server.get(f"/result/{second['id']}/overview")["lost"] == lost != []
+    assert second["convergence_stats"]["lost"] == len(lost)
+
+
 def test_a_profile_or_alignment_starts_it_and_convergence_ends_it(server):
     for name in ("globins.hmm", "globins.sto"):
         job = server.run("jackhmmer", (EXAMPLES / name).read_text(), "globins", iterations=9)

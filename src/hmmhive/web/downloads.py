@@ -66,7 +66,10 @@ def offered(job: Job) -> dict[str, Format]:
 
 
 def write(jobs: Jobs, job: Job, format: str, compress: bool) -> IO[bytes]:
-    """The whole file, so that a failure is an error and never a short download."""
+    """The whole file, so that a failure is an error and never a short download.
+
+    Of a job with several queries that has not succeeded, it holds those that have.
+    """
     with ExitStack() as stack:
         spool = stack.enter_context(tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES))
         with ExitStack() as compression:
@@ -96,11 +99,12 @@ def _write(jobs: Jobs, job: Job, format: str, file: BinaryIO) -> None:
         return report.finish()
     writer = _writer(format, file, invocation)
     for each in jobs.store.children(job.id) if job.has_children else [job]:
-        if each.status != "SUCCESS":
-            raise HmmhiveError(f"query {each.name} was cancelled. Download the others one by one.")
-        iterates = job.algo == "jackhmmer"
-        writer.write(final_result(archive.round(each)) if iterates else archive.result(each))
-    writer.finish()
+        if each.status == "SUCCESS":
+            iterates = job.algo == "jackhmmer"
+            writer.write(final_result(archive.round(each)) if iterates else archive.result(each))
+    # HMMER's formats end with "[ok]", which a file that lacks queries must not say.
+    if job.status == "SUCCESS" or format not in ("text", *hmmer.TABLES):
+        writer.finish()
 
 
 def _writer(format: str, file: BinaryIO, invocation: Invocation) -> Writer:

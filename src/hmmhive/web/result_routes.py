@@ -140,15 +140,20 @@ async def download(
     compress: Annotated[
         bool | None, Query(description="gzip. By default sequences and alignments are, as at EBI.")
     ] = None,
+    finished_only: Annotated[
+        bool, Query(description="Of several queries, accept those that have succeeded.")
+    ] = False,
 ) -> StreamingResponse:
     """Of several queries, all in one file; of an iterative search, its last round."""
     job = _downloadable(job, jobs)
     chosen = _format(job, format)
-    _require_success(job)
+    incomplete = finished_only and job.has_children and job.status != "SUCCESS"
+    if not incomplete:
+        _require_success(job)
     compress = chosen.of_sequences if compress is None else compress
     file = await heavy(downloads.write, jobs, job, format, compress)
     stem = re.sub(r"[^A-Za-z0-9_-]+", "_", job.name).strip("_-")[:60] or "result"
-    stem += f"-round{job.number}" if job.algo == "jackhmmer" else ""
+    stem += f"-round{job.number}" if job.algo == "jackhmmer" else "-incomplete" * incomplete
     headers = {
         "Content-Disposition": f'attachment; filename="{stem}.{chosen.ending}{".gz" * compress}"',
         "Content-Length": str(file.tell()),
@@ -214,7 +219,9 @@ def _require_one_result(job: Job) -> None:
 def _require_success(job: Job) -> None:
     if job.status != "SUCCESS":
         cause = {"PENDING": "has not ended yet", "REVOKED": "was cancelled"}.get(job.status)
-        raise Refusal(409, "no_result", f"this job {cause}." if cause else job.error or "")
+        message = f"this job {cause}." if cause else job.error or ""
+        advice = " Add finished_only=true for the queries that succeeded." * job.has_children
+        raise Refusal(409, "no_result", message + advice)
 
 
 def _chunks(file: IO[bytes]) -> Iterator[bytes]:

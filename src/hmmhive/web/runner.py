@@ -110,7 +110,8 @@ class Runner:
             error = f"{len(failed):,} of {len(jobs):,} queries failed. The first: {failed[0].error}"
             await self._save([(self.top.ended_as("FAILURE", error, **total), {})])
         else:
-            await self._save([(self.top.ended_as("SUCCESS", **total), {})])
+            whole = all(job.status == "SUCCESS" for job in jobs)
+            await self._save([(self.top.ended_as("SUCCESS" if whole else "REVOKED", **total), {})])
 
     async def _refine_together(self) -> None:
         """Profiles compete for each protein, so none is finished before all are searched."""

@@ -115,7 +115,10 @@ export async function jobView(main, id, offline) {
     family.mark(last.id);
     job = await get(`/search/${last.id}`);
   }
-  if (job.task.status !== "SUCCESS") return;
+  if (job.task.status !== "SUCCESS") {
+    const someFinished = members.some((query) => query.status === "SUCCESS");
+    return someFinished && show(actions, await downloadsMenu(id, true));
+  }
   show(actions, await downloadsMenu(job.id));
   if (iterates || !family) await resultView(body, job);
 }

@@ -5,11 +5,12 @@ import { card, count, h, show, warning, whole } from "./dom.js";
 import { architectureFigure, depthFigure, histogramFigure, legend } from "./figures.js";
 import { hitTable } from "./hits.js";
 
-export async function downloadsMenu(id) {
+export async function downloadsMenu(id, incomplete = false) {
+  const query = `compress=false&finished_only=${incomplete}`;
   const links = (await get(`/download/${id}`)).map(({ format, name, description }) =>
-    h("a", { href: `/api/v1/download/${id}/${format}?compress=false`, download: true },
+    h("a", { href: `/api/v1/download/${id}/${format}?${query}`, download: true },
       h("strong", {}, name), h("small", {}, description)));
-  const summary = h("summary.button.primary", {}, "Download");
+  const summary = h("summary.button.primary", {}, incomplete ? "Download finished" : "Download");
   const menu = h("details.menu", {}, summary, h("div", {}, links));
   document.addEventListener("click", ({ target }) => {
     if (!summary.contains(target)) menu.open = false;
