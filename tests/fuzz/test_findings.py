@@ -1,14 +1,12 @@
 """What the fuzzers found. Each once crashed, hung or misread, so each runs as a command."""
 
-import struct
+import sys
 
 import pytest
 
-from hmmhive import open_database
-from hmmhive.database.container import ContainerWriter
 from hmmhive.native import core
 from support.inputs import tsv_rows, written
-from support.programs import ROOT, hmmhive
+from support.programs import ROOT, hmmhive, run
 
 SAMPLES = ROOT / "tests" / "database" / "samples"
 SEQUENCES, PROFILE = SAMPLES / "sequences.fa", (SAMPLES / "profiles.hmm").read_bytes()
@@ -34,17 +32,7 @@ def test_a_matrix_read_from_text(tmp_path):
     assert tsv_rows(hmmhive("search", "--mxfile", matrix, SEQUENCES, SEQUENCES).stdout)
 
 
-def test_nonsense_score_tables_under_a_valid_checksum(tmp_path):
-    container = open_database(SAMPLES / "profiles-1.hive")._container
-    manifest = dict(container.manifest)
-    sections = {name: bytes(container[name]) for name in manifest.pop("sections")}
-    tables = sections["tables"]
-    sections["tables"] = tables[:200] + struct.pack("<h", 1000) * ((len(tables) - 200) // 2)
-    with open(tmp_path / "nonsense.hive", "w+b") as file:
-        writer = ContainerWriter(file)
-        for name, data in sections.items():
-            writer.add(name, [data])
-        writer.finish(**manifest)
-    done = hmmhive("search", SEQUENCES, tmp_path / "nonsense.hive", status=1, timeout=300)
-    assert "damaged" in done.stderr
-    assert "Traceback" not in done.stderr
+def test_shifted_score_tables_under_a_valid_checksum():
+    """A positive transition score kept the Viterbi filter in its loop for ever."""
+    campaign = [sys.executable, ROOT / "tests" / "fuzz" / "campaign.py", "database", 681, 1]
+    assert run(campaign, timeout=300).stdout.endswith("no findings\n")
