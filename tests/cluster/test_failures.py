@@ -32,7 +32,8 @@ def cases(samples, tmp_path_factory):
     query = fasta(read_fasta(samples.queries)[2])
     with Processes(tmp_path_factory.mktemp("logs")) as processes:
         server = serve(processes, samples.proteins)
-        return [Case(server, request(f"--seqdb 1 {more}", query)) for more in ("", "--max")]
+        slowly = "--max --EfL 10000 --EfN 300"  # over half a second for each worker
+        return [Case(server, request(f"--seqdb 1 {more}", query)) for more in ("", slowly)]
 
 
 @pytest.fixture

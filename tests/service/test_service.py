@@ -32,7 +32,7 @@ def queries(samples):
 
 @pytest.fixture(scope="module")
 def long(samples):
-    return Query.from_sequence("long", "".join(s for _, s in read_fasta(samples.queries)) * 2)
+    return Query.from_sequence("long", "".join(s for _, s in read_fasta(samples.queries)) * 4)
 
 
 @pytest.fixture(scope="module")
