@@ -4,6 +4,10 @@
 #include <csignal>
 #include <tuple>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #include "kernels/dispatch.h"
 
 namespace hive {
@@ -46,6 +50,9 @@ void Pool::work() {
     } else if (work_added_.wait_for(lock, std::chrono::seconds(1)) == std::cv_status::timeout &&
                jobs_.empty()) {
       memory.release_unused();
+#ifdef __GLIBC__
+      malloc_trim(0);  // an idle server would otherwise keep the heap of its largest search
+#endif
       work_added_.wait(lock, [&] { return closed_ || !jobs_.empty(); });
     }
   }
