@@ -164,3 +164,14 @@ def test_stores_of_version_1_are_read():
     assert (kinds["tuple"], kinds["set"], kinds["line"].total_score) == ((1, 2**70), {b"x"}, 856)
     assert kinds["hit"].matches == [kinds["match"]]
     assert pickle.loads(pickle.dumps([record, results])) == [record, results]
+
+
+def test_a_damaged_value_is_an_error_and_the_others_are_read():
+    damaged = CODEC.encode("some text").replace(b"some", b"same")
+    with StoreWriter("r.db") as store:
+        store.begin(JOB, ORIGIN, entries("a", "b"))
+        store.commit([Outcome(1, damaged), value(2, 2)], {})
+    with open_results("r.db") as results:
+        assert results["b"] == 2
+        with pytest.raises(StoreError, match="cannot read the value of a"):
+            results["a"]

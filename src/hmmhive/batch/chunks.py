@@ -35,5 +35,6 @@ class ChunkLimits:
         affordable = _CELLS / max(1, origin["database"]["letters"])
         return cls(queries, fewest, min(max(affordable, usual), most))
 
-    def letters(self, letters_left: int, slots: int) -> float:
-        return min(max(letters_left / (2 * slots), self.fewest_letters), self.most_letters)
+    def letters(self, letters_left: int, takers: int) -> float:
+        """A lone taker has nobody to finish together with, so its chunks stay large."""
+        return min(max(letters_left / (2 * takers - 1), self.fewest_letters), self.most_letters)

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from hmmhive.batch.chunks import ChunkLimits
-from hmmhive.batch.job import Item, Job, Outcome
+from hmmhive.batch.job import HMMER_PROGRAMS, Item, Job, Outcome
 from hmmhive.batch.progress import Meter, Progress
 from hmmhive.batch.store import StoreWriter
 from hmmhive.cluster.errors import WorkerLostError
@@ -212,7 +212,9 @@ class Dispatcher:
     async def _cut(self, spare: bool) -> Chunk | None:
         assert self.origin is not None  # a worker is admitted before it is employed
         limits = ChunkLimits.of(self._job, self.origin, self._chunk_size)
-        wanted = limits.letters(self._fresh_letters, self._slots)
+        # The engine's slots share their worker's threads.
+        takers = len(self._workers) if self._job.program in HMMER_PROGRAMS else self._slots
+        wanted = limits.letters(self._fresh_letters, takers)
         chunks_left = max(self._fresh_queries / limits.most_queries, self._fresh_letters / wanted)
         if spare and chunks_left <= self._slots:
             return None  # it would wait there while another worker runs dry

@@ -1,7 +1,6 @@
 """Read a store as a mapping from query names to results."""
 
 import os
-import zlib
 from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from functools import cached_property
 from typing import Any, Self
@@ -106,7 +105,7 @@ class StoredResults(Mapping[str, Any]):
             )
         try:
             return Codec(*self._context, Item(*item)).decode(value)
-        except (zlib.error, ValueError, TypeError, ImportError, AttributeError) as error:
+        except (ValueError, TypeError, ImportError, AttributeError) as error:
             remedy = "Put the filter's module on PYTHONPATH." if pickled else "It is damaged."
             raise StoreError(
                 f"{self._store.name}: cannot read the value of {key} ({error}). {remedy}"

@@ -1,13 +1,12 @@
 """Stored values as bytes: version 1 of the store's value format.
 
-A value is one byte for its kind, then zlib-compressed MessagePack or pickle.
+A value is one byte for its kind, then MessagePack or pickle in a checksummed Zstandard frame.
 Records and plain values never use pickle, so reading them runs nobody's code.
 A record does not repeat its query or its job, which the store holds already.
 """
 
 import pickle
 import sys
-import zlib
 from dataclasses import dataclass, fields
 from operator import attrgetter
 from typing import Any
@@ -19,9 +18,18 @@ from hmmhive.batch.job import Item, Job, Origin
 from hmmhive.batch.records import DatabaseSummary, HitLine
 from hmmhive.errors import QueryError
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 RECORD, PLAIN, PICKLED = b"R", b"V", b"P"
 MAX_BYTES = 900_000_000  # SQLite's rows end at a billion
 
+_COMPRESSION: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.checksum_flag: 1,
+}
 _COLLECTIONS: dict[int, type] = {1: tuple, 2: set, 3: frozenset}
 _NAMED: dict[int, type] = {4: HitLine, 5: DatabaseSummary}
 _CODES = {kind: code for code, kind in (_COLLECTIONS | _NAMED).items()}
@@ -51,7 +59,7 @@ class Codec:
                 kind, data = PICKLED, pickle.dumps(value, protocol=5)
             except Exception as error:
                 raise QueryError(f"the filter's value cannot be pickled ({error}).") from None
-        encoded = kind + zlib.compress(data, 1)
+        encoded = kind + zstd.compress(data, options=_COMPRESSION)
         if len(encoded) > MAX_BYTES:
             raise QueryError(
                 f"its value takes {len(encoded):,} bytes, over the limit of {MAX_BYTES:,}. "
@@ -61,7 +69,10 @@ class Codec:
 
     def decode(self, encoded: bytes) -> Any:
         """The caller decides whether a `PICKLED` value may be read."""
-        data = zlib.decompress(memoryview(encoded)[1:])
+        try:
+            data = zstd.decompress(memoryview(encoded)[1:])
+        except zstd.ZstdError as error:
+            raise ValueError(error) from error
         return pickle.loads(data) if encoded[:1] == PICKLED else self._unpack(data)
 
     def _pack(self, value: object) -> bytes:
