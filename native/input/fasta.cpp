@@ -5,13 +5,19 @@
 #include <cstring>
 #include <utility>
 
+#if defined(__x86_64__)
+#include <tmmintrin.h>
+#else
+#include <arm_neon.h>
+#endif
+
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "databases are little-endian");
 
 namespace hive::input {
 namespace {
 
 constexpr unsigned char kOther = 0x80;  // the code of a byte that is not a residue
-constexpr std::size_t kWord = sizeof(std::uint64_t);
+constexpr std::size_t kVector = 16;
 
 constexpr std::array<unsigned char, 256> make_codes() {
     std::array<unsigned char, 256> codes{};
@@ -26,30 +32,53 @@ constexpr std::array<unsigned char, 256> make_codes() {
 }
 constexpr auto kCodes = make_codes();
 
-// The codes of two bytes at once. Letters touch only a few kilobytes of it.
-struct PairCodes {
-    std::uint16_t of[1 << 16];
-    PairCodes() {
-        for (unsigned pair = 0; pair < 1 << 16; ++pair)
-            of[pair] = static_cast<std::uint16_t>(kCodes[pair & 0xFF] | kCodes[pair >> 8] << 8);
-    }
-};
+// Translates kVector bytes as if all were letters, and returns how many of the first are.
+#if defined(__x86_64__)
+#define HIVE_SHUFFLES __attribute__((target("ssse3")))
+
+HIVE_SHUFFLES inline std::size_t translate_letters(const unsigned char* text, unsigned char* codes,
+                                                   unsigned char kept_bits) {
+    const auto load = [](const unsigned char* at) {
+        return _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
+    };
+    // From 0x40 to 0x7F a byte's low five bits pick its code. A shuffle gives 0 for 0x80 and up.
+    const __m128i bytes = load(text), place = bytes & _mm_set1_epi8(0x1F);
+    const __m128i code =
+        _mm_shuffle_epi8(load(&kCodes[0x40]), _mm_add_epi8(place, _mm_set1_epi8(0x70))) |
+        _mm_shuffle_epi8(load(&kCodes[0x50]), _mm_sub_epi8(place, _mm_set1_epi8(0x10)));
+    const __m128i lower_case = bytes & _mm_set1_epi8(static_cast<char>(kLowerCase & kept_bits));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(codes), code | lower_case);
+    const int others = _mm_movemask_epi8(code | _mm_cmplt_epi8(bytes, _mm_set1_epi8(0x40)));
+    return others ? static_cast<std::size_t>(__builtin_ctz(static_cast<unsigned>(others))) : kVector;
+}
+#else
+#define HIVE_SHUFFLES
+
+inline std::size_t translate_letters(const unsigned char* text, unsigned char* codes,
+                                     unsigned char kept_bits) {
+    const uint8x16x4_t table = {{vld1q_u8(&kCodes[0x40]), vld1q_u8(&kCodes[0x50]),
+                                 vld1q_u8(&kCodes[0x60]), vld1q_u8(&kCodes[0x70])}};
+    const uint8x16_t place = vsubq_u8(vld1q_u8(text), vdupq_n_u8(0x40));
+    const uint8x16_t code = vqtbx4q_u8(vdupq_n_u8(kOther), table, place);
+    vst1q_u8(codes, vandq_u8(code, vdupq_n_u8(kept_bits)));
+    // Narrowing leaves four bits for each byte.
+    const uint16x8_t flags = vreinterpretq_u16_u8(vtstq_u8(code, vdupq_n_u8(kOther)));
+    const std::uint64_t others = vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(flags, 4)), 0);
+    return others ? static_cast<std::size_t>(__builtin_ctzll(others)) / 4 : kVector;
+}
+#endif
 
 // Translates up to the first byte that is not a residue, and returns how many it did.
-// It may write a word beyond them.
-std::size_t translate(const unsigned char* text, std::size_t size, unsigned char* codes,
-                      unsigned char kept_bits) {
-    static const PairCodes pairs;
+// It may write up to `size` codes.
+HIVE_SHUFFLES std::size_t translate(const unsigned char* text, std::size_t size,
+                                    unsigned char* codes, unsigned char kept_bits) {
     std::size_t done = 0;
-    for (; done + kWord <= size; done += kWord) {
-        std::uint64_t in, out = 0;
-        std::memcpy(&in, text + done, kWord);
-        for (int shift = 0; shift < 64; shift += 16)
-            out |= std::uint64_t{pairs.of[in >> shift & 0xFFFF]} << shift;
-        out &= kept_bits * std::uint64_t{0x0101010101010101};
-        std::memcpy(codes + done, &out, kWord);
-        if (const std::uint64_t others = out & 0x8080808080808080)
-            return done + static_cast<std::size_t>(__builtin_ctzll(others)) / 8;
+    for (; done + kVector <= size; done += kVector) {
+        const std::size_t letters = translate_letters(text + done, codes + done, kept_bits);
+        if (letters < kVector) {
+            done += letters;
+            break;
+        }
     }
     while (done < size && (codes[done] = kCodes[text[done]] & kept_bits) != kOther) ++done;
     return done;
@@ -62,9 +91,13 @@ constexpr std::uint32_t code_set(std::string_view letters) {
 }
 
 // At least 40 letters, 95% of them nucleotides, with all four bases present.
+// Six of the first eight must be nucleotides too, which rules out most proteins at once.
 bool looks_like_nucleotides(const unsigned char* codes, std::size_t length) {
     constexpr std::uint32_t bases = code_set("ACGTUN"), acg = code_set("ACG"), tu = code_set("TU");
     if (length < 40) return false;
+    unsigned leading = 0;
+    for (std::size_t i = 0; i < 8; ++i) leading += bases >> codes[i] % kLowerCase & 1;
+    if (leading < 6) return false;
     std::uint32_t seen = 0;
     std::size_t others = 0;
     for (std::size_t i = 0; i < length; ++i) {
@@ -110,7 +143,7 @@ bool is_invisible(std::string_view wide) {
 Records FastaParser::feed(std::string_view text) {
     if (complete_) std::memmove(residues_.data(), residues_.data() + complete_, size_ - complete_);
     size_ -= std::exchange(complete_, 0);
-    residues_.resize(std::max(residues_.size(), size_ + text.size() + kWord));
+    residues_.resize(std::max(residues_.size(), size_ + text.size()));
     lengths_.clear();
     labels_.clear();
 

@@ -1,7 +1,9 @@
 #include "index.h"
 
-#include <unistd.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <limits>
@@ -34,13 +36,21 @@ std::uint64_t fold(std::uint64_t a, std::uint64_t b) {
 // Never 0. The seed is random, so no file is slow every time; nothing stored depends on it.
 std::uint64_t hash(std::string_view bytes, std::uint64_t seed) {
     constexpr std::uint64_t kGolden = 0x9E3779B97F4A7C15;
-    std::uint64_t state = fold(seed ^ bytes.size(), kGolden);
-    for (; bytes.size() > 16; bytes.remove_prefix(16))
-        state = fold(load<std::uint64_t>(bytes.data()) ^ seed,
-                     load<std::uint64_t>(bytes.data() + 8) ^ state);
-    std::uint64_t tail[2] = {};
-    if (!bytes.empty()) std::memcpy(tail, bytes.data(), bytes.size());
-    return fold(fold(tail[0] ^ seed, tail[1] ^ state), kGolden) | 1;
+    const auto word = [&](std::size_t at) { return load<std::uint64_t>(bytes.data() + at); };
+    // Two chains, since each step waits for a multiplication.
+    std::uint64_t first = fold(seed ^ bytes.size(), kGolden), second = seed + kGolden;
+    const auto absorb = [&](std::size_t at) {
+        first = fold(word(at) ^ seed, word(at + 8) ^ first);
+        second = fold(word(at + 16) ^ seed, word(at + 24) ^ second);
+    };
+    char padded[32] = {};
+    if (bytes.size() < sizeof padded) {
+        std::copy(bytes.begin(), bytes.end(), padded);
+        bytes = {padded, sizeof padded};
+    }
+    for (std::size_t at = 0; at + 32 < bytes.size(); at += 32) absorb(at);
+    absorb(bytes.size() - 32);
+    return fold(first ^ kGolden, second ^ seed) | 1;
 }
 
 void require(bool condition, const char* message) {
@@ -69,7 +79,28 @@ void WordTable::reserve(std::size_t more) {
         if (word) find_or_add(word, [](std::uint64_t) { return false; });
 }
 
-SequenceIndex::SequenceIndex(int fd, std::uint64_t offset) : fd_(fd), offset_(offset) {
+GrowingFile::~GrowingFile() {
+    if (data_) munmap(data_, mapped_);
+}
+
+const char* GrowingFile::first(std::uint64_t size) {
+    struct stat status;
+    if (fstat(fd_, &status)) throw std::system_error(errno, std::generic_category());
+    require(size <= static_cast<std::uint64_t>(status.st_size),
+            "the file lacks the residues of an earlier block");
+    if (size > mapped_) {  // a map may run past the end, and sees what is written there later
+        const std::size_t wanted = size + size / 4 + (std::size_t{1} << 28);
+        void* data = mmap(nullptr, wanted, PROT_READ, MAP_SHARED, fd_, 0);
+        if (data == MAP_FAILED) throw std::system_error(errno, std::generic_category());
+        madvise(data, wanted, MADV_RANDOM);
+        if (data_) munmap(data_, mapped_);
+        data_ = data;
+        mapped_ = wanted;
+    }
+    return static_cast<const char*>(data_);
+}
+
+SequenceIndex::SequenceIndex(int fd, std::uint64_t offset) : file_(fd), offset_(offset) {
     require(fd >= 0 && offset < std::uint64_t{1} << 62, "not a place in an open file");
     std::random_device random;
     seed_ = std::uint64_t{random()} << 32 | random();
@@ -84,6 +115,7 @@ std::string_view SequenceIndex::add(std::string_view residues, std::string_view 
     require(are_codes(residues), "residues must be digital codes");
     split(residues, lengths, labels);
 
+    if (starts_.back()) written_ = file_.first(offset_ + starts_.back()) + offset_;
     sequences_.reserve(block_.size());
     names_.reserve(block_.size());
     unseen_.clear();
@@ -139,22 +171,12 @@ std::uint32_t SequenceIndex::identify(const Entry& entry) {
     return id_in(word);
 }
 
-bool SequenceIndex::is_stored_as(std::uint32_t id, std::string_view residues) {
+bool SequenceIndex::is_stored_as(std::uint32_t id, std::string_view residues) const {
     const std::uint64_t start = starts_[id], written = starts_.back() - unseen_.size();
     if (starts_[id + 1] - start != residues.size()) return false;
     if (start >= written)
         return std::string_view(unseen_).substr(start - written, residues.size()) == residues;
-    earlier_.resize(residues.size());
-    for (std::size_t done = 0; done < earlier_.size();) {
-        const ssize_t count = pread(fd_, earlier_.data() + done, earlier_.size() - done,
-                                    static_cast<off_t>(offset_ + start + done));
-        require(count != 0, "the file lacks the residues of an earlier block");
-        if (count > 0)
-            done += static_cast<std::size_t>(count);
-        else if (errno != EINTR)
-            throw std::system_error(errno, std::generic_category());
-    }
-    return earlier_ == residues;
+    return std::string_view(written_ + start, residues.size()) == residues;
 }
 
 // A counting sort. Filling each group from its end leaves `starts` at the beginnings.

@@ -37,6 +37,23 @@ private:
     std::vector<std::uint64_t> slots_ = std::vector<std::uint64_t>(16);
 };
 
+// Reads a file that its owner keeps appending to.
+class GrowingFile {
+public:
+    explicit GrowingFile(int fd) : fd_(fd) {}
+    GrowingFile(const GrowingFile&) = delete;
+    GrowingFile& operator=(const GrowingFile&) = delete;
+    ~GrowingFile();
+
+    // Its first `size` bytes, valid until the next call. Throws if it is shorter.
+    const char* first(std::uint64_t size);
+
+private:
+    int fd_;
+    void* data_ = nullptr;
+    std::size_t mapped_ = 0;
+};
+
 // The copies of distinct sequence i are [starts[i], starts[i + 1]), by ascending position.
 struct Copies {
     std::vector<std::uint32_t> starts, positions, members;
@@ -70,15 +87,16 @@ private:
 
     void split(std::string_view residues, std::string_view lengths, std::string_view labels);
     std::uint32_t identify(const Entry& entry);
-    bool is_stored_as(std::uint32_t id, std::string_view residues);
+    bool is_stored_as(std::uint32_t id, std::string_view residues) const;
 
-    int fd_;
+    GrowingFile file_;
+    const char* written_ = nullptr;  // the residues of earlier blocks
     std::uint64_t offset_, seed_;
     WordTable sequences_, names_;  // a sequence is 32 bits of its hash, then its id + 1
     std::vector<std::uint64_t> starts_{0}, label_starts_{0};
     std::vector<std::uint32_t> sequence_ids_, members_;  // by position
     std::vector<Entry> block_;
-    std::string unseen_, earlier_;
+    std::string unseen_;
 };
 
 }  // namespace hive::input

@@ -8,14 +8,21 @@ import pytest
 from support.programs import ROOT, run
 
 HERE = Path(__file__).parent
+NATIVE = ROOT / "native" / "input"
+SOURCES = [HERE / "fasta_fuzzer.cpp", NATIVE / "fasta.cpp", NATIVE / "index.cpp"]
+BUILDS = {
+    "sanitized": (["g++", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"], []),
+    "NEON": (["aarch64-linux-gnu-g++", "-static", "-Wall", "-Wextra", "-Werror"], ["qemu-aarch64"]),
+}
 
 
-def test_the_fasta_parser_and_index_under_the_sanitizers(tmp_path):
-    sources, program = ROOT / "native" / "input", tmp_path / "fuzzer"
-    flags = ["-std=c++17", "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    files = [HERE / "fasta_fuzzer.cpp", sources / "fasta.cpp", sources / "index.cpp"]
-    run(["g++", *flags, "-D_GLIBCXX_ASSERTIONS", "-I", sources, *files, "-o", program])
-    assert run([program, 1, 3000]).stdout == "no findings\n"
+@pytest.mark.parametrize("build", BUILDS)
+def test_the_fasta_parser_and_index(tmp_path, build):
+    """Short pieces take the scalar path, so this also compares the vectors with it."""
+    (compiler, emulator), program = BUILDS[build], tmp_path / "fuzzer"
+    flags = ["-std=c++17", "-O1", "-D_GLIBCXX_ASSERTIONS", "-I", NATIVE]
+    run([*compiler, *flags, *SOURCES, "-o", program])
+    assert run([*emulator, program, 1, 2000]).stdout == "no findings\n"
 
 
 @pytest.mark.parametrize("target", ["text", "profile", "database", "native"])

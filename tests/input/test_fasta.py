@@ -187,8 +187,8 @@ def test_real_proteins_read_as_in_easel():
     assert as_targets(path) == expected
 
 
-def parse(pieces):
-    parser, total = core.FastaParser(), [b"", b"", b"", []]
+def parse(pieces, keep_case=False):
+    parser, total = core.FastaParser(keep_case), [b"", b"", b"", []]
     for piece in [*filter(None, pieces), b""]:
         total = [sofar + new for sofar, new in zip(total, parser.feed(piece), strict=True)]
     return *total, parser.gaps
@@ -204,6 +204,13 @@ def test_where_the_text_is_cut_makes_no_difference(text, step):
     assert parse(text[i : i + step] for i in range(0, len(text), step)) == whole
     assert sum(array("I", whole[1])) == len(whole[0])
     assert whole[2].count(b"\0") == 3 * (len(whole[1]) // 4)
+
+
+@pytest.mark.parametrize("keep_case", [False, True])
+def test_every_byte_reads_the_same_in_a_vector_and_alone(keep_case):
+    for byte in range(256):
+        text = b">a\nMKv%cLEMKVLEMKVLEMKVLEMKVLE\n" % byte
+        assert parse([text], keep_case) == parse((bytes([b]) for b in text), keep_case)
 
 
 WORD = st.text("ab|.>#;09", min_size=1, max_size=8)
