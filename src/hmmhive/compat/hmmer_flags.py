@@ -1,7 +1,8 @@
 """The flags of hmmsearch, phmmer, hmmscan and jackhmmer, in the order of HMMER 3.4's tables."""
 
+import shlex
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from hmmhive.engine.options import OPTIONS, Range
 from hmmhive.errors import OptionError
@@ -169,6 +170,17 @@ def help_text(program: Command) -> str:
         for heading, names in _SECTIONS[program].items()
     )
     return banner(program) + usage(program) + "".join(sections)
+
+
+def help_shortcut(name: str) -> str:
+    """Shell lines with which a linked command answers `-h` without starting Python, or none.
+
+    Pipelines ask for it to check that HMMER is there, some of them hundreds of times a run.
+    """
+    if name not in _SECTIONS:
+        return ""
+    text = shlex.quote(help_text(cast(Command, name)))
+    return f'if [ "$*" = -h ]; then\n  printf %s {text}\n  exit\nfi\n'
 
 
 def settings_line(program: Command, line: CommandLine) -> str:
