@@ -49,7 +49,7 @@ HIVE_SHUFFLES inline std::size_t translate_letters(const unsigned char* text, un
     const __m128i lower_case = bytes & _mm_set1_epi8(static_cast<char>(kLowerCase & kept_bits));
     _mm_storeu_si128(reinterpret_cast<__m128i*>(codes), code | lower_case);
     const int others = _mm_movemask_epi8(code | _mm_cmplt_epi8(bytes, _mm_set1_epi8(0x40)));
-    return others ? static_cast<std::size_t>(__builtin_ctz(static_cast<unsigned>(others))) : kVector;
+    return static_cast<std::size_t>(__builtin_ctz(static_cast<unsigned>(others) | 1u << kVector));
 }
 #else
 #define HIVE_SHUFFLES

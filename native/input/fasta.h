@@ -36,7 +36,8 @@ struct Records {
 class FastaParser {
 public:
     // With `keep_case`, the code of a lower-case letter has kLowerCase added.
-    explicit FastaParser(bool keep_case = false) : kept_bits_(keep_case ? 0xFF : 0xFF ^ kLowerCase) {}
+    explicit FastaParser(bool keep_case = false)
+        : kept_bits_(keep_case ? 0xFF : 0xFF ^ kLowerCase) {}
 
     // The records that `text` completes. Empty text ends the input.
     Records feed(std::string_view text);

@@ -100,6 +100,13 @@ def test_the_rule_for_aligned_fasta(tmp_path, name, rows, format, kinds, warning
     assert [warning in message for message in heard.messages] == [True] * bool(warning)
 
 
+@pytest.mark.parametrize("layout", [">a\n{0}\n>b\n{0}\n", "# STOCKHOLM 1.0\na {0}\nb {0}\n//\n"])
+def test_an_alignment_of_dna_warns(tmp_path, layout):
+    heard = Heard()
+    profile_of(written(tmp_path / "gene.afa", layout.format("ATGGCTAGCTTAGGC" * 4)), heard)
+    assert ["gene looks like DNA" in message for message in heard.messages] == [True]
+
+
 def test_ragged_rows_called_an_alignment_are_refused(tmp_path):
     with pytest.raises(InputError, match="give the format as fasta"):
         profile_of(written(tmp_path / "in.afa", ">a\nMKV\n>b\nMKVLE\n"))

@@ -92,6 +92,12 @@ def test_sent_data_cannot_grow_past_its_bound():
         Source.from_bytes(gzip.compress(b">a\n" + b"M" * 10**7), "upload", max_bytes=10**6)
 
 
+def test_closed_standard_input(read, monkeypatch):
+    monkeypatch.setattr("sys.stdin", None)
+    with pytest.raises(InputError, match="standard input: is closed"):
+        read("-")
+
+
 def test_missing_files_folders_and_unknown_formats(read, tmp_path):
     with pytest.raises(InputError, match="No such file"):
         read(tmp_path / "absent.fa")

@@ -86,8 +86,9 @@ def read_queries(source: Source, notices: Notices, as_sequences: bool = False) -
     if source.content == "empty" and not source.name.endswith(".h3m"):
         notices.warn(f"{source.name}: the file is empty.")
     elif aligned:
-        built = profiles.build_profiles(source, alignments.read_alignments(source, aligned))
-        yield from map(Query.from_hmm, built)
+        for hmm in profiles.build_profiles(source, alignments.read_alignments(source, aligned)):
+            profiles.warn_if_nucleotides(hmm, source, notices)
+            yield Query.from_hmm(hmm)
     elif source.content not in ("fasta", "hmmpgmd", "flatfile") and not as_rows:
         read = map(Query.from_hmm, profiles.read_and_check(source, notices))
         yield from _noting_repeats(read, source, notices)

@@ -15,6 +15,7 @@ from hmmhive.formats import pressed
 from hmmhive.formats.alignments import AMINO as AMINO
 from hmmhive.formats.alignments import read_alignments
 from hmmhive.formats.labels import as_text, label_of, split_label
+from hmmhive.formats.sequences import read_fasta
 from hmmhive.formats.source import Path, Source, open_source
 from hmmhive.native import core
 from hmmhive.notices import Notices
@@ -51,6 +52,8 @@ def read_and_check(source: Source, notices: Notices, any_alphabet: bool = False)
     count, digest = 0, xxh3_128()
     for hmm in read_profiles(source, any_alphabet):
         count += 1
+        if source.content == "alignment":
+            warn_if_nucleotides(hmm, source, notices)
         digest.update(to_binary(hmm))
         yield hmm
     if source.path:
@@ -82,6 +85,12 @@ def build_profiles(source: Source, alignments: Iterable["easel.DigitalMSA[Any]"]
             yield build_profile(msa)
         except (ValueError, RuntimeError) as error:
             raise InputError(f"{source.name}: no profile can be built ({error}).") from error
+
+
+def warn_if_nucleotides(hmm: HMM, source: Source, notices: Notices) -> None:
+    """For a profile built from an alignment, whose consensus is judged as a sequence would be."""
+    name, consensus = split_label(label_of(hmm))[0], (hmm.consensus or "")[: core.MAX_RESIDUES]
+    list(read_fasta([b">%b\n%b" % (name, consensus.encode())], source.name, notices))
 
 
 def to_binary(hmm: HMM) -> bytes:

@@ -211,6 +211,8 @@ class Source:
 def open_source(path: Path, format: str | None = None) -> Iterator[Source]:
     """`-` is standard input. Compression is recognised by content."""
     name = "standard input" if path == "-" else os.fspath(path)
+    if path == "-" and sys.stdin is None:
+        raise InputError("standard input: is closed.")
     with ExitStack() as stack:
         try:
             owner = sys.stdin if path == "-" else stack.enter_context(open(path, "rb", 0))
