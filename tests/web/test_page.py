@@ -37,7 +37,7 @@ def browser():
 def page(browser):
     """Every test also shows that no script fails and that nothing is fetched from elsewhere."""
     faults = []
-    with browser.new_context() as context:
+    with browser.new_context(permissions=["clipboard-write"]) as context:
         page = context.new_page()
         page.set_default_timeout(DEADLINE * 1000)
         page.on("pageerror", faults.append)
@@ -49,7 +49,10 @@ def page(browser):
 
 def paste(page, server, database, text):
     page.goto(f"{server.url}/{database}")
-    page.get_by_label("Sequences, an alignment or a profile").fill(text)
+    expect(page.get_by_label("Sequences, an alignment or a profile")).to_be_focused()
+    page.evaluate("text => navigator.clipboard.writeText(text)", text)
+    page.keyboard.press("ControlOrMeta+V")
+    expect(page.locator("textarea")).to_have_value(text)
 
 
 def search(page):

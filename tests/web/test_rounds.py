@@ -7,7 +7,7 @@ import pytest
 import hmmhive
 from support.compare import assert_same, run_hmmer
 from support.samples import EXAMPLES, read_fasta, write_fasta
-from support.web import HEMOGLOBIN, JACKHMMER_THRESHOLDS, names, refusal
+from support.web import HEMOGLOBIN, JACKHMMER_THRESHOLDS, SEVENLESS, names, refusal
 
 
 @pytest.fixture
@@ -80,9 +80,12 @@ def test_hits_that_do_not_come_back_are_dropped_or_lost(server):
 
 
 def test_a_hit_that_is_no_longer_reported_is_lost(server):
-    job = server.run("jackhmmer", HEMOGLOBIN, "globins", E=1e-80, incE=1e-80, iterations=2)
+    """Globins match the query's start too weakly to put a domain into the next profile."""
+    chimera = f">chimera\n{HEMOGLOBIN.split()[-1][:50]}{SEVENLESS.split()[-1][2200:2490]}\n"
+    job = server.run("jackhmmer", chimera, "globins", format="afa", incdomE=1e-40, iterations=2)
     first, second = server.get(f"/result/{job}")
-    lost = [n for n in names(server.hits(first["id"])) if n not in names(server.hits(second["id"]))]
+    before, after = server.hits(first["id"], only="included"), server.hits(second["id"])
+    lost = [name for name in names(before) if name not in names(after)]
     assert server.get(f"/result/{second['id']}/overview")["lost"] == lost != []
     assert second["convergence_stats"]["lost"] == len(lost)
 
