@@ -41,6 +41,10 @@ async def open_master(
         dispatcher.origin = dispatcher.origin or origin
         return ""
 
+    def status() -> dict[str, object]:
+        working = {"ready": True, "problem": None} if dispatcher.progress.workers else {}
+        return {"batch": dispatcher.counts._asdict(), **working}
+
     async with Master(
         options,
         databases=databases,
@@ -48,7 +52,7 @@ async def open_master(
         setup=partial(join, job, sent, timeout),
         slots=partial(slots_for, job),
         on_event=on_event,
-        status=lambda: {"batch": dispatcher.counts._asdict()},
+        status=status,
     ) as master:
         master.scheduler.handlers["admit_to_batch"] = admit
         yield master

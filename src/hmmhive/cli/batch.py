@@ -109,7 +109,7 @@ def run(queries: str, database: str | None, store: str, program: str | None, **g
         raise click.UsageError("only one of QUERIES and DATABASE can be standard input.")
     common.refuse_overwriting({"--store": store}, [queries, job.database or "-"])
     workforce, cores = take_workforce(given, store)
-    bar = common.ProgressBar()
+    bar = console.ProgressBar()
     notices = common.reading_notices(given["strict"], bar)
     with ExitStack() as stack:
         reporter = stack.enter_context(console.reporting(bar))
@@ -157,7 +157,7 @@ def retry(store: str, database: str | None, **given: Any) -> int:
     workforce, cores = take_workforce(given, path)
     with suppress(OSError):
         os.chdir(job.folder)
-    bar = common.ProgressBar()
+    bar = console.ProgressBar()
     with console.reporting(bar) as reporter:
         notices = common.reading_notices(False, bar)
         backend, workforce = _open_where_found(job, notices, cores, workforce, reporter)

@@ -46,7 +46,7 @@ def zounds_central(
     from hmmhive.formats.source import open_source
 
     read = read_config(config, section, common.warn)
-    job, bar = read.job, common.ProgressBar()
+    job, bar = read.job, console.ProgressBar()
     common.refuse_overwriting({"store_db": read.store}, [config, read.sequences, job.database])
     notices = common.reading_notices(strict, bar)
     workforce = Workforce(
