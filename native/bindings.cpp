@@ -124,6 +124,11 @@ void bind_models(nb::module_& m) {
   m.def("compile_profile", [](nb::bytes hmm) {
     return to_bytes(without_gil([bytes = view(hmm)] { return compile_profile(bytes); }));
   });
+  m.def("unpack", [](nb::bytes packed) {
+    std::string codes(unpacked_size(packed.size()), '\0');
+    unpack(view(packed), reinterpret_cast<uint8_t*>(codes.data()));
+    return to_bytes(std::string_view(codes).substr(0, unpacked_length(view(packed))));
+  });
   using Any = nb::handle;
   nb::class_<Mapped<Profiles>>(m, "Profiles").def(nb::init<Any, Any>());
   nb::class_<Mapped<Sequences>>(m, "Sequences").def(nb::init<Any, Any, Any, Any, Any, uint32_t>());
@@ -260,7 +265,7 @@ double ungapped_ceiling(const std::string& simd, double seconds) {
   double cells = 0, elapsed;
   do {
     kernels.ceiling(kRounds);
-    cells += double(kRounds) * kCeilingVectors * kernels.width;
+    cells += double(kRounds) * kCeilingVectors * kernels.sliding_width;
     elapsed = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   } while (elapsed < seconds);
   return cells / elapsed;

@@ -2,7 +2,6 @@
 
 #include "domains/passes.h"
 #include "filters/integer.h"
-#include "filters/panel.h"
 
 namespace hive {
 
@@ -33,17 +32,13 @@ Sequence RandomScores::draw(int length, int slot) {
 }
 
 std::vector<double> RandomScores::msv(SampleSize size) {
-  const Panel panel({profile_}, kernels_);
-  Sweep sweep(panel, {MsvFilter::floor(profile_, 1)});
   MsvFilter filter(profile_, kernels_);
   const float null = null_nats(size.length), top = (255 - kMsvBase) / kMsvScale;
   std::vector<double> scores;
   for (int i = 0; i < size.count; ++i) {
     const Sequence sequence = draw(size.length);
-    sweep.run(sequence, msv_move_cost(size.length), [&](int, int best_diagonal) {
-      const float nats = filter.score(sequence, best_diagonal, stop_);
-      scores.push_back(((nats == INFINITY ? top : nats) - null) / kLn2);
-    });
+    const float nats = filter.score(sequence, filter.best_diagonal(sequence), stop_);
+    scores.push_back(((nats == INFINITY ? top : nats) - null) / kLn2);
   }
   return scores;
 }

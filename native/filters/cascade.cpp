@@ -7,9 +7,9 @@ namespace hive {
 
 constexpr size_t kResiduesWorthABound = 1000;  // they must repay the making of its tables
 
-void run_filters(const Profile& profile, std::vector<Candidate>& candidates,
-                 const Settings& settings, const Kernels& kernels, StageTimer& timer,
-                 const StopFlag& stop) {
+std::vector<Candidate> run_filters(const Profile& profile, const std::vector<Subject>& subjects,
+                                   const Settings& settings, const Kernels& kernels,
+                                   StageTimer& timer, const StopFlag& stop) {
   const ProfileHeader& header = profile.header();
   const auto passes = [&](Candidate& target, float nats, Tail tail, double bound) {
     return target.null.decide(profile, target.sequence, [&](float null) {
@@ -19,19 +19,24 @@ void run_filters(const Profile& profile, std::vector<Candidate>& candidates,
 
   timer.move_to(kUngapped);
   MsvFilter msv(profile, kernels);
-  for (Candidate& target : candidates) {
-    target.msv_nats = msv.score(target.sequence, target.best_diagonal, stop);
-    target.null = NullScore(null_nats(target.sequence.length));
-    if (passes(target, target.msv_nats, header.msv, settings.F1)) target.passed = kPastMsv;
+  const int floor = msv.floor(settings.F1);
+  std::vector<Candidate> candidates;
+  for (const Subject& subject : subjects) {
+    if (stop.load(std::memory_order_relaxed)) return {};
+    const int best = msv.best_diagonal(subject.sequence);
+    if (best < floor + subject.move_cost) continue;
+    Candidate target = {subject, kPastMsv, msv.score(subject.sequence, best, stop),
+                        NullScore(null_nats(subject.sequence.length))};
+    if (passes(target, target.msv_nats, header.msv, settings.F1)) candidates.push_back(target);
   }
+  if (candidates.empty()) return candidates;
 
   timer.move_to(kBias);
   for (Candidate& target : candidates) {
-    if (target.passed != kPastMsv || stop) continue;
     if (settings.bias_filter) target.null = NullScore(profile, target.sequence);
     if (passes(target, target.msv_nats, header.msv, settings.F1)) target.passed = kPastBias;
   }
-  if (settings.skips(profile)) return;
+  if (settings.skips(profile)) return candidates;
 
   timer.move_to(kViterbi);
   std::vector<Candidate*> undecided;
@@ -57,6 +62,7 @@ void run_filters(const Profile& profile, std::vector<Candidate>& candidates,
   }
   if (!undecided.empty()) keep_passing(ViterbiFilter(profile, kernels));
   for (Candidate* target : undecided) target->passed = kPastViterbi;
+  return candidates;
 }
 
 }  // namespace hive

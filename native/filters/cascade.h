@@ -1,4 +1,4 @@
-// The filters between the ungapped sweep and Forward, for one profile.
+// The filters before Forward, for one profile.
 #pragma once
 
 #include <vector>
@@ -9,18 +9,21 @@
 
 namespace hive {
 
-// A target that the sweep reported. `id` is the caller's.
-struct Candidate {
-  uint32_t id;
+struct Subject {
+  uint32_t id;  // the caller's
+  int move_cost;
   Sequence sequence;
-  int best_diagonal;
-  Count passed = kTargets;  // out: the last filter that it passed, if any
-  float msv_nats = 0;
-  NullScore null{0};
 };
 
-void run_filters(const Profile& profile, std::vector<Candidate>& candidates,
-                 const Settings& settings, const Kernels& kernels, StageTimer& timer,
-                 const StopFlag& stop);
+// A subject that passed the MSV filter.
+struct Candidate : Subject {
+  Count passed;  // the last filter that it passed
+  float msv_nats;
+  NullScore null;
+};
+
+std::vector<Candidate> run_filters(const Profile& profile, const std::vector<Subject>& subjects,
+                                   const Settings& settings, const Kernels& kernels,
+                                   StageTimer& timer, const StopFlag& stop);
 
 }  // namespace hive

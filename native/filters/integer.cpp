@@ -54,13 +54,36 @@ int msv_move_cost(int length) {
   return size_t(length) < common.size() ? common[length] : exact(length);
 }
 
+MsvFilter::MsvFilter(const Profile& profile, const Kernels& kernels)
+    : profile_(profile), kernels_(kernels) {
+  const int nodes = profile.nodes(), width = kernels.sliding_width;
+  const int vectors = divide_up(nodes + 2, width);
+  const size_t period = size_t(vectors) * width, repeated = std::min(vectors, kMostDepth) * width;
+  // An odd number of cache lines, so that the rows spread over the cache's sets.
+  const size_t row_bytes = (divide_up<size_t>(period + repeated, 64) | 1) * 64,
+               size = kCodes * row_bytes;
+  const size_t twin = width == 32 ? size + 32 : 0;
+  int8_t* scores = scores_.reserve(twin + size);
+  const uint8_t bias = profile.header().msv_bias, dearest = uint8_t(bias + 127);
+  for (int code = 0; code < kCodes; ++code) {
+    int8_t* row = scores + code * row_bytes;
+    const uint8_t* costs = profile.msv_costs(code);
+    for (int node = 0; node < nodes; ++node)
+      row[node] = int8_t(bias - std::min(costs[node], dearest));
+    std::fill(row + nodes, row + period, int8_t{-128});
+    std::copy_n(row, repeated, row + period);
+  }
+  if (twin) std::copy_n(scores, size, scores + twin);
+  diagonals_ = {scores, row_bytes, ptrdiff_t(twin), vectors};
+}
+
 // A diagonal d scores (d - 2 move - entry - exit) / scale - 3 nats. For any length, the null
 // score plus the move cost is over -1 - ln 3 nats, less half a unit of rounding; a whole unit is
 // allowed. Diagonals that could use the J state are reported too, as they may score more.
-int MsvFilter::floor(const Profile& profile, double pvalue) {
+int MsvFilter::floor(double pvalue) const {
   constexpr int kEverything = -1000;
   if (!(pvalue < 0.999)) return kEverything;
-  const ProfileHeader& header = profile.header();
+  const ProfileHeader& header = profile_.header();
   const double bits = header.msv.location - std::log(-std::log1p(-pvalue)) / header.msv.lambda;
   const double units = kMsvScale * (bits * kLn2 + 2 - std::log(3.0)) - 1;
   if (!(header.msv.lambda > 0 && units > kEverything)) return kEverything;

@@ -10,11 +10,12 @@ int msv_move_cost(int length);
 
 class MsvFilter {
  public:
-  MsvFilter(const Profile& profile, const Kernels& kernels)
-      : profile_(profile), kernels_(kernels) {}
+  MsvFilter(const Profile& profile, const Kernels& kernels);
 
-  // A floor for Sweep, below which no target can have a P-value of `pvalue` or less.
-  static int floor(const Profile& profile, double pvalue);
+  // No target has a P-value of `pvalue` or less unless its best diagonal reaches this floor plus
+  // its move cost.
+  int floor(double pvalue) const;
+  int best_diagonal(Sequence sequence) const { return kernels_.ungapped(diagonals_, sequence); }
   // From the best diagonal where that settles it, which is nearly always.
   float score(Sequence sequence, int best_diagonal, const StopFlag& stop);
 
@@ -23,6 +24,8 @@ class MsvFilter {
 
   const Profile& profile_;
   const Kernels& kernels_;
+  DiagonalModel diagonals_;
+  Buffer<int8_t> scores_;
   Buffer<uint8_t> table_;  // striped on first use
 };
 

@@ -13,6 +13,7 @@
 #include <system_error>
 #include <utility>
 
+#include "../packing.h"
 #include "fasta.h"
 
 namespace hive::input {
@@ -146,11 +147,15 @@ void SequenceIndex::split(std::string_view residues, std::string_view lengths,
         return field;
     };
     block_.clear();
+    packed_.clear();
+    packed_.reserve(packed_size(residues.size()) + lengths.size() / 4 * kGroupBytes);  // views stay valid
     for (; !lengths.empty(); lengths.remove_prefix(4)) {
         const std::size_t length = load<std::uint32_t>(lengths.data());
         require(length <= kMaxResidues, "a sequence is too long");
         require(length <= residues.size(), "the lengths exceed the residues");
-        const std::string_view sequence = residues.substr(0, length), name = take_field();
+        const std::size_t start = packed_.size();
+        pack_onto(packed_, residues.substr(0, length));
+        const std::string_view sequence = std::string_view(packed_).substr(start), name = take_field();
         residues.remove_prefix(length);
         take_field();
         take_field();

@@ -64,7 +64,7 @@ public:
     // The caller appends each result of `add` to `fd`, the first at `offset`.
     SequenceIndex(int fd, std::uint64_t offset);
 
-    // Returns the residues of the sequences not seen before, valid until the next call.
+    // Returns the packed residues of the sequences not seen before, valid until the next call.
     // `lengths` and `members` hold one uint32 for each sequence.
     // Throws std::invalid_argument, and changes nothing, if the arguments disagree.
     std::string_view add(std::string_view residues, std::string_view lengths,
@@ -96,7 +96,7 @@ private:
     std::vector<std::uint64_t> starts_{0}, label_starts_{0};
     std::vector<std::uint32_t> sequence_ids_, members_;  // by position
     std::vector<Entry> block_;
-    std::string unseen_;
+    std::string packed_, unseen_;
 };
 
 }  // namespace hive::input

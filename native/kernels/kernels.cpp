@@ -17,6 +17,7 @@ using namespace hive;
 #include "kernels/decode.h"
 #include "kernels/forward.h"
 #include "kernels/ungapped.h"
+#include "kernels/unpack.h"
 #include "kernels/viterbi.h"
 
 #define HIVE_BY_LANES(kernel)                                            \
@@ -31,8 +32,10 @@ namespace hive::HIVE_ISA {
 extern const Kernels kernels;
 const Kernels kernels = {HIVE_NAME(HIVE_ISA),
                          kWidth,
+                         kSlide,
                          kMostLanes,
-                         ungapped<>,
+                         unpack_groups,
+                         ungapped,
                          ceiling,
                          msv,
                          viterbi,

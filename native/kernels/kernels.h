@@ -23,16 +23,16 @@ struct Sequence {
   int length;
 };
 
-// Profiles side by side, cut into tiles of `depth` vectors. Within a tile, element e of vector q
-// is node e * depth + q. A diagonal that leaves one tile enters the next.
-struct Tiles {
-  const int8_t* scores;  // [tile][code][depth][width]
-  int count;
-  int depth;
-  int longest;  // nodes of the longest profile
+// Scores for single diagonals. A row holds the profile and at least two cells of -128, which take
+// any diagonal back to the floor; then it repeats, for as far as a band of diagonals reaches.
+struct DiagonalModel {
+  const int8_t* scores;  // [code][row_bytes]
+  size_t row_bytes;
+  ptrdiff_t twin;  // to a copy that lies 32 bytes further into its cache lines, for 32-byte loads
+  int vectors;     // of `sliding_width` bytes, before the row repeats
 };
-constexpr int kMaxDepth = 13, kMaxChainedDepth = 11;  // what 16 registers hold
-constexpr int kEdgeBytes = 16;
+constexpr int kMostDepth =
+    12;  // vectors in a band: with the running maxima, they fill 16 registers
 constexpr int kCeilingVectors = 60;
 
 // HMMER's 8-bit MSV arithmetic, in thirds of a bit.
@@ -123,14 +123,14 @@ struct Pass {
 
 struct Kernels {
   const char* name;
-  int width;  // bytes in a vector
+  int width;          // bytes in a vector
+  int sliding_width;  // in the vectors of the ungapped kernel
   int most_lanes;
 
-  // best[tile][e] becomes the top score of an ungapped diagonal in element e's nodes, minus 128.
-  // Bit e of reached[tile] says that it is at least limits[tile][e] + offset. Returns whether any
-  // is. `edges` holds kEdgeBytes for each residue.
-  bool (*ungapped)(const Tiles&, Sequence, const int8_t* limits, int8_t offset, int8_t* best,
-                   uint64_t* reached, void* edges);
+  // Does what unpack() does for all but the last few groups, and returns how many.
+  size_t (*unpack_groups)(const char* packed, size_t groups, uint8_t* codes);
+  // The top score of a single ungapped diagonal, up to 255.
+  int (*ungapped)(const DiagonalModel&, Sequence);
   // The ungapped kernel's two operations alone, `rounds` times on kCeilingVectors vectors.
   int (*ceiling)(long rounds);
   // The top score of the E state; 255 - bias or more is an overflow. `row` holds `depth` vectors.

@@ -3,132 +3,110 @@
 
 namespace {
 
-// H(i, k) = max(0, H(i-1, k-1) + score), held minus 128 so that saturation gives the floor.
-// Each register follows its diagonals: at row i, register r is at vector (r + i) % Depth of the
-// tile. Rows are unrolled Depth times, so registers rotate by name, and one shifts per row.
-template <int Depth, bool Chained, int Streams> struct Diagonals {
-  Ints cells[Streams][Depth];
-  Ints best[2];
-  const int8_t* scores;
-  size_t row_bytes;  // not a constant, as one multiplication beats the shifts it would become
-  const uint8_t *residue, *end;
-  ptrdiff_t second;  // how far ahead the second stream reads
-  Edge* edge;
-
-  template <int Row> HIVE_INLINE bool rows() {
-#pragma GCC unroll 2
-    for (int stream = 0; stream < Streams; ++stream) {
-      const Ints* row =
-          reinterpret_cast<const Ints*>(scores + residue[stream * second] * row_bytes);
-      asm("" : "+r"(row));  // one base register, with a constant offset for each load
-      Ints& wrapping = cells[stream][(Depth - Row) % Depth];
-      const Edge incoming = Chained ? load_edge(edge) : edge_i8(-128);
-      if (Chained) store_edge(edge++, edge_of(wrapping));
-      wrapping = shift_in<1>(wrapping, incoming);
-#pragma GCC unroll 16
-      for (int step = 1; step <= Depth; ++step) {
-        const int q = step % Depth, half = (q + stream) % 2;
-        Ints& cell = cells[stream][(q + Depth - Row) % Depth];
-        cell = adds_i8(cell, row[q]);
-        pin(cell);
-        best[half] = max_i8(best[half], cell);
-        pin(best[half]);
-      }
-    }
-    if (++residue == end) return false;
-    if constexpr (Row + 1 < Depth) {
-      return rows<Row + 1>();
-    } else {
-      return true;
-    }
-  }
-
-  // Each stream takes `length` rows.
-  static HIVE_INLINE Ints run(const int8_t* scores, Sequence sequence, int length, Edge* edges) {
-    Diagonals d;
-    d.best[0] = d.best[1] = splat_i8(-128);
-#pragma GCC unroll 32
-    for (int r = 0; r < Streams * Depth; ++r) d.cells[r / Depth][r % Depth] = splat_i8(-128);
-    d.scores = scores, d.row_bytes = Depth * kWidth, d.edge = edges;
-    d.residue = sequence.residues, d.end = d.residue + length, d.second = sequence.length - length;
-    asm("" : "+r"(d.row_bytes));
-    while (d.template rows<0>()) {
-    }
-    return max_i8(d.best[0], d.best[1]);
-  }
-};
-
-// A shallow tile mostly waits for its shifts, so it takes both halves of a target at once. They
-// overlap by the longest diagonal.
-template <int Depth> HIVE_INLINE Ints single_tile(const Tiles& tiles, Sequence sequence) {
-  if constexpr (Depth <= 3) {
-    if (sequence.length > 2 * tiles.longest) {
-      const int half = (sequence.length + tiles.longest) / 2;
-      return Diagonals<Depth, false, 2>::run(tiles.scores, sequence, half, nullptr);
-    }
-  }
-  return Diagonals<Depth, false, 1>::run(tiles.scores, sequence, sequence.length, nullptr);
-}
-
-template <int Depth>
-__attribute__((noinline)) bool sweep_tiles(const Tiles& tiles, Sequence sequence,
-                                           const Ints* limits, int8_t offset, Ints* best,
-                                           uint64_t* reached, Edge* edges) {
-  if (tiles.count == 1) {
-    *best = single_tile<Depth>(tiles, sequence);
-  } else if constexpr (Depth <= kMaxChainedDepth) {
-    for (int i = 0; i < sequence.length; ++i) store_edge(edges + i, edge_i8(-128));
-    for (int tile = 0; tile < tiles.count; ++tile) {
-      const int8_t* scores = tiles.scores + size_t(tile) * kCodes * Depth * kWidth;
-      best[tile] = Diagonals<Depth, true, 1>::run(scores, sequence, sequence.length, edges);
-    }
-  }
-  uint64_t any = 0;
-  for (int tile = 0; tile < tiles.count; ++tile) {
-    const uint64_t below = greater_i8(adds_i8(limits[tile], splat_i8(offset)), best[tile]);
-    any |= reached[tile] = ~below & (~uint64_t{0} >> (64 - kWidth));
-  }
-  return any != 0;
-}
-
-template <int Depth = kMaxDepth> bool ungapped(const Tiles& tiles, Sequence sequence,
-                                               const int8_t* limits, int8_t offset, int8_t* best,
-                                               uint64_t* reached, void* edges) {
-  if constexpr (Depth > 1) {
-    if (tiles.depth < Depth) {
-      return ungapped<Depth - 1>(tiles, sequence, limits, offset, best, reached, edges);
-    }
-  }
-  return sweep_tiles<Depth>(tiles, sequence, reinterpret_cast<const Ints*>(limits), offset,
-                            reinterpret_cast<Ints*>(best), reached, static_cast<Edge*>(edges));
-}
-
-int ceiling(long rounds) {
-  constexpr int kCells = 10;
-  Ints cells[kCells], scores[kCells], best[2];
-#pragma GCC unroll 16
-  for (int q = 0; q < kCells; ++q) scores[q] = cells[q] = best[q % 2] = splat_i8(int8_t(-q));
-  for (const Ints* row = scores; rounds > 0; --rounds) {
-    asm volatile("" : "+r"(row) : : "memory");
-#pragma GCC unroll 128
-    for (int step = 0; step < kCeilingVectors; ++step) {
-      Ints& cell = cells[step % kCells];
-      cell = adds_i8(cell, row[step % kCells]);
-      pin(cell);
-      best[step % 2] = max_i8(best[step % 2], cell);
-      pin(best[step % 2]);
-      if (step % kCells == 0) asm volatile("" : "+r"(row));
-    }
-  }
-  return greater_i8(best[0], best[1]) != 0;
-}
-
-template <class Element> int top_element(Ints v) {
-  Element elements[kWidth / sizeof(Element)];
-  __builtin_memcpy(elements, &v, kWidth);
+template <class Element, class Vector> int top_element(Vector v) {
+  Element elements[sizeof v / sizeof(Element)];
+  __builtin_memcpy(elements, &v, sizeof v);
   Element top = elements[0];
   for (Element element : elements) top = element > top ? element : top;
   return top;
+}
+
+constexpr int kSlide = sizeof(Sliding);
+
+HIVE_INLINE Sliding lowest() {
+  using Bytes = int8_t __attribute__((vector_size(kSlide)));
+  return Sliding(Bytes{} + int8_t{-128});
+}
+
+// H(i, k) = max(0, H(i-1, k-1) + score), held minus 128 so that saturation gives the floor.
+template <int Depth> struct Diagonals {
+  Sliding cells[Depth], best[2];
+
+  HIVE_INLINE explicit Diagonals(Sliding best_so_far) {
+    best[0] = best[1] = best_so_far;
+#pragma GCC unroll 16
+    for (Sliding& cell : cells) cell = lowest();
+  }
+
+  // Even vectors come from one row of scores, and odd ones from its twin.
+  HIVE_INLINE void add(const int8_t* even, const int8_t* odd) {
+#pragma GCC unroll 16
+    for (int q = 0; q < Depth; ++q) {
+      Sliding scores;
+      __builtin_memcpy(&scores, (q % 2 ? odd : even) + q * kSlide, kSlide);
+      cells[q] = adds_i8(cells[q], scores);
+      pin(cells[q]);
+      best[q % 2] = max_i8(best[q % 2], cells[q]);
+      pin(best[q % 2]);
+    }
+  }
+};
+
+// Each element keeps one diagonal, so nothing is ever shifted: the loads slide along the scores
+// instead, by one node for each residue, starting at `node`.
+template <int Depth> __attribute__((noinline)) Sliding band(const DiagonalModel& model,
+                                                            Sequence sequence, int node,
+                                                            Sliding best) {
+  Diagonals<Depth> diagonals(best);
+  const size_t row_bytes = model.row_bytes;
+  const int period = model.vectors * kSlide;
+  const uint8_t* residue = sequence.residues;
+  for (int left = sequence.length; left > 0;) {
+    // Which of the twins keeps a load within one cache line changes every 32 nodes.
+    const int stretch = kSlide == 32 ? 32 : period - node, rows = left < stretch ? left : stretch;
+    const bool swapped = kSlide == 32 && node & 32;
+    const int8_t* scores = model.scores + node + (swapped ? model.twin : 0);
+    const ptrdiff_t to_odd = kSlide != 32 ? 0 : swapped ? -model.twin : model.twin;
+    const auto add_row = [&](int step) HIVE_INLINE_LAMBDA {
+      const int8_t *even = scores + residue[step] * row_bytes, *odd = even + to_odd;
+      asm volatile("" : "+r"(even), "+r"(odd));  // so that each load has a base and a constant
+      diagonals.add(even + step, odd + step);
+    };
+    constexpr int kTogether = Depth < 7 ? 8 : 4;
+    const uint8_t* end = residue + rows;
+    for (; end - residue >= kTogether; residue += kTogether, scores += kTogether) {
+#pragma GCC unroll 8
+      for (int step = 0; step < kTogether; ++step) add_row(step);
+    }
+    for (; residue < end; ++residue, ++scores) add_row(0);
+    left -= rows;
+    node = node + rows < period ? node + rows : 0;
+  }
+  return max_i8(diagonals.best[0], diagonals.best[1]);
+}
+
+template <int Depth = kMostDepth> HIVE_INLINE Sliding band_of(int depth, const DiagonalModel& model,
+                                                              Sequence sequence, int node,
+                                                              Sliding best) {
+  if constexpr (Depth > 1) {
+    if (depth < Depth) return band_of<Depth - 1>(depth, model, sequence, node, best);
+  }
+  return band<Depth>(model, sequence, node, best);
+}
+
+int ungapped(const DiagonalModel& model, Sequence sequence) {
+  Sliding best = lowest();
+  for (int done = 0, bands = (model.vectors + kMostDepth - 1) / kMostDepth; bands > 0; --bands) {
+    const int depth = bands > 1 ? (model.vectors - done) / bands : model.vectors - done;
+    best = band_of(depth, model, sequence, done * kSlide, best);
+    done += depth;
+  }
+  return top_element<int8_t>(best) + 128;
+}
+
+int ceiling(long rounds) {
+  constexpr int kDepth = 10;
+  alignas(64) static const int8_t zeros[kDepth * kSlide] = {};
+  Diagonals<kDepth> diagonals(lowest());
+  for (; rounds > 0; --rounds) {
+#pragma GCC unroll 16
+    for (int row = 0; row < kCeilingVectors / kDepth; ++row) {
+      const int8_t* scores = zeros;
+      asm volatile("" : "+r"(scores));
+      diagonals.add(scores, scores);
+    }
+  }
+  return top_element<int8_t>(max_i8(diagonals.best[0], diagonals.best[1]));
 }
 
 // E only feeds J and C, which never fall, so one running maximum serves for every row. It is
@@ -143,7 +121,7 @@ int msv(const MsvModel& model, Sequence sequence, void* work, const StopFlag& st
   Ints begin = splat_i8(int8_t(kMsvBase - model.entry_cost));
   for (int i = 0; i < sequence.length && !stop.load(std::memory_order_relaxed); ++i) {
     const Ints* costs = reinterpret_cast<const Ints*>(model.costs) + sequence.residues[i] * depth;
-    Ints previous = shift_in<1>(row[depth - 1], edge_i8(0));
+    Ints previous = shift_in<1>(row[depth - 1], zero);
     for (int q = 0; q < depth; ++q) {
       const Ints cell = subs_u8(adds_u8(max_u8(previous, begin), bias), costs[q]);
       top = max_u8(top, cell);

@@ -13,7 +13,6 @@ int viterbi(const ViterbiModel& model, Sequence sequence, void* work, const Stop
   };
   const int depth = model.depth;
   const Ints impossible = splat_i16(-32768);
-  const Edge nothing = edge_i16(-32768);
   const Ints* transitions = reinterpret_cast<const Ints*>(model.transitions);
   Cell* row = static_cast<Cell*>(work);
   for (int q = 0; q < depth; ++q) row[q] = {impossible, impossible};
@@ -24,7 +23,7 @@ int viterbi(const ViterbiModel& model, Sequence sequence, void* work, const Stop
   for (int i = 0; i < sequence.length && !stop.load(std::memory_order_relaxed); ++i) {
     const Ints* emissions =
         reinterpret_cast<const Ints*>(model.emissions) + sequence.residues[i] * depth;
-    Ints previous = shift_in<2>(row[depth - 1].onward, nothing);
+    Ints previous = shift_in<2>(row[depth - 1].onward, impossible);
     Ints D = impossible;
     const Ints* t = transitions;
     for (int q = 0; q < depth; ++q, t += kViterbiRows) {
@@ -45,7 +44,7 @@ int viterbi(const ViterbiModel& model, Sequence sequence, void* work, const Stop
     }
     // Deletions that cross from one element to the next, while they can still beat a new begin.
     for (int q = 0;; q = q + 1 < depth ? q + 1 : 0) {
-      if (q == 0) D = shift_in<2>(D, nothing);
+      if (q == 0) D = shift_in<2>(D, impossible);
       t = transitions + q * kViterbiRows;
       if (!any_greater_i16(adds_i16(D, t[kVSlack]), begin)) break;
       row[q].onward = max_i16(row[q].onward, adds_i16(D, t[kVDM]));
@@ -79,7 +78,7 @@ int viterbi_bound(const BoundModel& model, Sequence sequence, void* work, const 
   for (int i = 0; i < sequence.length && !stop.load(std::memory_order_relaxed); ++i) {
     const Ints* emissions =
         reinterpret_cast<const Ints*>(model.emissions) + sequence.residues[i] * depth;
-    Ints previous = shift_in<1>(max_i8(last, adds_i8(carry, to_last)), edge_i8(-128));
+    Ints previous = shift_in<1>(max_i8(last, adds_i8(carry, to_last)), floor);
     Ints D = floor;
     const Ints* t = transitions;
     for (int q = 0; q < depth; ++q, t += kBoundRows) {
@@ -91,9 +90,9 @@ int viterbi_bound(const BoundModel& model, Sequence sequence, void* work, const 
       D = max_i8(adds_i8(M, t[kOpenD]), adds_i8(D, t[kExtendD]));
       carry = adds_i8(carry, t[kExtendD]);
     }
-    carry = shift_in<1>(D, edge_i8(-128));
+    carry = shift_in<1>(D, floor);
     for (D = adds_i8(carry, across); greater_i8(D, floor); D = adds_i8(D, across)) {
-      D = shift_in<1>(D, edge_i8(-128));
+      D = shift_in<1>(D, floor);
       carry = max_i8(carry, D);
     }
     if (greater_i8(adds_i8(top, bonus), notable)) {

@@ -5,14 +5,13 @@
 #include <utility>
 
 #include "filters/integer.h"
-#include "search/finisher.h"
 
 namespace hive {
 namespace {
 
-constexpr size_t kPanelNodes = 12000;  // whose scores stay in a core's second cache
-constexpr double kMostCells = 2e9;     // in a sweep task: some 20 ms
-constexpr double kFewestCells = 1e7;
+constexpr size_t kRunNodes = 3000;
+constexpr double kFewestCells = 5e7, kMostCells = 2e9;  // in a sweep task: up to some 20 ms
+constexpr double kMostResidues = 1e6;        // which stay in cache from profile to profile
 constexpr size_t kWaitingResidues = 600000;  // bounds the memory of a profile's survivors
 
 Part checked(Part part) {
@@ -45,24 +44,14 @@ Comparison::Comparison(std::shared_ptr<Pool> pool, std::vector<QueryCompiler> qu
       job_(std::move(pool), priority) {
   const size_t count = queries.size();
   job_.fork(
-      count + 1,
-      [this, queries = std::move(queries)](size_t index) {
-        index < queries.size() ? compile(index, queries[index]) : count_sequences();
-      },
+      count, [this, queries = std::move(queries)](size_t index) { compile(index, queries[index]); },
       [this] {
         for (size_t query = 0; query < compiled_.size(); ++query) {
           if (!compiled_sizes_[query]) continue;
           profiles_.emplace_back(std::string_view(compiled_[query].data(), compiled_sizes_[query]));
           query_of_profile_.push_back(query);
         }
-        const std::vector<size_t> starts = panel_starts(profiles_, kPanelNodes);
-        for (size_t i = 1; i < starts.size(); ++i) {
-          std::vector<Profile> members(profiles_.begin() + starts[i - 1],
-                                       profiles_.begin() + starts[i]);
-          runs_.push_back({starts[i - 1], starts[i], 0, 0,
-                           std::make_unique<Panel>(std::move(members), job_.pool().kernels)});
-        }
-        start_sweeps();
+        start_sweeps({0, 1});
       });
 }
 
@@ -77,23 +66,16 @@ Comparison::Comparison(std::shared_ptr<Pool> pool, const std::vector<std::string
       partials_(queries.size()),
       taken_(queries.size()),
       job_(std::move(pool), priority) {
-  for (std::string_view query : queries) starts_.push_back((residues_ += query).size());
+  for (std::string_view query : queries) {
+    require_codes(query);
+    pack_onto(residues_, query);
+    starts_.push_back(residues_.size());
+  }
   std::iota(counting_.begin(), counting_.end(), 0);
   sequences_ =
       &queries_.emplace(residues_, bytes_of(starts_, end_ + 1), bytes_of(counting_, end_ + 1),
                         bytes_of(counting_, end_), bytes_of(counting_, end_), 0);
-  const std::vector<size_t>& starts = targets.runs();
-  const size_t count = starts.size() - 1;
-  first_run_ = count * checked(part).index / part.count;
-  Counts counts = {};
-  for (size_t run = first_run_; run < count * (part.index + 1) / part.count; ++run) {
-    runs_.push_back({starts[run], starts[run + 1], 0, 0, nullptr});
-    for (size_t index = starts[run]; index < starts[run + 1]; ++index) {
-      ++counts[kTargets], counts[kTargetLength] += profile(index).nodes();
-    }
-  }
-  for (PartialWriter& partial : partials_) partial.counts = counts;
-  start_sweeps();
+  start_sweeps(checked(part));
 }
 
 void Comparison::compile(size_t query, const QueryCompiler& compiler) {
@@ -106,15 +88,6 @@ void Comparison::compile(size_t query, const QueryCompiler& compiler) {
   } catch (const std::invalid_argument& error) {
     partials_[query].error = error.what();
   }
-}
-
-void Comparison::count_sequences() {
-  Counts counts = {};
-  for (size_t index = begin_; index < end_; ++index) {
-    const uint64_t count = copies(index);
-    counts[kTargets] += count, counts[kTargetLength] += count * (*sequences_)[index].length;
-  }
-  for (PartialWriter& partial : partials_) partial.counts = counts;
 }
 
 uint32_t Comparison::copies(size_t sequence) const {
@@ -132,23 +105,36 @@ uint32_t Comparison::position(size_t profile, size_t sequence) const {
   return first;
 }
 
-void Comparison::start_sweeps() {
-  const double residues = double(sequences_->offset(end_) - sequences_->offset(begin_));
-  std::vector<double> cells;
-  for (const Run& run : runs_) {
-    double nodes = 100;  // what a row costs besides its cells
-    for (size_t index = run.first; index < run.end; ++index) nodes += profile(index).nodes();
-    cells.push_back(nodes * residues);
-  }
+void Comparison::start_sweeps(Part part) {
+  size_t all_nodes = 0;
+  for (const Profile& profile : profiles()) all_nodes += profile.nodes();
+  const double residues = double(unpacked_size(sequences_->packed(begin_, end_).size()));
   const double share =
-      std::accumulate(cells.begin(), cells.end(), 0.0) / (64.0 * job_.pool().threads);
+      double(all_nodes) / double(part.count) * residues / (64.0 * job_.pool().threads);
   std::vector<size_t> first_sweep = {0};
-  for (size_t i = 0; i < runs_.size(); ++i) {
-    const auto wanted = size_t(cells[i] / std::clamp(share, kFewestCells, kMostCells)) + 1;
-    runs_[i].sweeps = runs_[i].sweeps_left = std::min(wanted, std::max<size_t>(end_ - begin_, 1));
-    first_sweep.push_back(first_sweep.back() + runs_[i].sweeps);
+  const auto add_run = [&](size_t first, size_t end, size_t nodes) {
+    const double by_cells = double(nodes) * residues / std::clamp(share, kFewestCells, kMostCells);
+    const size_t sweeps =
+        std::min(size_t(std::max(by_cells, residues / kMostResidues)), end_ - begin_) + 1;
+    runs_.push_back({first, end, sweeps, sweeps});
+    first_sweep.push_back(first_sweep.back() + sweeps);
+  };
+  // A profile belongs to the part that its first node falls in.
+  size_t first = 0, nodes = 0, index = 0;
+  for (size_t before = 0; index < profiles().size(); before += profiles()[index++].nodes()) {
+    const auto own_part = size_t(__uint128_t(before) * part.count / all_nodes);
+    if (own_part > part.index) break;
+    if (own_part < part.index) {
+      first = index + 1;
+      continue;
+    }
+    if (nodes >= kRunNodes) add_run(std::exchange(first, index), index, std::exchange(nodes, 0));
+    nodes += profiles()[index].nodes();
+    if (scanned_) ++target_count_, target_length_ += profiles()[index].nodes();
   }
-  waiting_.resize(runs_.empty() ? 0 : runs_.back().end);
+  add_run(first, index, nodes);  // even if empty, since the first run counts a search's targets
+
+  waiting_.resize(index);
   sweeps_ = first_sweep.back();
   job_.fork(sweeps_, [this, first_sweep](size_t task) {
     const auto first = std::upper_bound(first_sweep.begin(), first_sweep.end(), task) - 1;
@@ -157,64 +143,65 @@ void Comparison::start_sweeps() {
 }
 
 void Comparison::sweep(Run& run, size_t index) {
-  const Kernels& kernels = job_.pool().kernels;
   StageTimer timer(times_, kUngapped);
-  const Panel& panel =
-      run.panel ? *run.panel : scanned_->panel(first_run_ + (&run - runs_.data()), kernels);
-  std::vector<int> floors;
-  for (const Profile& member : panel.profiles())
-    floors.push_back(MsvFilter::floor(member, settings_.F1));
-  Sweep sweep(panel, floors);
-  std::vector<std::vector<Candidate>> candidates(floors.size());
+  const size_t begin = sequences_->cut(begin_, end_, index, run.sweeps);
   const size_t end = sequences_->cut(begin_, end_, index + 1, run.sweeps);
-  for (size_t s = sequences_->cut(begin_, end_, index, run.sweeps); s < end && !job_.stop(); ++s) {
-    const Sequence sequence = (*sequences_)[s];
-    if (!sequence.length || !copies(s)) continue;
-    sweep.run(sequence, msv_move_cost(sequence.length), [&](int member, int best_diagonal) {
-      candidates[member].push_back({uint32_t(s), sequence, best_diagonal});
-    });
+  const Buffer<uint8_t> residues(unpacked_size(sequences_->packed(begin, end).size()));
+  unpack(sequences_->packed(begin, end), residues.data(), job_.pool().kernels);
+  std::vector<Subject> subjects;
+  subjects.reserve(end - begin);
+  uint64_t count = 0, length = 0;
+  for (size_t s = begin, offset = 0; s < end; ++s) {
+    const std::string_view packed = sequences_->packed(s, s + 1);
+    const Sequence sequence = {residues.data() + offset, int(unpacked_length(packed))};
+    const uint64_t selected = copies(s);
+    if (selected && sequence.length)
+      subjects.push_back({uint32_t(s), msv_move_cost(sequence.length), sequence});
+    count += selected, length += selected * sequence.length;
+    offset += unpacked_size(packed.size());
   }
-  for (size_t member = 0; member < candidates.size(); ++member) {
-    if (candidates[member].empty()) continue;
-    run_filters(panel.profiles()[member], candidates[member], settings_, kernels, timer,
-                job_.stop());
-    keep(run.first + member, candidates[member]);
+  for (size_t profile = run.first; profile < run.end && !subjects.empty(); ++profile) {
+    keep(profile, run_filters(profiles()[profile], subjects, settings_, job_.pool().kernels, timer,
+                              job_.stop()));
   }
+
+  std::unique_lock lock(mutex_);
   ++swept_;
-  if (const std::lock_guard lock(mutex_); --run.sweeps_left) return;
-  for (size_t profile = run.first; profile < run.end; ++profile) {
-    finish(profile, std::move(waiting_[profile].survivors));
-  }
+  if (!scanned_ && &run == runs_.data()) target_count_ += count, target_length_ += length;
+  if (--run.sweeps_left) return;
+  lock.unlock();
+  for (size_t profile = run.first; profile < run.end; ++profile)
+    finish(profile, std::move(waiting_[profile]));
 }
 
 void Comparison::keep(size_t profile, const std::vector<Candidate>& candidates) {
-  std::vector<std::vector<Candidate>> full;
+  if (candidates.empty()) return;
+  std::vector<Survivors> full;
   std::unique_lock lock(mutex_);
-  Waiting& waiting = waiting_[profile];
+  Survivors& waiting = waiting_[profile];
   for (const Candidate& candidate : candidates) {
-    if (candidate.passed < kPastMsv) continue;
     Counts& counts = partials_[query_of(profile, candidate.id)].counts;
     const uint32_t count = copies(candidate.id);
     for (int filter = kPastMsv; filter <= candidate.passed; ++filter) counts[filter] += count;
     if (candidate.passed < kPastViterbi) continue;
-    waiting.survivors.push_back(candidate);
-    if ((waiting.residues += candidate.sequence.length) >= kWaitingResidues) {
-      full.push_back(std::exchange(waiting, {}).survivors);
-    }
+    const auto [residues, length] = candidate.sequence;
+    waiting.candidates.push_back(candidate);
+    waiting.residues.insert(waiting.residues.end(), residues, residues + length);
+    if (waiting.residues.size() >= kWaitingResidues) full.push_back(std::exchange(waiting, {}));
   }
   lock.unlock();
-  for (std::vector<Candidate>& survivors : full) finish(profile, std::move(survivors));
+  for (Survivors& survivors : full) finish(profile, std::move(survivors));
 }
 
-void Comparison::finish(size_t index, std::vector<Candidate> survivors) {
-  if (survivors.empty()) return;
+void Comparison::finish(size_t index, Survivors survivors) {
+  if (survivors.candidates.empty()) return;
   Outcomes outcomes;
   outcomes.passed_forward = [this, index](uint32_t s) {
     const std::lock_guard lock(mutex_);
     partials_[query_of(index, s)].counts[kPastForward] += copies(s);
   };
   outcomes.hit = [this, index](uint32_t s, const Hit& hit) {
-    const Threshold threshold = settings_.thresholds(settings_.cutoff_of(profile(index))).report;
+    const Threshold threshold = settings_.thresholds(settings_.cutoff_of(profiles()[index])).report;
     if (!threshold.admits(hit.bits, hit.log_pvalue, settings_.running_Z(position(index, s))))
       return;
     const std::lock_guard lock(mutex_);
@@ -225,7 +212,8 @@ void Comparison::finish(size_t index, std::vector<Candidate> survivors) {
     const std::lock_guard lock(mutex_);
     partials_[query_of(index, s)].error = "against entry " + target + " of the database, " + cause;
   };
-  finish_survivors(job_, profile(index), survivors, settings_, times_, std::move(outcomes));
+  finish_survivors(job_, profiles()[index], std::move(survivors), settings_, times_,
+                   std::move(outcomes));
 }
 
 // Sweeps are counted, and the stages after them are given a fixed share.
@@ -241,6 +229,8 @@ std::string Comparison::take(size_t query) {
     throw std::invalid_argument("no such result is left");
   taken_[query] = true;
   if (!job_.failure().empty()) partials_[query].error = job_.failure();
+  partials_[query].counts[kTargets] = target_count_;
+  partials_[query].counts[kTargetLength] = target_length_;
   return partials_[query].finish();
 }
 

@@ -1,10 +1,10 @@
 // Profiles against sequences. In a search the profiles are the queries; in a scan the sequences.
 //
-// Sweep tasks each take a panel of profiles and a run of sequences through the integer filters.
+// Sweep tasks each take a run of profiles and a block of sequences through the integer filters.
 // Survivors gather by profile, so that the finisher can fill its lanes.
 #pragma once
 
-#include "filters/cascade.h"
+#include "search/finisher.h"
 #include "search/partial.h"
 #include "search/pool.h"
 #include "search/targets.h"
@@ -35,24 +35,16 @@ class Comparison {
  private:
   struct Run {  // of profiles
     size_t first, end;
-    size_t sweeps = 0, sweeps_left = 0;
-    std::unique_ptr<Panel> panel;  // a scan's are the database's
-  };
-  struct Waiting {
-    std::vector<Candidate> survivors;
-    size_t residues = 0;
+    size_t sweeps, sweeps_left;
   };
 
   void compile(size_t query, const QueryCompiler& compiler);
-  void count_sequences();
-  void start_sweeps();
+  void start_sweeps(Part of_profiles);
   void sweep(Run& run, size_t index);
   void keep(size_t profile, const std::vector<Candidate>& candidates);
-  void finish(size_t profile, std::vector<Candidate> survivors);
+  void finish(size_t profile, Survivors survivors);
 
-  const Profile& profile(size_t index) const {
-    return (scanned_ ? scanned_->all() : profiles_)[index];
-  }
+  const std::vector<Profile>& profiles() const { return scanned_ ? scanned_->all : profiles_; }
   size_t query_of(size_t profile, size_t sequence) const {
     return scanned_ ? sequence : query_of_profile_[profile];
   }
@@ -62,7 +54,6 @@ class Comparison {
 
   const Settings settings_;
   const Profiles* scanned_ = nullptr;
-  size_t first_run_ = 0;
   const Sequences* sequences_;
   size_t begin_, end_;  // of the sequences
 
@@ -76,11 +67,12 @@ class Comparison {
   std::vector<uint32_t> counting_;
   std::optional<Sequences> queries_;
 
-  std::mutex mutex_;  // guards the next four
+  std::mutex mutex_;  // guards the next six
   std::vector<Run> runs_;
-  std::vector<Waiting> waiting_;
+  std::vector<Survivors> waiting_;
   std::vector<PartialWriter> partials_;
   std::vector<bool> taken_;
+  uint64_t target_count_ = 0, target_length_ = 0;
 
   StageTimes times_ = {};
   std::atomic<size_t> sweeps_{0}, swept_{0};

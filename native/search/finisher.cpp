@@ -1,5 +1,7 @@
 #include "search/finisher.h"
 
+#include <utility>
+
 #include "domains/envelopes.h"
 #include "domains/regions.h"
 #include "domains/sampling.h"
@@ -12,9 +14,10 @@ namespace {
 constexpr size_t kWideMatrixBytes = 16 << 20;
 
 struct Target : Candidate {
+  explicit Target(const Candidate& candidate) : Candidate(candidate) {}
   float forward_nats = 0;
   std::vector<Specials> forward;
-  Regions regions;
+  Regions regions = {};
   std::vector<std::vector<Span>> envelopes;  // of each region
   std::vector<float> null2_nats;             // from index 1
   std::vector<Domain> domains;
@@ -46,11 +49,13 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
         times_(times),
         outcomes_(std::move(outcomes)) {}
 
-  void start(const std::vector<Candidate>& survivors) {
-    targets_.resize(survivors.size());
-    for (size_t i = 0; i < survivors.size(); ++i) {
-      static_cast<Candidate&>(targets_[i]) = survivors[i];
-      passing_.push_back(&targets_[i]);
+  void start(Survivors survivors) {
+    residues_ = std::move(survivors.residues);
+    const uint8_t* next = residues_.data();
+    targets_.reserve(survivors.candidates.size());
+    for (Candidate& candidate : survivors.candidates) {
+      candidate.sequence.residues = std::exchange(next, next + candidate.sequence.length);
+      passing_.push_back(&targets_.emplace_back(candidate));
     }
     run(kForward, passing_, 0, &Finisher::filter, &Finisher::after_filter);
   }
@@ -245,6 +250,7 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
   const Settings& settings_;
   StageTimes& times_;
   const Outcomes outcomes_;
+  std::vector<uint8_t> residues_;
   std::vector<Target> targets_;
   std::vector<Target*> passing_;
   std::vector<SampledRegion> sampled_;
@@ -255,9 +261,10 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
 
 }  // namespace
 
-void finish_survivors(Job& job, const Profile& profile, const std::vector<Candidate>& survivors,
+void finish_survivors(Job& job, const Profile& profile, Survivors survivors,
                       const Settings& settings, StageTimes& times, Outcomes outcomes) {
-  std::make_shared<Finisher>(job, profile, settings, times, std::move(outcomes))->start(survivors);
+  std::make_shared<Finisher>(job, profile, settings, times, std::move(outcomes))
+      ->start(std::move(survivors));
 }
 
 }  // namespace hive

@@ -17,8 +17,14 @@ struct Outcomes {
   std::function<void(uint32_t id, const std::string& cause)> failed;
 };
 
+// Candidates with their own copy of the residues, end to end.
+struct Survivors {
+  std::vector<Candidate> candidates;
+  std::vector<uint8_t> residues;
+};
+
 // Returns at once. The profile, settings and times must outlive the job.
-void finish_survivors(Job& job, const Profile& profile, const std::vector<Candidate>& survivors,
+void finish_survivors(Job& job, const Profile& profile, Survivors survivors,
                       const Settings& settings, StageTimes& times, Outcomes outcomes);
 
 }  // namespace hive

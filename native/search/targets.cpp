@@ -7,11 +7,13 @@ void require(bool sound, const char* what) {
   if (!sound) throw std::invalid_argument(std::string("damaged ") + what);
 }
 
-// Offsets ascend by at most `longest`, and span `total`.
-template <class T> bool are_offsets(const Array<T>& starts, uint64_t total, uint64_t longest) {
+// Offsets ascend by multiples of `step`, up to `longest`, and span `total`.
+template <class T>
+bool are_offsets(const Array<T>& starts, uint64_t total, uint64_t longest, uint64_t step = 1) {
   bool sound = starts.size() > 0 && starts[starts.size() - 1] - starts[0] == total;
   for (size_t i = 1; i < starts.size(); ++i) {
-    sound &= starts[i] >= starts[i - 1] && starts[i] - starts[i - 1] <= longest;
+    sound &= starts[i] >= starts[i - 1] && starts[i] - starts[i - 1] <= longest &&
+             (starts[i] - starts[i - 1]) % step == 0;
   }
   return sound;
 }
@@ -33,11 +35,11 @@ Sequences::Sequences(std::string_view residues, std::string_view starts,
       positions_(positions),
       members_(members),
       first_id_(first_id) {
-  require(are_offsets(starts_, residues.size(), kMaxResidues), "sequence offsets");
+  require(are_offsets(starts_, residues.size(), packed_size(kMaxResidues), kGroupBytes),
+          "sequence offsets");
   require(are_offsets(copy_starts_, positions_.size(), UINT32_MAX) &&
               copy_starts_.size() == starts_.size() && members_.size() == positions_.size(),
           "lists of copies");
-  require_codes(residues);
 }
 
 size_t Sequences::cut(size_t begin, size_t end, size_t index, size_t count) const {
@@ -47,33 +49,12 @@ size_t Sequences::cut(size_t begin, size_t end, size_t index, size_t count) cons
          starts_.begin();
 }
 
-std::vector<size_t> panel_starts(const std::vector<Profile>& profiles, size_t nodes) {
-  size_t total = 0, packed = 0;
-  for (const Profile& profile : profiles) total += profile.nodes();
-  const size_t runs = divide_up(total, nodes);
-  std::vector<size_t> starts = {0};
-  for (size_t index = 0, filled = 0; index < profiles.size(); ++index) {
-    packed += profiles[index].nodes();
-    if (packed * runs / total > filled) starts.push_back(index + 1), filled = packed * runs / total;
-  }
-  return starts;
-}
-
 Profiles::Profiles(std::string_view data, std::string_view start_bytes) {
   const Array<uint64_t> starts(start_bytes);
   require(are_offsets(starts, data.size(), data.size()), "profile offsets");
   for (size_t i = 1; i < starts.size(); ++i) {
-    profiles_.emplace_back(data.substr(starts[i - 1] - starts[0], starts[i] - starts[i - 1]));
+    all.emplace_back(data.substr(starts[i - 1] - starts[0], starts[i] - starts[i - 1]));
   }
-  runs_ = panel_starts(profiles_, 8000);
-  slots_ = std::make_unique<Slot[]>(runs_.size());
-}
-
-const Panel& Profiles::panel(size_t run, const Kernels& kernels) const {
-  Slot& slot = slots_[run];
-  const std::lock_guard lock(slot.mutex);
-  std::vector<Profile> members(profiles_.begin() + runs_[run], profiles_.begin() + runs_[run + 1]);
-  return slot.panels.try_emplace(&kernels, std::move(members), kernels).first->second;
 }
 
 Label::Label(std::string_view text) {

@@ -1,12 +1,9 @@
 // Checked views of a database's arrays, which must outlive them.
 #pragma once
 
-#include <map>
-#include <memory>
-#include <mutex>
 #include <string_view>
 
-#include "filters/panel.h"
+#include "packing.h"
 #include "settings.h"
 
 namespace hive {
@@ -39,8 +36,9 @@ class Sequences {
 
   size_t size() const { return starts_.size() - 1; }
   uint32_t first_id() const { return first_id_; }
-  Sequence operator[](size_t index) const {
-    return {residues_.begin() + offset(index), int(starts_[index + 1] - starts_[index])};
+  // The packed residues of sequences [begin, end).
+  std::string_view packed(size_t begin, size_t end) const {
+    return residues_.substr(offset(begin), offset(end) - offset(begin));
   }
   uint64_t offset(size_t index) const { return starts_[index] - starts_[0]; }
   // Where part `index` of `count` starts, among parts of [begin, end) with nearly equal residues.
@@ -61,33 +59,15 @@ class Sequences {
   }
 
  private:
-  Array<uint8_t> residues_;
+  std::string_view residues_;
   Array<uint64_t> starts_;
   Array<uint32_t> copy_starts_, positions_, members_;
   uint32_t first_id_;
 };
 
-// Starts of runs of about `nodes` nodes, and the end. A run shares a panel.
-std::vector<size_t> panel_starts(const std::vector<Profile>& profiles, size_t nodes);
-
-class Profiles {
- public:
+struct Profiles {
   Profiles(std::string_view data, std::string_view starts);
-
-  const std::vector<Profile>& all() const { return profiles_; }
-  // The runs do not depend on the instruction set, so any machine can take any part of a scan.
-  const std::vector<size_t>& runs() const { return runs_; }
-  // Packed on first use, and kept.
-  const Panel& panel(size_t run, const Kernels& kernels) const;
-
- private:
-  struct Slot {
-    std::mutex mutex;
-    std::map<const Kernels*, Panel> panels;
-  };
-  std::vector<Profile> profiles_;
-  std::vector<size_t> runs_;
-  std::unique_ptr<Slot[]> slots_;
+  std::vector<Profile> all;
 };
 
 struct Label {

@@ -11,7 +11,7 @@ constexpr int kWidth = 16;
 constexpr int kMostLanes = 2;
 
 using Ints = int8x16_t;
-using Edge = Ints;
+using Sliding = Ints;
 inline int16x8_t as_i16(Ints v) { return vreinterpretq_s16_s8(v); }
 inline uint8x16_t as_u8(Ints v) { return vreinterpretq_u8_s8(v); }
 inline Ints as_ints(int16x8_t v) { return vreinterpretq_s8_s16(v); }
@@ -19,12 +19,10 @@ inline Ints as_ints(uint8x16_t v) { return vreinterpretq_s8_u8(v); }
 
 inline Ints splat_i8(int8_t x) { return vdupq_n_s8(x); }
 inline Ints splat_i16(int16_t x) { return as_ints(vdupq_n_s16(x)); }
-inline Edge edge_i8(int8_t x) { return splat_i8(x); }
-inline Edge edge_i16(int16_t x) { return splat_i16(x); }
-inline Edge load_edge(const void* p) { return vld1q_s8(static_cast<const int8_t*>(p)); }
-inline void store_edge(void* p, Edge e) { vst1q_s8(static_cast<int8_t*>(p), e); }
-inline Edge edge_of(Ints v) { return v; }
-template <int Bytes> Ints shift_in(Ints v, Edge e) { return vextq_s8(e, v, 16 - Bytes); }
+template <int Bytes> Ints shift_in(Ints v, Ints fill) { return vextq_s8(fill, v, 16 - Bytes); }
+
+inline Ints load_spaced(const char* p, int) { return vld1q_s8(reinterpret_cast<const int8_t*>(p)); }
+inline Ints pick(Ints v, Ints index) { return vqtbl1q_s8(v, as_u8(index)); }
 
 inline Ints adds_i8(Ints a, Ints b) { return vqaddq_s8(a, b); }
 inline Ints adds_u8(Ints a, Ints b) { return as_ints(vqaddq_u8(as_u8(a), as_u8(b))); }

@@ -18,35 +18,26 @@ namespace {
 constexpr int kWidth = HIVE_WIDTH;
 constexpr int kMostLanes = kWidth == 16 ? 2 : 4;  // as many as fit the registers
 
-// The top 16 bytes of a vector: what a shift pushes out of it, and takes into it.
-using Edge = __m128i;
-inline Edge edge_i8(int8_t x) { return _mm_set1_epi8(x); }
-inline Edge edge_i16(int16_t x) { return _mm_set1_epi16(x); }
-inline Edge load_edge(const void* p) { return _mm_load_si128(static_cast<const Edge*>(p)); }
-inline void store_edge(void* p, Edge e) { _mm_store_si128(static_cast<Edge*>(p), e); }
-
+// shift_in moves the bytes of `v` up, and fills in from `fill`, whose elements are all equal.
 #if HIVE_WIDTH == 16
 #define HIVE_OP(name) _mm_##name
 using Ints = __m128i;
-inline Edge edge_of(Ints v) { return v; }
-template <int Bytes> Ints shift_in(Ints v, Edge e) { return _mm_alignr_epi8(v, e, 16 - Bytes); }
+template <int Bytes> Ints shift_in(Ints v, Ints fill) {
+  return _mm_alignr_epi8(v, fill, 16 - Bytes);
+}
 #elif HIVE_WIDTH == 32
 #define HIVE_OP(name) _mm256_##name
 using Ints = __m256i;
-inline Edge edge_of(Ints v) { return _mm256_extracti128_si256(v, 1); }
-template <int Bytes> Ints shift_in(Ints v, Edge e) {
-  const Ints below =
-      _mm256_inserti128_si256(_mm256_castsi128_si256(e), _mm256_castsi256_si128(v), 1);
+template <int Bytes> Ints shift_in(Ints v, Ints fill) {
+  const Ints below = _mm256_inserti128_si256(fill, _mm256_castsi256_si128(v), 1);
   return _mm256_alignr_epi8(v, below, 16 - Bytes);
 }
 #else
 #define HIVE_OP(name) _mm512_##name
 using Ints = __m512i;
-inline Edge edge_of(Ints v) { return _mm512_extracti32x4_epi32(v, 3); }
-template <int Bytes> Ints shift_in(Ints v, Edge e) {
+template <int Bytes> Ints shift_in(Ints v, Ints fill) {
   const Ints order = _mm512_set_epi64(5, 4, 3, 2, 1, 0, 9, 8);
-  const Ints below = _mm512_permutex2var_epi64(v, order, _mm512_castsi128_si512(e));
-  return _mm512_alignr_epi8(v, below, 16 - Bytes);
+  return _mm512_alignr_epi8(v, _mm512_permutex2var_epi64(v, order, fill), 16 - Bytes);
 }
 #endif
 
@@ -73,6 +64,29 @@ inline bool any_greater_i16(Ints a, Ints b) {
 }
 #endif
 #undef HIVE_OP
+
+// The vector for loads at any offset. One of 64 bytes would nearly always span two cache lines.
+#if HIVE_WIDTH == 64
+using Sliding = __m256i;
+inline Sliding adds_i8(Sliding a, Sliding b) { return _mm256_adds_epi8(a, b); }
+inline Sliding max_i8(Sliding a, Sliding b) { return _mm256_max_epi8(a, b); }
+#else
+using Sliding = Ints;
+#endif
+
+// load_spaced fills each 16 bytes from `spacing` further on; pick shuffles within each 16 bytes.
+inline __m128i load_16(const char* p) {
+  return _mm_loadu_si128(reinterpret_cast<const __m128i*>(p));
+}
+#if HIVE_WIDTH == 16
+inline Sliding load_spaced(const char* p, int) { return load_16(p); }
+inline Sliding pick(Sliding v, Sliding index) { return _mm_shuffle_epi8(v, index); }
+#else
+inline Sliding load_spaced(const char* p, int spacing) {
+  return _mm256_inserti128_si256(_mm256_castsi128_si256(load_16(p)), load_16(p + spacing), 1);
+}
+inline Sliding pick(Sliding v, Sliding index) { return _mm256_shuffle_epi8(v, index); }
+#endif
 
 // Stops the compiler from reordering a computation around `v`, which would spill registers.
 template <class Vector> void pin([[maybe_unused]] Vector& v) {

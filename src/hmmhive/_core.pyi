@@ -31,7 +31,7 @@ class SequenceIndex:
     def __init__(self, fd: int, offset: int) -> None:
         """The caller appends each result of `add` to `fd`, the first at `offset`."""
     def add(self, residues: bytes, lengths: bytes, labels: bytes, members: bytes) -> bytes:
-        """Index a block of sequences; return the residues of those not seen before."""
+        """Index a block of sequences; return the packed residues of those not seen before."""
     def arrays(self) -> dict[str, bytes]: ...
 
 class ScoreSystem:
@@ -51,6 +51,9 @@ class ScoreSystem:
 
 def compile_profile(hmm: bytes) -> bytes:
     """Score tables for the kernels, from a profile in HMMER's binary format."""
+
+def unpack(packed: bytes) -> bytes:
+    """The digital codes of one sequence as a database stores it."""
 
 class Profiles:
     def __init__(self, data: _Bytes, starts: _Bytes) -> None: ...

@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 import time
 from array import array
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -51,14 +52,15 @@ def test_the_index_equals_a_dictionary(blocks):
             members = array("I", range(position, position := position + len(block))).tobytes()
             file.write(index.add(b"".join(block), lengths, b"n\0\0\0" * len(block), members))
         file.seek(4)
-        assert file.read() == b"".join(distinct)
+        stored = file.read()
     arrays = {
         name: list(array("Q" if name in ("starts", "label_starts") else "I", data))
         for name, data in index.arrays().items()
     }
     copies = [[i for i, s in enumerate(sequences) if s == sequence] for sequence in distinct]
+    assert [core.unpack(stored[a:b]) for a, b in pairwise(arrays["starts"])] == distinct
     assert arrays == {
-        "starts": [sum(map(len, distinct[:i])) for i in range(len(distinct) + 1)],
+        "starts": [5 * sum(map(bool, distinct[:i])) for i in range(len(distinct) + 1)],
         "copy_starts": [sum(map(len, copies[:i])) for i in range(len(distinct) + 1)],
         "positions": [i for group in copies for i in group],
         "members": [i for group in copies for i in group],
@@ -66,6 +68,14 @@ def test_the_index_equals_a_dictionary(blocks):
         "label_starts": list(range(0, 4 * len(sequences) + 1, 4)),
     }
     assert index.repeated_names == max(0, len(sequences) - 1)
+
+
+@given(st.binary(max_size=40).map(lambda b: bytes(c % len(core.SYMBOLS) for c in b)))
+def test_packing_keeps_every_code_and_length(codes):
+    with tempfile.TemporaryFile() as file:
+        length = array("I", [len(codes)]).tobytes()
+        packed = core.SequenceIndex(file.fileno(), 0).add(codes, length, b"n\0\0\0", length)
+    assert (core.unpack(packed), len(packed)) == (codes, 5 * -(-len(codes) // 8))
 
 
 def test_equal_hashes_do_not_merge_different_sequences(tmp_path):
@@ -85,7 +95,7 @@ def test_several_inputs_are_members_and_share_their_sequences(tmp_path):
     built = build_database(inputs, tmp_path / "set.hive", notices=Heard())
     assert [protein.name for protein in built] == list("abcde")
     assert built.member_sizes == [2, 0, 3]
-    assert len(built._container["residues"]) == 9
+    assert len(built._container["residues"]) == 3 * 5
     assert list(built._whole.members) == [1, 1, 4, 4, 4]
 
 

@@ -104,7 +104,7 @@ def test_a_damaged_entry_is_built_again(plain, parses, suffix, damage):
 
 
 def test_the_least_recently_used_go_first(tmp_path, folder, monkeypatch):
-    monkeypatch.setenv("HMMHIVE_CACHE_SIZE", "3M")
+    monkeypatch.setenv("HMMHIVE_CACHE_SIZE", "2M")
     a, b, c = (settled(written(tmp_path / f"{name}.fa", TEXT)) for name in "abc")
     for path, used in ((a, 1000), (b, 2000)):
         os.utime(Path(open_database(path).path).with_suffix(".notes"), (used, used))

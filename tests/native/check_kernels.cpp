@@ -31,47 +31,30 @@ void require(bool same, const char* what) {
   std::exit(1);
 }
 
-// On either side of the edge of a vector or a tile.
+// On either side of the edge of a vector or a band.
 int some_nodes(Dice& dice) {
-  const int edges[] = {2, 4, 8, 16, 32, 64, 100, 128, 176, 192, 352, 704};
+  const int edges[] = {2, 4, 8, 15, 31, 63, 100, 127, 191, 383, 512, 767};
   return current_nodes =
-             dice.below(3) ? edges[dice.below(12)] + dice.below(3) - 1 : 1 + dice.below(400);
+             dice.below(3) ? edges[dice.below(12)] + dice.below(4) - 1 : 1 + dice.below(400);
 }
 
 void check_filters(const Kernels& kernels, Dice& dice) {
-  std::vector<RandomProfile> models;
-  std::vector<Profile> profiles;
-  std::vector<int> floors;
+  const RandomProfile model(dice, some_nodes(dice));
+  const Profile profile = model.profile();
   const double pvalue = dice.below(4) ? std::pow(10, -dice.uniform(0.1, 4)) : 1;
-  for (int count = dice.below(2) ? 1 : 1 + dice.below(12); count > 0; --count) {
-    profiles.push_back(models.emplace_back(dice, some_nodes(dice)).profile());
-    floors.push_back(MsvFilter::floor(profiles.back(), pvalue));
-  }
-  const Panel panel(profiles, kernels);
-  Sweep sweep(panel, floors);
-  for (int trial = 0; trial < 8; ++trial) {
-    const int own = dice.below(int(models.size()));
-    const Residues residues = models[own].sequence(dice);
+  MsvFilter msv(profile, kernels);
+  for (int trial = 0; trial < 12; ++trial) {
+    const Residues residues = model.sequence(dice);
     const Sequence sequence = view(residues);
-    std::map<int, int> reported;
-    sweep.run(sequence, msv_move_cost(sequence.length), [&](int index, int best) {
-      require(reported.emplace(index, best).second, "one report for each profile");
-    });
-    for (int index = 0; index < int(profiles.size()); ++index) {
-      const Profile& profile = profiles[index];
-      current_nodes = profile.nodes();
-      const float nats = twin::msv(profile, sequence);
-      if (!reported.count(index)) {
-        require(
-            gumbel_pvalue(to_bits(nats, null_nats(sequence.length)), profile.header().msv) > pvalue,
-            "ungapped floor");
-        continue;
-      }
-      require(reported[index] == twin::best_diagonal(profile, sequence), "ungapped");
-      require(MsvFilter(profile, kernels).score(sequence, reported[index], never) == nats,
-              nats == INFINITY ? "MSV overflow" : "MSV");
+    const int best = msv.best_diagonal(sequence);
+    const float msv_nats = twin::msv(profile, sequence);
+    require(best == twin::best_diagonal(profile, sequence), "ungapped");
+    require(msv.score(sequence, best, never) == msv_nats,
+            msv_nats == INFINITY ? "MSV overflow" : "MSV");
+    if (best < msv.floor(pvalue) + msv_move_cost(sequence.length)) {
+      const float bits = to_bits(msv_nats, null_nats(sequence.length));
+      require(gumbel_pvalue(bits, profile.header().msv) > pvalue, "ungapped floor");
     }
-    const Profile& profile = profiles[own];
     const float nats = twin::viterbi(profile, sequence);
     require(ViterbiFilter(profile, kernels).score(sequence, never) == nats,
             nats == INFINITY ? "Viterbi overflow" : "Viterbi");
@@ -82,6 +65,20 @@ void check_filters(const Kernels& kernels, Dice& dice) {
     require(null.low() <= exact && exact <= null.high() && null.high() - null.low() < 0.02,
             "bias bounds");
   }
+}
+
+// Any bytes, since a damaged database must still give valid codes.
+void check_unpacking(const Kernels& kernels, Dice& dice) {
+  std::vector<char> packed(kGroupBytes * dice.below(40));
+  for (char& byte : packed) byte = char(dice.below(256));
+  Residues fast(unpacked_size(packed.size())), slow = fast;
+  unpack({packed.data(), packed.size()}, fast.data(), kernels);
+  for (size_t i = 0; i < slow.size(); ++i) {
+    const auto* group = reinterpret_cast<uint8_t*>(&packed[i / 8 * 5]);
+    const int code = (group[i % 4] >> (i % 8 / 4 * 4) & 15) + 16 * (group[4] >> i % 8 & 1);
+    slow[i] = uint8_t(std::min(code, kCodes - 1));
+  }
+  require(fast == slow, "unpacking");
 }
 
 // One target's rows, and a pass with its own matrices.
@@ -172,19 +169,18 @@ template <class T> std::string_view bytes_of(const std::vector<T>& values) {
 // A whole search on three threads gives the records that one thread gives with the twins.
 void check_search(const Kernels& kernels, Dice& dice) {
   const RandomProfile model(dice, current_nodes = 10 + dice.below(150));
-  Residues residues;
+  std::string residues;
   std::vector<uint64_t> starts = {0}, label_starts = {0};
   std::vector<uint32_t> copy_starts = {0}, positions;
   std::string labels;
   for (uint32_t position = 0; position < 30; ++position) {
-    const Residues next = model.sequence(dice);
-    residues.insert(residues.end(), next.begin(), next.end());
+    pack_onto(residues, bytes_of(model.sequence(dice)));
     starts.push_back(residues.size()), copy_starts.push_back(position + 1),
         positions.push_back(position);
     label_starts.push_back((labels += std::to_string(position) + std::string(3, '\0')).size());
   }
-  const Sequences targets(bytes_of(residues), bytes_of(starts), bytes_of(copy_starts),
-                          bytes_of(positions), bytes_of(positions), 0);
+  const Sequences targets(residues, bytes_of(starts), bytes_of(copy_starts), bytes_of(positions),
+                          bytes_of(positions), 0);
   const auto search = [&](const Kernels& chosen, int threads) {
     const QueryCompiler compiler = [&](auto&, auto&) { return std::string(model.bytes()); };
     Comparison comparison(std::make_shared<Pool>(threads, 1 << 28, chosen), {compiler}, targets, {},
@@ -210,6 +206,7 @@ int main(int, char** arguments) {
     Dice dice = {std::mt19937(std::atoi(arguments[1]))};
     covered.clear();
     for (int round = 0; round < std::atoi(arguments[2]); ++round) {
+      check_unpacking(*kernels, dice);
       check_filters(*kernels, dice);
       check_floats(*kernels, dice);
       if (round % 20 == 0) check_search(*kernels, dice);

@@ -31,7 +31,7 @@ ON_ARM = platform.machine() in ("aarch64", "arm64")
 CHECKS = {
     "ungapped", "ungapped floor", "MSV", "MSV overflow", "Viterbi", "Viterbi overflow",
     "tight Viterbi bound", "bias bounds", "Forward", "Backward", "matrix", "null2", "accuracy",
-    "search", "hits",
+    "unpacking", "search", "hits",
 }  # fmt: skip
 
 

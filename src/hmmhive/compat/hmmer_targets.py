@@ -37,7 +37,7 @@ def restricted_database(database: SequenceDatabase, values: Mapping[str, Any]) -
     labels = map(database._label, range(len(database)))
     ids = database._container["sequence_ids"].cast("I")
     sequences = (
-        (database._label(position), database._entry("residues", "starts", ids[position]))
+        (database._label(position), database._codes(ids[position]))
         for position in restricted_range(labels, len(database), database.name, values)
     )
     return _database_of(sequences, Notices(warn=lambda _: None))  # it has warned already

@@ -44,7 +44,7 @@ def _every(database: SequenceDatabase) -> Iterator[_Record]:
     ids, shard = database._container["sequence_ids"].cast("I"), database._whole
     next_copy = list(shard.copy_starts)  # a sequence's copies are in order of position
     for position, sequence in enumerate(ids):
-        residues = database._entry("residues", "starts", sequence)
+        residues = database._codes(sequence)
         yield _Record([database._label(position)], residues, shard.members[next_copy[sequence]])
         next_copy[sequence] += 1
 
@@ -55,7 +55,7 @@ def _distinct(database: SequenceDatabase) -> Iterator[_Record]:
         copies = slice(shard.copy_starts[sequence], shard.copy_starts[sequence + 1])
         yield _Record(
             [database._label(position) for position in shard.positions[copies]],
-            database._entry("residues", "starts", sequence),
+            database._codes(sequence),
             reduce(or_, shard.members[copies], 0),
         )
 

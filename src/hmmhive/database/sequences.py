@@ -38,11 +38,13 @@ class SequenceDatabase(BaseDatabase):
     def __getitem__(self, position: int) -> Protein:
         name, accession, description = map(as_text, split_label(self._label(position)))
         sequence_id = self._container["sequence_ids"].cast("I")[position]
-        residues = self._entry("residues", "starts", sequence_id)
-        return Protein(name, accession, description, spell(residues))
+        return Protein(name, accession, description, spell(self._codes(sequence_id)))
 
     def __iter__(self) -> Iterator[Protein]:
         return (self[position] for position in range(len(self)))
+
+    def _codes(self, sequence_id: int) -> bytes:
+        return core.unpack(self._entry("residues", "starts", sequence_id))
 
     def _is_consistent(self) -> bool:
         container = self._container

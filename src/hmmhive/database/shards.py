@@ -25,7 +25,7 @@ ARRAYS: dict[str, Literal["B", "I", "Q"]] = {
 class Shard:
     """A run of distinct sequences. An unsharded database is one shard.
 
-    Sequence `first_id + i` has the residues from `starts[i]` to `starts[i + 1]`
+    Sequence `first_id + i` has the packed residues from `starts[i]` to `starts[i + 1]`
     and the copies from `copy_starts[i]` to `copy_starts[i + 1]`, each with its
     position and membership bits. Both kinds of offset count from their first value.
     """
