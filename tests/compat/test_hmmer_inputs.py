@@ -53,7 +53,9 @@ def test_profiles_in_a_folder_of_pfamdb(small, tmp_path):
 def test_an_alignment_is_a_list_of_sequences_where_hmmer_wants_one(tmp_path):
     globins = EXAMPLES / "globins.sto"
     rows_of(assert_drops_in(tmp_path / "1", "phmmer", globins, globins))
-    rows_of(assert_drops_in(tmp_path / "2", "hmmsearch", EXAMPLES / "globins.hmm", globins))
+    sides = (EXAMPLES / "globins.hmm", globins)
+    rows = rows_of(assert_drops_in(tmp_path / "2", "hmmsearch", *sides))
+    assert rows_of(run_ours(tmp_path / "3", "search", "--domtblout", "dom", *sides)) == rows
 
 
 def test_a_blast_database_of_version_4(tmp_path):

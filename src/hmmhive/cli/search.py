@@ -17,9 +17,10 @@ from hmmhive.cli.driver import (
     Searcher,
     refuse_overwriting,
 )
-from hmmhive.cli.query_file import open_queries, queries_of
+from hmmhive.cli.query_file import PROFILE_CONTENT, open_queries, queries_of
 from hmmhive.cli.refine_options import format_options, refine_options, take_refinement
 from hmmhive.database import open_database
+from hmmhive.database.build import Kind
 from hmmhive.engine.options import OPTIONS, SearchOptions
 from hmmhive.engine.queries import Query
 from hmmhive.engine.refine import refine
@@ -106,7 +107,8 @@ def search(
     with Driver(given["cpu"], given["max_memory"], given["strict"]) as driver:
         source = driver.enter_context(open_queries(queries, given["qformat"]))
         try:
-            searcher = _open(driver, database, given)
+            need_sequences = iterations or source.content in PROFILE_CONTENT
+            searcher = _open(driver, database, "sequences" if need_sequences else None, given)
             pending = queries_of(source, driver.notices, as_sequences=searcher.holds_profiles)
         except NucleotideProfileError as error:
             raise InputError(f"{error} Use 'hmmhive hmmsearch' or 'hmmhive hmmscan'.") from error
@@ -150,7 +152,7 @@ def _outputs(files: dict[str, str], stdout_format: str | None) -> list[tuple[str
     return [*files.items(), ("-o" if stdout_format == "hmmer" else stdout_format, "-")]
 
 
-def _open(driver: Driver, database: str, given: dict[str, Any]) -> Searcher:
+def _open(driver: Driver, database: str, expect: Kind | None, given: dict[str, Any]) -> Searcher:
     if is_url(database):
         from hmmhive.remote.client import RemoteDatabase
 
@@ -158,7 +160,11 @@ def _open(driver: Driver, database: str, given: dict[str, Any]) -> Searcher:
         return remote
     return driver.searcher_for(
         open_database(
-            database, notices=driver.notices, format=given["tformat"], cache=not given["no_cache"]
+            database,
+            notices=driver.notices,
+            format=given["tformat"],
+            expect=expect,
+            cache=not given["no_cache"],
         )
     )
 
