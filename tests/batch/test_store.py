@@ -50,6 +50,15 @@ def test_plain_values_come_back_with_their_types_and_without_pickle(content):
     assert repr(CODEC.decode(encoded)) == repr(content)
 
 
+@pytest.mark.parametrize(("depth", "kind"), [(32, PLAIN), (33, PICKLED), (250, PICKLED)])
+def test_deep_nesting(depth, kind):
+    nested = None
+    for _ in range(depth):
+        nested = (nested,)
+    encoded = CODEC.encode(nested)
+    assert encoded[:1] == kind and CODEC.decode(encoded) == nested
+
+
 def test_other_values_are_pickled_and_need_trust():
     looped = []
     looped.append(looped)

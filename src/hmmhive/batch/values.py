@@ -24,6 +24,7 @@ else:
     from backports import zstd
 
 RECORD, PLAIN, PICKLED = b"R", b"V", b"P"
+MAX_DEPTH = 32  # of tuples, sets and records; each level takes some 40 kB of the C stack
 MAX_BYTES = 900_000_000  # SQLite's rows end at a billion
 
 _COMPRESSION: dict[int, int] = {
@@ -75,20 +76,23 @@ class Codec:
             raise ValueError(error) from error
         return pickle.loads(data) if encoded[:1] == PICKLED else self._unpack(data)
 
-    def _pack(self, value: object) -> bytes:
+    def _pack(self, value: object, depth: int = 0) -> bytes:
+        def extension(inner: object) -> msgpack.ExtType:
+            code, content = self._take_apart(inner)
+            return msgpack.ExtType(code, self._pack(content, _deeper(depth)))
+
         packed: bytes = msgpack.packb(
-            value, default=self._extension, strict_types=True, unicode_errors="surrogatepass"
+            value, default=extension, strict_types=True, unicode_errors="surrogatepass"
         )
         return packed
 
-    def _unpack(self, data: bytes) -> Any:
-        return msgpack.unpackb(
-            data, ext_hook=self._object, strict_map_key=False, unicode_errors="surrogatepass"
-        )
+    def _unpack(self, data: bytes, depth: int = 0) -> Any:
+        def extension(code: int, inner: bytes) -> Any:
+            return self._object(code, self._unpack(inner, _deeper(depth)))
 
-    def _extension(self, value: Any) -> msgpack.ExtType:
-        code, content = self._take_apart(value)
-        return msgpack.ExtType(code, self._pack(content))
+        return msgpack.unpackb(
+            data, ext_hook=extension, strict_map_key=False, unicode_errors="surrogatepass"
+        )
 
     def _take_apart(self, value: Any) -> tuple[int, object]:
         kind = type(value)
@@ -114,8 +118,7 @@ class Codec:
                 return _HMMER_RECORD, [statistics, value.capped, *hits]
         raise TypeError(f"a {kind.__name__} is not a plain value")
 
-    def _object(self, code: int, data: bytes) -> Any:
-        content = self._unpack(data)
+    def _object(self, code: int, content: Any) -> Any:
         if code in _COLLECTIONS:
             return _COLLECTIONS[code](content)
         if code in _NAMED:
@@ -161,6 +164,12 @@ def is_record(value: object) -> bool:
     """HMMER's records are looked up by name, so that other stores open without the engine."""
     hmmer = sys.modules.get("hmmhive.batch.hmmer.records")
     return type(value) is BlastRecord or (hmmer is not None and type(value) is hmmer.HmmerRecord)
+
+
+def _deeper(depth: int) -> int:
+    if depth == MAX_DEPTH:
+        raise ValueError(f"it is nested over {MAX_DEPTH} deep")
+    return depth + 1
 
 
 def _hit_fields(hit: BlastHit) -> list[object]:
