@@ -13,6 +13,7 @@ HEMOGLOBIN, SEVENLESS = (
 HMMER_THRESHOLDS = {"E": 10, "domE": 10, "incdomE": 0.01}
 JACKHMMER_THRESHOLDS = {"E": 10, "domE": 10, "incE": 0.001, "incdomE": 0.001}
 SLOW_DATABASE = DATA / "db20k.fa"
+SLOW_QUERY = f">long\n{SEVENLESS.split()[-1] * 4}\n"
 
 
 class WebServer:
@@ -48,7 +49,7 @@ class WebServer:
 
     def submit_slow(self, algo="phmmer", copies=1, **fields):
         """Minutes of work for each copy, without filters. The server must have SLOW_DATABASE."""
-        return self.submit(algo, SEVENLESS * copies, SLOW_DATABASE.stem, max=True, **fields)
+        return self.submit(algo, SLOW_QUERY * copies, SLOW_DATABASE.stem, max=True, **fields)
 
     def finish(self, job, status="SUCCESS"):
         details = self.get(f"/search/{job}", wait=DEADLINE)

@@ -14,7 +14,7 @@ from support.web import HEMOGLOBIN, SLOW_DATABASE, WebServer, refusal
 PROTEINS = EXAMPLES / "proteins.fa"
 TOKEN = "a-token-for-these-tests"
 SEARCH = {"input": HEMOGLOBIN, "database": "proteins"}
-LIMITS = ("--max-body-mb", 1, "--max-queries", 3, "--max-query-length", 3000, "--max-jobs", 2)
+LIMITS = ("--max-body-mb", 1, "--max-queries", 3, "--max-query-length", 11_000, "--max-jobs", 2)
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +95,7 @@ def test_limits_of_size(guarded):
         return guarded.http.post("/search/auto", json=SEARCH | fields)
 
     assert "--max-queries" in refusal(post(input=HEMOGLOBIN * 4), 422)
-    assert "--max-query-length" in refusal(post(input="M" * 3001), 422)
+    assert "--max-query-length" in refusal(post(input="M" * 11_001), 422)
     assert "--max-body-mb" in refusal(post(input="A" * 10**6), 413)
     chunks = iter([json.dumps(SEARCH).encode(), b" " * 10**6])
     unannounced = guarded.http.post(

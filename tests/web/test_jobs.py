@@ -12,6 +12,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from hmmhive import open_database
 from support.compare import table_rows
 from support.processes import free_port, wait_until
 from support.programs import hmmhive
@@ -163,7 +164,9 @@ def test_a_version_1_store_opens(processes):
     """It holds a finished search, a first round, a pending job, and one that crashed 5 times."""
     processes.folder.mkdir(parents=True, exist_ok=True)
     store = shutil.copy(VERSION_1, processes.folder / "jobs.sqlite")
-    with closing(sqlite3.connect(store)) as database:
+    with closing(sqlite3.connect(store)) as database, database:
+        # Checksums belong to the format of databases, which has its own sample.
+        database.execute("UPDATE jobs SET checksum = ?", [open_database(PROTEINS).checksum])
         jobs = dict(database.execute("SELECT name, id FROM jobs WHERE parent IS NULL"))
     server = WebServer(processes, PROTEINS, "--keep-days", 36_500)
     best = ["HBB_CALAR", "HBB_MANSP"]

@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from support.processes import DEADLINE, free_port
 from support.samples import EXAMPLES, read_fasta
-from support.web import HEMOGLOBIN, SEVENLESS, WebServer, names
+from support.web import HEMOGLOBIN, SEVENLESS, SLOW_QUERY, WebServer, names
 
 QUIET = [
     "--disable-background-networking",
@@ -182,7 +182,7 @@ def test_cancel_edit_and_delete(page, server):
     expect(page.get_by_text("This job was cancelled.")).to_be_visible()
     assert server.status(job) == "REVOKED"
     page.get_by_role("link", name="Edit search").click()
-    expect(page.locator("textarea")).to_have_value(SEVENLESS)
+    expect(page.locator("textarea")).to_have_value(SLOW_QUERY)
     page.locator("textarea").fill(HEMOGLOBIN)
     page.get_by_label("Database").select_option("globins")
     again = search(page)
@@ -196,7 +196,7 @@ def test_cancel_edit_and_delete(page, server):
 
 
 def test_the_finished_queries_of_a_cancelled_job_can_be_downloaded(page, server):
-    job = server.submit("phmmer", f">empty\n{SEVENLESS}", "db20k", max=True)
+    job = server.submit("phmmer", f">empty\n{SLOW_QUERY}", "db20k", max=True)
     page.goto(f"{server.url}/results/{job}")
     expect(page.get_by_role("row", name="empty")).to_contain_text("Done")
     server.http.post(f"/search/{server.get(f'/result/{job}')[1]['id']}/cancel")
