@@ -120,7 +120,7 @@ def stream(
 
 
 def batches(queries: Iterable[Query], database: Database) -> Iterator[list[Query]]:
-    """Groups that share a pass over the database: enough to fill the vectors, and bounded."""
+    """Groups that share a pass over the database: enough to fill the lanes, and bounded."""
     if isinstance(database, ProfileDatabase):
         size, shortest, longest, most = database.nodes, 50_000, 1_000_000, 5_000
     else:

@@ -16,7 +16,7 @@ from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 
-# What may share a pass: enough to fill the vectors, yet soon over, since all of them wait for it.
+# What may share a pass: enough to spread its fixed costs, yet soon over, as all wait for it.
 _PASS_QUERIES = 64
 _PASS_LENGTH = 2_000
 _SCAN_PASS_LENGTH = 20_000
