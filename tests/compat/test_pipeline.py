@@ -26,6 +26,13 @@ def antibodies(count):
         yield f"{chain}{number}", (v + loop + j).replace("-", "")
 
 
+def test_linked_commands_give_their_help_without_python(tmp_path):
+    hmmhive("link", tmp_path)
+    broken = {"PYTHONHOME": str(tmp_path / "absent")}
+    for program in ("hmmsearch", "phmmer", "hmmscan", "jackhmmer"):
+        assert run([tmp_path / program, "-h"], env=broken).stdout == hmmhive(program, "-h").stdout
+
+
 def test_anarci(tmp_path):
     records = [*antibodies(12), *uniprot()[:3]]
     sequences = write_fasta(tmp_path / "input.fa", [*records, records[0]])

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from hmmhive.cli.main import COMMANDS
+from hmmhive.compat.hmmer_flags import help_shortcut
 from hmmhive.database.container import replace_atomically
 from hmmhive.errors import HmmhiveError
 
@@ -68,4 +69,4 @@ def _script(name: str, reply_format: str | None) -> bytes:
     lines = f'exec {shlex.quote(sys.executable)} -P -m hmmhive {name} "$@"\n'
     if reply_format and name.startswith("hmmpgmd"):
         lines = f"export HMMHIVE_REPLY_FORMAT={reply_format}\n{lines}"
-    return _OPENING + os.fsencode(lines)
+    return _OPENING + os.fsencode(help_shortcut(name) + lines)
