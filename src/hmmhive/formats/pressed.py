@@ -130,7 +130,7 @@ def _profile_size(data: bytearray) -> int:
     end += 4 * (1 + (6 if version >= "b" else 3) + 6)  # checksum, E-value parameters, cutoffs
     if end > len(data):
         raise IndexError
-    return end
+    return int(end)
 
 
 def _is_newer(path: str, other: str) -> bool:
