@@ -18,6 +18,17 @@ def test_an_alignment_whose_format_pyhmmer_cannot_guess(tmp_path, options):
     assert hmmhive("search", *options, path, SEQUENCES, status=1).stderr.count("\n") == 1
 
 
+@pytest.mark.parametrize(("format", "meant"), [("a3m", "nk"), ("a2m", "n")])
+def test_the_letter_o_among_inserts(tmp_path, format, meant):
+    def rows(inserts):
+        text = f">a\n{inserts}VHLTPEEKSAVTALWGKV\n>b\nV-LSPADKTNVKAAWGKV\n"
+        return tsv_rows(
+            hmmhive("search", written(tmp_path / f"in.{format}", text), SEQUENCES).stdout
+        )
+
+    assert rows("no") == rows(meant) != []
+
+
 def test_a_nul_in_a_line_that_the_fast_reader_skips(tmp_path):
     text = PROFILE.replace(b"[3.4", b"[3.\0")
     assert core.profile_to_binary(PROFILE) and not core.profile_to_binary(text)

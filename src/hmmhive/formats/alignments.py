@@ -14,6 +14,8 @@ from hmmhive.errors import InputError
 from hmmhive.formats.source import CHUNK_BYTES, MAX_RECORD_BYTES, Source, with_lf
 
 AMINO = easel.Alphabet.amino()
+# What PyHMMER raises for bad input. An exception inside Easel can surface as SystemError.
+LIBRARY_ERRORS = (ValueError, EOFError, RuntimeError, MemoryError, SystemError)
 FASTA_LIKE = ("afa", "a2m", "a3m")
 
 _SUFFIX = re.compile(r"\.(afa|a2m|a3m)(?:\.(?:gz|bz2|xz|zst))?\Z", re.IGNORECASE)
@@ -53,6 +55,10 @@ def read_alignments(source: Source, format: str | None = None) -> Iterator["ease
     elif format in FASTA_LIKE:
         rows = list(_rows(_whole(source)))
         if format != "afa":
+            # In A2M an O is not a residue, and Easel miscounts an o. In A3M it is pyrrolysine,
+            # which HMMER scores as lysine.
+            change = (None, b"oO") if format == "a2m" else (bytes.maketrans(b"oO", b"kK"), b"")
+            rows = [(header, row.translate(*change)) for header, row in rows]
             _limit_size(source, len(rows), _expanded_width([row for _, row in rows]))
         text = b"".join(b">%b\n%b\n" % row for row in rows)
         yield from _parse(text, "afa" if format == "afa" else "a2m", source.name)
@@ -119,7 +125,7 @@ def _parse(text: bytes, format: Any, where: str) -> Iterator["easel.DigitalMSA[A
             alignments = list(stack.enter_context(file))
         if not alignments:
             raise ValueError("it has no rows")
-    except (ValueError, EOFError, RuntimeError) as error:
+    except LIBRARY_ERRORS as error:
         raise InputError(
             f"{where}: not a usable protein alignment ({error}). "
             "If the sequences are not aligned, give the format as fasta."

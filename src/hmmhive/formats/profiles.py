@@ -13,7 +13,7 @@ from xxhash import xxh3_128
 from hmmhive.errors import InputError
 from hmmhive.formats import pressed
 from hmmhive.formats.alignments import AMINO as AMINO
-from hmmhive.formats.alignments import read_alignments
+from hmmhive.formats.alignments import LIBRARY_ERRORS, read_alignments
 from hmmhive.formats.labels import as_text, label_of, split_label
 from hmmhive.formats.sequences import read_fasta
 from hmmhive.formats.source import Path, Source, open_source
@@ -83,7 +83,7 @@ def build_profiles(source: Source, alignments: Iterable["easel.DigitalMSA[Any]"]
         try:
             msa.name = msa.name or as_text(os.fsencode("_".join(stem.split()))) or "alignment"
             yield build_profile(msa)
-        except (ValueError, RuntimeError) as error:
+        except LIBRARY_ERRORS as error:
             raise InputError(f"{source.name}: no profile can be built ({error}).") from error
 
 
@@ -165,7 +165,7 @@ def _parse(data: bytes, where: str, any_alphabet: bool = False) -> HMM:
             hmm: HMM | None = file.read()
         if hmm is None:
             raise EOFError("it ends early")
-    except (ValueError, EOFError, RuntimeError, MemoryError) as error:
+    except LIBRARY_ERRORS as error:
         raise InputError(f"{where}: not a valid profile ({error}).") from error
     require_searchable(hmm, where, any_alphabet)
     return hmm
