@@ -131,6 +131,9 @@ std::string compile_profile(std::string_view binary_hmm) {
   for (char* line : {hmm->consensus, hmm->rf, hmm->cs, hmm->mm}) {
     if (line) line[hmm->M + 1] = '\0';
   }
+  for (char* label : {hmm->name, hmm->acc, hmm->desc}) {  // unused here, and maybe unterminated
+    if (label) label[0] = '\0';
+  }
   return compile_profile(*hmm);
 }
 
