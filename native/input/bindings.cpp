@@ -18,82 +18,78 @@ using input::SequenceIndex;
 
 std::string_view view(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
-template <class Array>
-nb::bytes to_bytes(const Array& array) {
-    return nb::bytes(static_cast<const void*>(array.data()), array.size() * sizeof(array[0]));
+template <class Array> nb::bytes to_bytes(const Array& array) {
+  return nb::bytes(static_cast<const void*>(array.data()), array.size() * sizeof(array[0]));
 }
 
-template <class Call>
-auto without_gil(Call call) {
-    nb::gil_scoped_release released;
-    return call();
+template <class Call> auto without_gil(Call call) {
+  nb::gil_scoped_release released;
+  return call();
 }
 
 nb::tuple feed(FastaParser& parser, const nb::bytes& text) {
-    const std::string_view piece = view(text);
-    const input::Records records = without_gil([&] { return parser.feed(piece); });
-    nb::list problems;
-    for (const input::Problem& problem : records.problems)
-        problems.append(nb::make_tuple(problem.line, to_bytes(problem.name), problem.kind,
-                                       to_bytes(problem.found)));
-    return nb::make_tuple(to_bytes(records.residues), to_bytes(records.lengths),
-                          to_bytes(records.labels), problems);
+  const std::string_view piece = view(text);
+  const input::Records records = without_gil([&] { return parser.feed(piece); });
+  nb::list problems;
+  for (const input::Problem& problem : records.problems)
+    problems.append(nb::make_tuple(problem.line, to_bytes(problem.name), problem.kind,
+                                   to_bytes(problem.found)));
+  return nb::make_tuple(to_bytes(records.residues), to_bytes(records.lengths),
+                        to_bytes(records.labels), problems);
 }
 
 nb::bytes add(SequenceIndex& index, const nb::bytes& residues, const nb::bytes& lengths,
               const nb::bytes& labels, const nb::bytes& members) {
-    const std::string_view block[] = {view(residues), view(lengths), view(labels), view(members)};
-    try {
-        return to_bytes(
-            without_gil([&] { return index.add(block[0], block[1], block[2], block[3]); }));
-    } catch (const std::system_error& error) {
-        errno = error.code().value();
-        PyErr_SetFromErrno(PyExc_OSError);
-        throw nb::python_error();
-    }
+  const std::string_view block[] = {view(residues), view(lengths), view(labels), view(members)};
+  try {
+    return to_bytes(without_gil([&] { return index.add(block[0], block[1], block[2], block[3]); }));
+  } catch (const std::system_error& error) {
+    errno = error.code().value();
+    PyErr_SetFromErrno(PyExc_OSError);
+    throw nb::python_error();
+  }
 }
 
 nb::dict arrays(const SequenceIndex& index) {
-    const input::Copies copies = without_gil([&] { return index.copies(); });
-    nb::dict sections;
-    sections["starts"] = to_bytes(index.starts());
-    sections["copy_starts"] = to_bytes(copies.starts);
-    sections["positions"] = to_bytes(copies.positions);
-    sections["members"] = to_bytes(copies.members);
-    sections["sequence_ids"] = to_bytes(index.sequence_ids());
-    sections["label_starts"] = to_bytes(index.label_starts());
-    return sections;
+  const input::Copies copies = without_gil([&] { return index.copies(); });
+  nb::dict sections;
+  sections["starts"] = to_bytes(index.starts());
+  sections["copy_starts"] = to_bytes(copies.starts);
+  sections["positions"] = to_bytes(copies.positions);
+  sections["members"] = to_bytes(copies.members);
+  sections["sequence_ids"] = to_bytes(index.sequence_ids());
+  sections["label_starts"] = to_bytes(index.label_starts());
+  return sections;
 }
 
 }  // namespace
 
 void bind_input(nb::module_& m) {
-    m.attr("SYMBOLS") = nb::str(input::kSymbols);
-    m.attr("MAX_RESIDUES") = nb::int_(input::kMaxResidues);
+  m.attr("SYMBOLS") = nb::str(input::kSymbols);
+  m.attr("MAX_RESIDUES") = nb::int_(input::kMaxResidues);
 
-    m.def("profile_to_binary", [](const nb::bytes& text) {
-        const std::string_view profile = view(text);
-        return to_bytes(without_gil([&] { return input::profile_to_binary(profile); }));
-    });
+  m.def("profile_to_binary", [](const nb::bytes& text) {
+    const std::string_view profile = view(text);
+    return to_bytes(without_gil([&] { return input::profile_to_binary(profile); }));
+  });
 
-    nb::class_<FastaParser>(m, "FastaParser")
-        .def(nb::init<bool>(), nb::arg("keep_case") = false)
-        .def("feed", &feed, nb::arg("text"))
-        .def_ro("gaps", &FastaParser::gaps)
-        .def_ro("nucleotide_records", &FastaParser::nucleotide_records)
-        .def_prop_ro("first_nucleotide_name", [](const FastaParser& parser) {
-            return to_bytes(parser.first_nucleotide_name);
-        });
+  nb::class_<FastaParser>(m, "FastaParser")
+      .def(nb::init<bool>(), nb::arg("keep_case") = false)
+      .def("feed", &feed, nb::arg("text"))
+      .def_ro("gaps", &FastaParser::gaps)
+      .def_ro("nucleotide_records", &FastaParser::nucleotide_records)
+      .def_prop_ro("first_nucleotide_name", [](const FastaParser& parser) {
+        return to_bytes(parser.first_nucleotide_name);
+      });
 
-    nb::class_<SequenceIndex>(m, "SequenceIndex")
-        .def(nb::init<int, std::uint64_t>(), nb::arg("fd"), nb::arg("offset"))
-        .def("add", &add, nb::arg("residues"), nb::arg("lengths"), nb::arg("labels"),
-             nb::arg("members"))
-        .def("arrays", &arrays)
-        .def_ro("repeated_names", &SequenceIndex::repeated_names)
-        .def_prop_ro("first_repeated_name", [](const SequenceIndex& index) {
-            return to_bytes(index.first_repeated_name);
-        });
+  nb::class_<SequenceIndex>(m, "SequenceIndex")
+      .def(nb::init<int, std::uint64_t>(), nb::arg("fd"), nb::arg("offset"))
+      .def("add", &add, nb::arg("residues"), nb::arg("lengths"), nb::arg("labels"),
+           nb::arg("members"))
+      .def("arrays", &arrays)
+      .def_ro("repeated_names", &SequenceIndex::repeated_names)
+      .def_prop_ro("first_repeated_name",
+                   [](const SequenceIndex& index) { return to_bytes(index.first_repeated_name); });
 }
 
 }  // namespace hive

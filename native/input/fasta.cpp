@@ -20,15 +20,15 @@ constexpr unsigned char kOther = 0x80;  // the code of a byte that is not a resi
 constexpr std::size_t kVector = 16;
 
 constexpr std::array<unsigned char, 256> make_codes() {
-    std::array<unsigned char, 256> codes{};
-    for (auto& code : codes) code = kOther;
-    for (unsigned char code = 0; kSymbols[code]; ++code) {
-        const auto symbol = static_cast<unsigned char>(kSymbols[code]);
-        if (symbol == '-' || symbol == '~') continue;
-        codes[symbol] = code;
-        if (symbol != '*') codes[symbol - 'A' + 'a'] = code | kLowerCase;
-    }
-    return codes;
+  std::array<unsigned char, 256> codes{};
+  for (auto& code : codes) code = kOther;
+  for (unsigned char code = 0; kSymbols[code]; ++code) {
+    const auto symbol = static_cast<unsigned char>(kSymbols[code]);
+    if (symbol == '-' || symbol == '~') continue;
+    codes[symbol] = code;
+    if (symbol != '*') codes[symbol - 'A' + 'a'] = code | kLowerCase;
+  }
+  return codes;
 }
 constexpr auto kCodes = make_codes();
 
@@ -38,33 +38,33 @@ constexpr auto kCodes = make_codes();
 
 HIVE_SHUFFLES inline std::size_t translate_letters(const unsigned char* text, unsigned char* codes,
                                                    unsigned char kept_bits) {
-    const auto load = [](const unsigned char* at) {
-        return _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
-    };
-    // From 0x40 to 0x7F a byte's low five bits pick its code. A shuffle gives 0 for 0x80 and up.
-    const __m128i bytes = load(text), place = bytes & _mm_set1_epi8(0x1F);
-    const __m128i code =
-        _mm_shuffle_epi8(load(&kCodes[0x40]), _mm_add_epi8(place, _mm_set1_epi8(0x70))) |
-        _mm_shuffle_epi8(load(&kCodes[0x50]), _mm_sub_epi8(place, _mm_set1_epi8(0x10)));
-    const __m128i lower_case = bytes & _mm_set1_epi8(static_cast<char>(kLowerCase & kept_bits));
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(codes), code | lower_case);
-    const int others = _mm_movemask_epi8(code | _mm_cmplt_epi8(bytes, _mm_set1_epi8(0x40)));
-    return static_cast<std::size_t>(__builtin_ctz(static_cast<unsigned>(others) | 1u << kVector));
+  const auto load = [](const unsigned char* at) {
+    return _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
+  };
+  // From 0x40 to 0x7F a byte's low five bits pick its code. A shuffle gives 0 for 0x80 and up.
+  const __m128i bytes = load(text), place = bytes & _mm_set1_epi8(0x1F);
+  const __m128i code =
+      _mm_shuffle_epi8(load(&kCodes[0x40]), _mm_add_epi8(place, _mm_set1_epi8(0x70))) |
+      _mm_shuffle_epi8(load(&kCodes[0x50]), _mm_sub_epi8(place, _mm_set1_epi8(0x10)));
+  const __m128i lower_case = bytes & _mm_set1_epi8(static_cast<char>(kLowerCase & kept_bits));
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(codes), code | lower_case);
+  const int others = _mm_movemask_epi8(code | _mm_cmplt_epi8(bytes, _mm_set1_epi8(0x40)));
+  return static_cast<std::size_t>(__builtin_ctz(static_cast<unsigned>(others) | 1u << kVector));
 }
 #else
 #define HIVE_SHUFFLES
 
 inline std::size_t translate_letters(const unsigned char* text, unsigned char* codes,
                                      unsigned char kept_bits) {
-    const uint8x16x4_t table = {{vld1q_u8(&kCodes[0x40]), vld1q_u8(&kCodes[0x50]),
-                                 vld1q_u8(&kCodes[0x60]), vld1q_u8(&kCodes[0x70])}};
-    const uint8x16_t place = vsubq_u8(vld1q_u8(text), vdupq_n_u8(0x40));
-    const uint8x16_t code = vqtbx4q_u8(vdupq_n_u8(kOther), table, place);
-    vst1q_u8(codes, vandq_u8(code, vdupq_n_u8(kept_bits)));
-    // Narrowing leaves four bits for each byte.
-    const uint16x8_t flags = vreinterpretq_u16_u8(vtstq_u8(code, vdupq_n_u8(kOther)));
-    const std::uint64_t others = vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(flags, 4)), 0);
-    return others ? static_cast<std::size_t>(__builtin_ctzll(others)) / 4 : kVector;
+  const uint8x16x4_t table = {{vld1q_u8(&kCodes[0x40]), vld1q_u8(&kCodes[0x50]),
+                               vld1q_u8(&kCodes[0x60]), vld1q_u8(&kCodes[0x70])}};
+  const uint8x16_t place = vsubq_u8(vld1q_u8(text), vdupq_n_u8(0x40));
+  const uint8x16_t code = vqtbx4q_u8(vdupq_n_u8(kOther), table, place);
+  vst1q_u8(codes, vandq_u8(code, vdupq_n_u8(kept_bits)));
+  // Narrowing leaves four bits for each byte.
+  const uint16x8_t flags = vreinterpretq_u16_u8(vtstq_u8(code, vdupq_n_u8(kOther)));
+  const std::uint64_t others = vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(flags, 4)), 0);
+  return others ? static_cast<std::size_t>(__builtin_ctzll(others)) / 4 : kVector;
 }
 #endif
 
@@ -72,211 +72,211 @@ inline std::size_t translate_letters(const unsigned char* text, unsigned char* c
 // It may write up to `size` codes.
 HIVE_SHUFFLES std::size_t translate(const unsigned char* text, std::size_t size,
                                     unsigned char* codes, unsigned char kept_bits) {
-    std::size_t done = 0;
-    for (; done + kVector <= size; done += kVector) {
-        const std::size_t letters = translate_letters(text + done, codes + done, kept_bits);
-        if (letters < kVector) {
-            done += letters;
-            break;
-        }
+  std::size_t done = 0;
+  for (; done + kVector <= size; done += kVector) {
+    const std::size_t letters = translate_letters(text + done, codes + done, kept_bits);
+    if (letters < kVector) {
+      done += letters;
+      break;
     }
-    while (done < size && (codes[done] = kCodes[text[done]] & kept_bits) != kOther) ++done;
-    return done;
+  }
+  while (done < size && (codes[done] = kCodes[text[done]] & kept_bits) != kOther) ++done;
+  return done;
 }
 
 constexpr std::uint32_t code_set(std::string_view letters) {
-    std::uint32_t set = 0;
-    for (char letter : letters) set |= 1u << kCodes[static_cast<unsigned char>(letter)];
-    return set;
+  std::uint32_t set = 0;
+  for (char letter : letters) set |= 1u << kCodes[static_cast<unsigned char>(letter)];
+  return set;
 }
 
 // At least 40 letters, 95% of them nucleotides, with all four bases present.
 // Six of the first eight must be nucleotides too, which rules out most proteins at once.
 bool looks_like_nucleotides(const unsigned char* codes, std::size_t length) {
-    constexpr std::uint32_t bases = code_set("ACGTUN"), acg = code_set("ACG"), tu = code_set("TU");
-    if (length < 40) return false;
-    unsigned leading = 0;
-    for (std::size_t i = 0; i < 8; ++i) leading += bases >> codes[i] % kLowerCase & 1;
-    if (leading < 6) return false;
-    std::uint32_t seen = 0;
-    std::size_t others = 0;
-    for (std::size_t i = 0; i < length; ++i) {
-        const unsigned code = codes[i] % kLowerCase;
-        seen |= 1u << code;
-        others += ~bases >> code & 1;
-        if (others > length / 20) return false;
-    }
-    return (seen & acg) == acg && (seen & tu);
+  constexpr std::uint32_t bases = code_set("ACGTUN"), acg = code_set("ACG"), tu = code_set("TU");
+  if (length < 40) return false;
+  unsigned leading = 0;
+  for (std::size_t i = 0; i < 8; ++i) leading += bases >> codes[i] % kLowerCase & 1;
+  if (leading < 6) return false;
+  std::uint32_t seen = 0;
+  std::size_t others = 0;
+  for (std::size_t i = 0; i < length; ++i) {
+    const unsigned code = codes[i] % kLowerCase;
+    seen |= 1u << code;
+    others += ~bases >> code & 1;
+    if (others > length / 20) return false;
+  }
+  return (seen & acg) == acg && (seen & tu);
 }
 
 const unsigned char* find(const unsigned char* at, const unsigned char* end, int byte) {
-    const void* found = std::memchr(at, byte, static_cast<std::size_t>(end - at));
-    return found ? static_cast<const unsigned char*>(found) : end;
+  const void* found = std::memchr(at, byte, static_cast<std::size_t>(end - at));
+  return found ? static_cast<const unsigned char*>(found) : end;
 }
 
 // The first CR or LF. It looks ahead in steps, so that a file without LF takes linear time.
 const unsigned char* find_line_end(const unsigned char* at, const unsigned char* end) {
-    while (at < end) {
-        const unsigned char* step = at + std::min<std::ptrdiff_t>(end - at, 512);
-        at = find(at, find(at, step, '\n'), '\r');
-        if (at < step) break;
-    }
-    return at;
+  while (at < end) {
+    const unsigned char* step = at + std::min<std::ptrdiff_t>(end - at, 512);
+    at = find(at, find(at, step, '\n'), '\r');
+    if (at < step) break;
+  }
+  return at;
 }
 
 std::string_view without_leading_blanks(std::string_view text) {
-    while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
-    return text;
+  while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
+  return text;
 }
 
 std::size_t utf8_length(unsigned char lead) {
-    return lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC2 ? 2 : 1;
+  return lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : lead >= 0xC2 ? 2 : 1;
 }
 
 // A byte-order mark, a zero-width space, or a no-break space in UTF-8 or Latin-1.
 bool is_invisible(std::string_view wide) {
-    return wide == "\xEF\xBB\xBF" || wide == "\xE2\x80\x8B" || wide == "\xC2\xA0" || wide == "\xA0";
+  return wide == "\xEF\xBB\xBF" || wide == "\xE2\x80\x8B" || wide == "\xC2\xA0" || wide == "\xA0";
 }
 
 }  // namespace
 
 Records FastaParser::feed(std::string_view text) {
-    if (complete_) std::memmove(residues_.data(), residues_.data() + complete_, size_ - complete_);
-    size_ -= std::exchange(complete_, 0);
-    residues_.resize(std::max(residues_.size(), size_ + text.size()));
-    lengths_.clear();
-    labels_.clear();
+  if (complete_) std::memmove(residues_.data(), residues_.data() + complete_, size_ - complete_);
+  size_ -= std::exchange(complete_, 0);
+  residues_.resize(std::max(residues_.size(), size_ + text.size()));
+  lengths_.clear();
+  labels_.clear();
 
-    auto at = reinterpret_cast<Cursor>(text.data());
-    for (const Cursor end = at + text.size(); at < end;)
-        at = state_ == State::kResidues ? read_residues(at, end) : read_line(at, end);
-    if (text.empty()) {
-        if (state_ == State::kHeader) end_header();
-        state_ = State::kResidues;
-        end_wide_character();
-        end_record();
-    }
-    return {{reinterpret_cast<const char*>(residues_.data()), complete_},
-            {reinterpret_cast<const char*>(lengths_.data()), lengths_.size() * sizeof(lengths_[0])},
-            labels_,
-            std::exchange(problems_, {})};
+  auto at = reinterpret_cast<Cursor>(text.data());
+  for (const Cursor end = at + text.size(); at < end;)
+    at = state_ == State::kResidues ? read_residues(at, end) : read_line(at, end);
+  if (text.empty()) {
+    if (state_ == State::kHeader) end_header();
+    state_ = State::kResidues;
+    end_wide_character();
+    end_record();
+  }
+  return {{reinterpret_cast<const char*>(residues_.data()), complete_},
+          {reinterpret_cast<const char*>(lengths_.data()), lengths_.size() * sizeof(lengths_[0])},
+          labels_,
+          std::exchange(problems_, {})};
 }
 
 FastaParser::Cursor FastaParser::read_residues(Cursor at, Cursor end) {
-    while (at < end && state_ == State::kResidues) {
-        if (!wide_.empty()) {
-            const bool continues = (*at & 0xC0) == 0x80;
-            if (continues) wide_ += static_cast<char>(*at++);
-            if (!continues || wide_.size() == utf8_length(static_cast<unsigned char>(wide_[0])))
-                end_wide_character();
-            continue;
-        }
-        const std::size_t count =
-            translate(at, static_cast<std::size_t>(end - at), residues_.data() + size_, kept_bits_);
-        if (count) {
-            at += count;
-            size_ += count;
-            after_cr_ = line_is_blank_ = false;
-            if (!started_) reject("start", line_);
-            if (size_ - complete_ > kMaxResidues) reject("length", header_line_);
-            if (rejected_) size_ = complete_;
-        }
-        if (at < end) read_other(*at++);
+  while (at < end && state_ == State::kResidues) {
+    if (!wide_.empty()) {
+      const bool continues = (*at & 0xC0) == 0x80;
+      if (continues) wide_ += static_cast<char>(*at++);
+      if (!continues || wide_.size() == utf8_length(static_cast<unsigned char>(wide_[0])))
+        end_wide_character();
+      continue;
     }
-    return at;
+    const std::size_t count =
+        translate(at, static_cast<std::size_t>(end - at), residues_.data() + size_, kept_bits_);
+    if (count) {
+      at += count;
+      size_ += count;
+      after_cr_ = line_is_blank_ = false;
+      if (!started_) reject("start", line_);
+      if (size_ - complete_ > kMaxResidues) reject("length", header_line_);
+      if (rejected_) size_ = complete_;
+    }
+    if (at < end) read_other(*at++);
+  }
+  return at;
 }
 
 void FastaParser::read_other(unsigned char byte) {
-    const bool after_cr = std::exchange(after_cr_, byte == '\r');
-    if (byte == '\n' || byte == '\r') {
-        line_ += byte == '\r' || !after_cr;
-        line_is_blank_ = true;
-    } else if (byte == '>') {  // anywhere, as in Easel: files get joined without a final newline
-        end_record();
-        started_ = true;
-        header_line_ = line_;
-        state_ = State::kHeader;
-    } else if (byte == ' ' || byte == '\t' || byte == '\v' || byte == '\f' || byte == 0x1A) {
-        // 0x1A is the end-of-file mark of DOS.
-    } else if (byte >= 0x80) {
-        wide_.assign(1, static_cast<char>(byte));
-        if (utf8_length(byte) == 1) end_wide_character();
-    } else if (line_is_blank_ && (byte == ';' || (byte == '#' && !started_))) {
-        state_ = State::kIgnoredLine;  // within a record, '#' could be a stop codon
-    } else {
-        line_is_blank_ = false;
-        if (byte == '-' || byte == '.' || byte == '_' || byte == '~')
-            ++record_gaps_;
-        else if (byte < '0' || byte > '9')
-            reject_character(std::string(1, static_cast<char>(byte)));
-    }
+  const bool after_cr = std::exchange(after_cr_, byte == '\r');
+  if (byte == '\n' || byte == '\r') {
+    line_ += byte == '\r' || !after_cr;
+    line_is_blank_ = true;
+  } else if (byte == '>') {  // anywhere, as in Easel: files get joined without a final newline
+    end_record();
+    started_ = true;
+    header_line_ = line_;
+    state_ = State::kHeader;
+  } else if (byte == ' ' || byte == '\t' || byte == '\v' || byte == '\f' || byte == 0x1A) {
+    // 0x1A is the end-of-file mark of DOS.
+  } else if (byte >= 0x80) {
+    wide_.assign(1, static_cast<char>(byte));
+    if (utf8_length(byte) == 1) end_wide_character();
+  } else if (line_is_blank_ && (byte == ';' || (byte == '#' && !started_))) {
+    state_ = State::kIgnoredLine;  // within a record, '#' could be a stop codon
+  } else {
+    line_is_blank_ = false;
+    if (byte == '-' || byte == '.' || byte == '_' || byte == '~')
+      ++record_gaps_;
+    else if (byte < '0' || byte > '9')
+      reject_character(std::string(1, static_cast<char>(byte)));
+  }
 }
 
 void FastaParser::end_wide_character() {
-    if (!wide_.empty() && !is_invisible(wide_)) {
-        line_is_blank_ = false;
-        reject_character(wide_);
-    }
-    wide_.clear();
+  if (!wide_.empty() && !is_invisible(wide_)) {
+    line_is_blank_ = false;
+    reject_character(wide_);
+  }
+  wide_.clear();
 }
 
 // Stops before the line break, which read_other counts.
 FastaParser::Cursor FastaParser::read_line(Cursor at, Cursor end) {
-    const Cursor line_end = find_line_end(at, end);
-    if (state_ == State::kHeader && !header_cut_) {
-        // NCBI's nr joins the headers of identical sequences with ^A; Easel keeps the first.
-        const auto length = static_cast<std::size_t>(find(at, line_end, '\1') - at);
-        const std::size_t kept = std::min(length, kMaxHeaderBytes + 1 - header_.size());
-        header_.append(reinterpret_cast<const char*>(at), kept);
-        header_cut_ = at + kept < line_end;
-    }
-    if (line_end < end) {
-        if (state_ == State::kHeader) end_header();
-        state_ = State::kResidues;
-    }
-    return line_end;
+  const Cursor line_end = find_line_end(at, end);
+  if (state_ == State::kHeader && !header_cut_) {
+    // NCBI's nr joins the headers of identical sequences with ^A; Easel keeps the first.
+    const auto length = static_cast<std::size_t>(find(at, line_end, '\1') - at);
+    const std::size_t kept = std::min(length, kMaxHeaderBytes + 1 - header_.size());
+    header_.append(reinterpret_cast<const char*>(at), kept);
+    header_cut_ = at + kept < line_end;
+  }
+  if (line_end < end) {
+    if (state_ == State::kHeader) end_header();
+    state_ = State::kResidues;
+  }
+  return line_end;
 }
 
 void FastaParser::end_header() {
-    const std::string_view text = without_leading_blanks(header_);
-    std::size_t length = 0;
-    while (length < text.size() && text[length] != ' ' && (text[length] < 9 || text[length] > 13))
-        ++length;
-    name_ = text.substr(0, length);
-    description_ = without_leading_blanks(text.substr(length));
-    if (header_.size() > kMaxHeaderBytes)
-        reject("header", header_line_);
-    else if (name_.empty())
-        reject("name", header_line_);
-    else if (text.find('\0') != text.npos)
-        reject("character", header_line_, {"", 1});
+  const std::string_view text = without_leading_blanks(header_);
+  std::size_t length = 0;
+  while (length < text.size() && text[length] != ' ' && (text[length] < 9 || text[length] > 13))
+    ++length;
+  name_ = text.substr(0, length);
+  description_ = without_leading_blanks(text.substr(length));
+  if (header_.size() > kMaxHeaderBytes)
+    reject("header", header_line_);
+  else if (name_.empty())
+    reject("name", header_line_);
+  else if (text.find('\0') != text.npos)
+    reject("character", header_line_, {"", 1});
 }
 
 void FastaParser::end_record() {
-    if (started_ && !rejected_) {
-        const std::size_t length = size_ - complete_;
-        if (looks_like_nucleotides(residues_.data() + complete_, length) && !nucleotide_records++)
-            first_nucleotide_name = name_;
-        lengths_.push_back(static_cast<std::uint32_t>(length));
-        labels_.append(name_).append(2, '\0').append(description_).push_back('\0');
-        gaps += record_gaps_;
-        complete_ = size_;
-    }
-    size_ = complete_;
-    started_ = rejected_ = header_cut_ = false;
-    record_gaps_ = 0;
-    header_.clear();
-    name_ = description_ = {};
+  if (started_ && !rejected_) {
+    const std::size_t length = size_ - complete_;
+    if (looks_like_nucleotides(residues_.data() + complete_, length) && !nucleotide_records++)
+      first_nucleotide_name = name_;
+    lengths_.push_back(static_cast<std::uint32_t>(length));
+    labels_.append(name_).append(2, '\0').append(description_).push_back('\0');
+    gaps += record_gaps_;
+    complete_ = size_;
+  }
+  size_ = complete_;
+  started_ = rejected_ = header_cut_ = false;
+  record_gaps_ = 0;
+  header_.clear();
+  name_ = description_ = {};
 }
 
 // Only a record's first problem is told.
 void FastaParser::reject(const char* kind, std::uint64_t line, std::string_view found) {
-    if (std::exchange(rejected_, true)) return;
-    problems_.push_back({line, std::string(name_.substr(0, 200)), kind, std::string(found)});
+  if (std::exchange(rejected_, true)) return;
+  problems_.push_back({line, std::string(name_.substr(0, 200)), kind, std::string(found)});
 }
 
 void FastaParser::reject_character(std::string_view found) {
-    reject(started_ ? "character" : "start", line_, found);
+  reject(started_ ? "character" : "start", line_, found);
 }
 
 }  // namespace hive::input
