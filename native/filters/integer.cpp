@@ -58,23 +58,23 @@ MsvFilter::MsvFilter(const Profile& profile, const Kernels& kernels)
     : profile_(profile), kernels_(kernels) {
   const int nodes = profile.nodes(), width = kernels.sliding_width;
   const int vectors = divide_up(nodes + 2, width);
-  const size_t period = size_t(vectors) * width, repeated = std::min(vectors, kMostDepth) * width;
-  // An odd number of cache lines, so that the rows spread over the cache's sets.
-  const size_t row_bytes = (divide_up<size_t>(period + repeated, 64) | 1) * 64,
-               size = kCodes * row_bytes;
-  const size_t twin = width == 32 ? size + 32 : 0;
-  int8_t* scores = scores_.reserve(twin + size);
+  const int repeated = std::min(vectors, kMostDepth) - 1;
+  const size_t period = size_t(vectors) * width, tile_bytes = 2 * kCodes * width;
+  int8_t* scores = scores_.reserve((vectors + repeated) * tile_bytes);
   const uint8_t bias = profile.header().msv_bias, dearest = uint8_t(bias + 127);
+  std::vector<int8_t> ring(period + width, int8_t{-128});
+  int8_t* row = ring.data();
   for (int code = 0; code < kCodes; ++code) {
-    int8_t* row = scores + code * row_bytes;
     const uint8_t* costs = profile.msv_costs(code);
     for (int node = 0; node < nodes; ++node)
       row[node] = int8_t(bias - std::min(costs[node], dearest));
-    std::fill(row + nodes, row + period, int8_t{-128});
-    std::copy_n(row, repeated, row + period);
+    std::copy_n(row, width, row + period);
+    for (int tile = 0; tile < vectors; ++tile) {
+      std::copy_n(row + tile * width, 2 * width, scores + tile * tile_bytes + code * 2 * width);
+    }
   }
-  if (twin) std::copy_n(scores, size, scores + twin);
-  diagonals_ = {scores, row_bytes, ptrdiff_t(twin), vectors};
+  std::copy_n(scores, repeated * tile_bytes, scores + vectors * tile_bytes);
+  diagonals_ = {scores, vectors};
 }
 
 // A diagonal d scores (d - 2 move - entry - exit) / scale - 3 nats. For any length, the null

@@ -23,16 +23,15 @@ struct Sequence {
   int length;
 };
 
-// Scores for single diagonals. A row holds the profile and at least two cells of -128, which take
-// any diagonal back to the floor; then it repeats, for as far as a band of diagonals reaches.
+// Scores for single diagonals, in a ring: the profile, and at least two cells of -128, which take
+// any diagonal back to the floor. A tile holds, for each code, a window of two vectors of the ring,
+// so that a load which slides along it stays in one cache line. Each tile starts one vector after
+// the last, and they go on round the ring for as far as a band of diagonals reaches.
 struct DiagonalModel {
-  const int8_t* scores;  // [code][row_bytes]
-  size_t row_bytes;
-  ptrdiff_t twin;  // to a copy that lies 32 bytes further into its cache lines, for 32-byte loads
-  int vectors;     // of `sliding_width` bytes, before the row repeats
+  const int8_t* scores;  // [tile][code][2 * sliding_width]
+  int vectors;           // of `sliding_width` bytes, in the ring
 };
-constexpr int kMostDepth =
-    12;  // vectors in a band: with the running maxima, they fill 16 registers
+constexpr int kMostDepth = 12;  // vectors in a band: with the maxima, they fill 16 registers
 constexpr int kCeilingVectors = 60;
 
 // HMMER's 8-bit MSV arithmetic, in thirds of a bit.

@@ -18,77 +18,80 @@ HIVE_INLINE Sliding lowest() {
   return Sliding(Bytes{} + int8_t{-128});
 }
 
+constexpr int kWindowBytes = 2 * kSlide, kTileBytes = kCodes * kWindowBytes;
+
 // H(i, k) = max(0, H(i-1, k-1) + score), held minus 128 so that saturation gives the floor.
 template <int Depth> struct Diagonals {
-  Sliding cells[Depth], best[2];
+  static constexpr int kMaxima = Depth < 4 ? 2 : Depth < kMostDepth ? 4 : 3;  // to hide latency
+  Sliding cells[Depth], maxima[kMaxima];
 
   HIVE_INLINE explicit Diagonals(Sliding best_so_far) {
-    best[0] = best[1] = best_so_far;
+#pragma GCC unroll 16
+    for (Sliding& maximum : maxima) maximum = best_so_far;
 #pragma GCC unroll 16
     for (Sliding& cell : cells) cell = lowest();
   }
 
-  // Even vectors come from one row of scores, and odd ones from its twin.
-  HIVE_INLINE void add(const int8_t* even, const int8_t* odd) {
+  // `step` must be a constant once loops are unrolled.
+  HIVE_INLINE void add(const int8_t* window, int step) {
+    asm volatile("" : "+r"(window));  // so that each load has a base and a constant
 #pragma GCC unroll 16
     for (int q = 0; q < Depth; ++q) {
-      Sliding scores;
-      __builtin_memcpy(&scores, (q % 2 ? odd : even) + q * kSlide, kSlide);
+      Sliding scores, &maximum = maxima[(step * Depth + q) % kMaxima];
+      __builtin_memcpy(&scores, window + q * kTileBytes + step, kSlide);
       cells[q] = adds_i8(cells[q], scores);
-      pin(cells[q]);
-      best[q % 2] = max_i8(best[q % 2], cells[q]);
-      pin(best[q % 2]);
+      maximum = max_i8(maximum, cells[q]);
+      pin(maximum, cells[q]);
     }
+  }
+
+  HIVE_INLINE Sliding best() const {
+    Sliding top = maxima[0];
+#pragma GCC unroll 16
+    for (const Sliding& maximum : maxima) top = max_i8(top, maximum);
+    return top;
   }
 };
 
 // Each element keeps one diagonal, so nothing is ever shifted: the loads slide along the scores
-// instead, by one node for each residue, starting at `node`.
+// instead, by one node for each residue, starting at `tile`.
 template <int Depth> __attribute__((noinline)) Sliding band(const DiagonalModel& model,
-                                                            Sequence sequence, int node,
+                                                            Sequence sequence, int tile,
                                                             Sliding best) {
+  constexpr int kTogether = Depth < 7 ? 8 : 4;
   Diagonals<Depth> diagonals(best);
-  const size_t row_bytes = model.row_bytes;
-  const int period = model.vectors * kSlide;
   const uint8_t* residue = sequence.residues;
-  for (int left = sequence.length; left > 0;) {
-    // Which of the twins keeps a load within one cache line changes every 32 nodes.
-    const int stretch = kSlide == 32 ? 32 : period - node, rows = left < stretch ? left : stretch;
-    const bool swapped = kSlide == 32 && node & 32;
-    const int8_t* scores = model.scores + node + (swapped ? model.twin : 0);
-    const ptrdiff_t to_odd = kSlide != 32 ? 0 : swapped ? -model.twin : model.twin;
-    const auto add_row = [&](int step) HIVE_INLINE_LAMBDA {
-      const int8_t *even = scores + residue[step] * row_bytes, *odd = even + to_odd;
-      asm volatile("" : "+r"(even), "+r"(odd));  // so that each load has a base and a constant
-      diagonals.add(even + step, odd + step);
-    };
-    constexpr int kTogether = Depth < 7 ? 8 : 4;
-    const uint8_t* end = residue + rows;
+  for (int left = sequence.length; left > 0; left -= kSlide) {
+    const int8_t* scores = model.scores + tile * kTileBytes;
+    const uint8_t* end = residue + (left < kSlide ? left : kSlide);
     for (; end - residue >= kTogether; residue += kTogether, scores += kTogether) {
 #pragma GCC unroll 8
-      for (int step = 0; step < kTogether; ++step) add_row(step);
+      for (int step = 0; step < kTogether; ++step) {
+        diagonals.add(scores + size_t{residue[step]} * kWindowBytes, step);
+      }
     }
-    for (; residue < end; ++residue, ++scores) add_row(0);
-    left -= rows;
-    node = node + rows < period ? node + rows : 0;
+    for (; residue < end; ++residue, ++scores) {
+      diagonals.add(scores + size_t{*residue} * kWindowBytes, 0);
+    }
+    tile = tile + 1 < model.vectors ? tile + 1 : 0;
   }
-  return max_i8(diagonals.best[0], diagonals.best[1]);
+  return diagonals.best();
 }
 
 template <int Depth = kMostDepth> HIVE_INLINE Sliding band_of(int depth, const DiagonalModel& model,
-                                                              Sequence sequence, int node,
+                                                              Sequence sequence, int tile,
                                                               Sliding best) {
   if constexpr (Depth > 1) {
-    if (depth < Depth) return band_of<Depth - 1>(depth, model, sequence, node, best);
+    if (depth < Depth) return band_of<Depth - 1>(depth, model, sequence, tile, best);
   }
-  return band<Depth>(model, sequence, node, best);
+  return band<Depth>(model, sequence, tile, best);
 }
 
 int ungapped(const DiagonalModel& model, Sequence sequence) {
   Sliding best = lowest();
   for (int done = 0, bands = (model.vectors + kMostDepth - 1) / kMostDepth; bands > 0; --bands) {
     const int depth = bands > 1 ? (model.vectors - done) / bands : model.vectors - done;
-    best = band_of(depth, model, sequence, done * kSlide, best);
+    best = band_of(depth, model, sequence, done, best);
     done += depth;
   }
   return top_element<int8_t>(best) + 128;
@@ -96,17 +99,13 @@ int ungapped(const DiagonalModel& model, Sequence sequence) {
 
 int ceiling(long rounds) {
   constexpr int kDepth = 10;
-  alignas(64) static const int8_t zeros[kDepth * kSlide] = {};
+  alignas(64) static const int8_t zeros[kDepth * kTileBytes] = {};
   Diagonals<kDepth> diagonals(lowest());
   for (; rounds > 0; --rounds) {
 #pragma GCC unroll 16
-    for (int row = 0; row < kCeilingVectors / kDepth; ++row) {
-      const int8_t* scores = zeros;
-      asm volatile("" : "+r"(scores));
-      diagonals.add(scores, scores);
-    }
+    for (int step = 0; step < kCeilingVectors / kDepth; ++step) diagonals.add(zeros, step);
   }
-  return top_element<int8_t>(max_i8(diagonals.best[0], diagonals.best[1]));
+  return top_element<int8_t>(diagonals.best());
 }
 
 // E only feeds J and C, which never fall, so one running maximum serves for every row. It is

@@ -41,7 +41,7 @@ inline bool any_greater_i16(Ints a, Ints b) {
   return vmaxvq_u16(vcgtq_s16(as_i16(a), as_i16(b))) != 0;
 }
 
-template <class Vector> void pin(Vector& v) { asm volatile("" : "+w"(v)); }
+inline void pin(Sliding& a, Sliding& b) { asm volatile("" : "+w"(a), "+w"(b)); }
 
 using Floats4 = float32x4_t;
 inline Floats4 load_quad(const float* p) { return vld1q_f32(p); }

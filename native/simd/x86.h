@@ -88,10 +88,10 @@ inline Sliding load_spaced(const char* p, int spacing) {
 inline Sliding pick(Sliding v, Sliding index) { return _mm256_shuffle_epi8(v, index); }
 #endif
 
-// Stops the compiler from reordering a computation around `v`, which would spill registers.
-template <class Vector> void pin([[maybe_unused]] Vector& v) {
+// Stops the compiler from reordering a computation around `a` and `b`, which spills registers.
+inline void pin([[maybe_unused]] Sliding& a, [[maybe_unused]] Sliding& b) {
 #ifndef HIVE_EMULATED
-  asm volatile("" : "+v"(v));
+  asm volatile("" : "+v"(a), "+v"(b));
 #endif
 }
 
