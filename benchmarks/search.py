@@ -77,7 +77,7 @@ class Bench:
         self.table = RatioTable()
         self.charted: list[Ratio] = []
         self.notes: list[str] = []
-        for name in ("subset", "built", "ours", "theirs", "stage_seconds"):
+        for name in ("subset", "built", "ours", "theirs"):
             setattr(self, name, cache(getattr(self, name)))
 
     def write(self, name: str, records: list[str]) -> Path:
@@ -255,8 +255,14 @@ def scaling(bench: Bench) -> None:
 def ceiling(bench: Bench) -> None:
     distinct = {protein.sequence for protein in hmmhive.open_database(bench.built(bench.sprot)[0])}
     cells = sum(map(len, distinct)) * sum(query.length for query in as_queries(PF20, Notices()))
-    ours = bench.stage_seconds(PF20, bench.sprot)["ungapped"]
-    bare = cells / core.ungapped_ceiling(machine.instruction_set(), 1.0)
+    times = [
+        (
+            bench.stage_seconds(PF20, bench.sprot)["ungapped"],
+            cells / core.ungapped_ceiling(machine.instruction_set(), 3.0),
+        )
+        for _ in range(bench.repeats)
+    ]
+    ours, bare = map(statistics.median, zip(*times, strict=True))
     bench.table.add("Ungapped filter, pf20.hmm x sprot.fa", "a bare loop", bare, ours, 0.7)
     bench.notes.append(f"The ungapped filter does {cells / ours / 1e9:.0f} billion cells a second.")
 

@@ -43,9 +43,10 @@ def matrix_memory(given: int | str | None = None) -> int:
 
 
 def instruction_set() -> str:
-    """The widest that this CPU runs, unless HMMHIVE_SIMD names another."""
+    """The widest up to AVX2 that this CPU runs, unless HMMHIVE_SIMD names another."""
     available = core.simd_available()
-    chosen = os.environ.get("HMMHIVE_SIMD", "").lower() or available[-1]
+    default = "avx2" if "avx2" in available else available[-1]  # AVX-512 has measured slower
+    chosen = os.environ.get("HMMHIVE_SIMD", "").lower() or default
     if chosen not in available:
         raise OptionError(
             f"HMMHIVE_SIMD={chosen} is not available on this CPU. "
