@@ -22,6 +22,7 @@ class WebServer:
     def __init__(self, processes, *arguments, port=None, token=None, env=None):
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
+        self.slow_jobs = []
         self.jobs_file = processes.folder / "jobs.sqlite"
         self.process = processes.hmmhive(
             *("serve", "--no-socket", "--port", self.port, "--jobs-file", self.jobs_file),
@@ -49,7 +50,9 @@ class WebServer:
 
     def submit_slow(self, algo="phmmer", copies=1, **fields):
         """Minutes of work for each copy, without filters. The server must have SLOW_DATABASE."""
-        return self.submit(algo, SLOW_QUERY * copies, SLOW_DATABASE.stem, max=True, **fields)
+        job = self.submit(algo, SLOW_QUERY * copies, SLOW_DATABASE.stem, max=True, **fields)
+        self.slow_jobs.append(job)
+        return job
 
     def finish(self, job, status="SUCCESS"):
         details = self.get(f"/search/{job}", wait=DEADLINE)

@@ -36,3 +36,12 @@ def server(tmp_path_factory, web_files):
         server = WebServer(processes, *web_files.values(), SLOW_DATABASE, "--cpu", 2)
         yield server
         assert "Traceback" not in server.process.output()
+
+
+@pytest.fixture(autouse=True)
+def no_slow_job_is_left(request):
+    """One that a failed test leaves on the shared server would hold up the next tests."""
+    server = request.getfixturevalue("server") if "server" in request.fixturenames else None
+    yield
+    while server and server.slow_jobs:
+        server.http.post(f"/search/{server.slow_jobs.pop()}/cancel")

@@ -53,8 +53,15 @@ def test_500_queries_do_not_starve_a_single_search(server):
         "STARTED",
         "PENDING",
     )
-    places = [server.get(f"/search/{each['id']}")["queue_position"] for each in queries[100:102]]
-    assert 90 < places[0] <= 101 and 90 < places[1] <= 102
+
+    def place(index):
+        return server.get(f"/search/{queries[index]['id']}")["queue_position"]
+
+    wait_until(lambda: server.get("/status")["queue"]["waiting"] > 110, "a full queue")
+    # From the back, since the line may move up meanwhile.
+    places = [place(index) for index in range(110, 20, -1)]
+    assert places == sorted(set(places), reverse=True)
+    assert 100 < places[0] <= 111
     assert "not ended" in refusal(server.http.get(f"/download/{batch}/tsv"), 409)
 
     server.http.post(f"/search/{queries[-1]['id']}/cancel")

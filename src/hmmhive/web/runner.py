@@ -56,6 +56,7 @@ class Runner:
         self._request = Request(options_of(top.parameters))
         self._refinement = refinement_of(top.parameters)
         self._done, self._total = 0, 1
+        self._reading = asyncio.Lock()  # so that queries join the queue in the order of the input
 
     @property
     def progress(self) -> float:
@@ -75,7 +76,9 @@ class Runner:
 
     async def _run_query(self, job: Job, leave_unrefined: bool = False) -> None:
         try:
-            result = await self._search(job, await asyncio.to_thread(self._store.query, job.id))
+            async with self._reading:
+                query = await asyncio.to_thread(self._store.query, job.id)
+            result = await self._search(job, query)
         except HmmhiveError as error:
             return await self._save([(job.ended_as("FAILURE", str(error)), {})])
         if leave_unrefined:
