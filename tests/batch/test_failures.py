@@ -189,7 +189,10 @@ def test_a_full_disk_stops_the_run_and_it_resumes():
 def test_every_query_is_stored_once_under_kill_9_of_workers_and_master(
     samples, processes, tmp_path
 ):
-    """Each round waits for some progress and a seeded delay, and then kills one process."""
+    """Each round waits for some progress and a seeded delay, and then kills one process.
+
+    A master blames a query for its fourth death, so each master sees only three.
+    """
     chance, port = random.Random(2008), free_port()
     sides = samples.sides("hmmscan")
     command = ["batch", "run", *sides, "--store", "r.db", "--filter", "mine.slow"]
@@ -197,7 +200,7 @@ def test_every_query_is_stored_once_under_kill_9_of_workers_and_master(
     master = processes.hmmhive(*command)
     workers = [processes.worker(port, "--cpu", 1) for _ in range(2)]
     kills, seen = [], {}
-    victims = ["master", "remote", "local", "remote's parent"]
+    victims = ["remote", "local", "remote's parent", "master"]
     while True:
         before = count_stored("r.db")
         wait_until(lambda b=before, m=master: count_stored("r.db") > b or not m.alive, "progress")
@@ -205,7 +208,7 @@ def test_every_query_is_stored_once_under_kill_9_of_workers_and_master(
         if not master.alive:
             break
         if len(kills) % len(victims) == 0:
-            chance.shuffle(victims)
+            victims[:3] = chance.sample(victims[:3], 3)
         kills.append(victims[len(kills) % len(victims)])
         number = chance.randrange(2)
         with open_results("r.db") as results:
