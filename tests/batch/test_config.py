@@ -23,8 +23,8 @@ def read(text, section="test"):
 
 def test_the_sample():
     config, warnings = read(SAMPLE)
-    assert (config.job.program, config.job.database) == ("blastn", "genes.fa")
-    assert config.job.options == {"-task": "blastn", "-evalue": "1e-3"}
+    assert (config.spec.program, config.spec.database) == ("blastn", "genes.fa")
+    assert config.spec.options == {"-task": "blastn", "-evalue": "1e-3"}
     assert (config.sequences, config.store, config.port) == ("genes.fa", "test-output.db", 5679)
     assert (config.chunk_size, config.chunks_per_worker, warnings) == (2, 5, [])
 
@@ -51,7 +51,7 @@ def test_a_file_as_people_save_it_means_the_same(text):
 
 def test_missing_keys_have_defaults_and_a_misspelt_one_is_named():
     config, warnings = read("[reef]\nsequences=r.fa\nhmmscandb=Pfam\nchunk_size=5\n", "reef")
-    assert (config.job.program, config.store, config.chunk_size) == ("hmmscan", "reef.db", None)
+    assert (config.spec.program, config.store, config.chunk_size) == ("hmmscan", "reef.db", None)
     assert (config.host, config.port, config.chunks_per_worker) == ("0.0.0.0", 5679, None)
     assert warnings == ["z.rc, [reef]: the key chunk_size is not used. Is it chunksize?"]
 
@@ -146,4 +146,4 @@ def test_any_text_is_read_or_refused_with_a_message(noise, section):
     except HmmhiveError as error:
         assert str(error).startswith("z.rc")
     else:
-        assert 0 < config.port < 65536 and config.job.program in ("blastn", "hmmscan")
+        assert 0 < config.port < 65536 and config.spec.program in ("blastn", "hmmscan")

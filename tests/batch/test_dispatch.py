@@ -6,8 +6,8 @@ import pytest
 
 from hmmhive.batch import dispatch
 from hmmhive.batch.dispatch import Dispatcher, Worker
-from hmmhive.batch.job import Job, Outcome
 from hmmhive.batch.progress import Progress
+from hmmhive.batch.spec import BatchSpec, Outcome
 from hmmhive.batch.store import StoreWriter
 from hmmhive.errors import HmmhiveError
 
@@ -19,7 +19,7 @@ async def answer(items):
 
 def dispatch_to(*runs, queries=20):
     """The final counts and the warnings, with one worker for each of `runs`."""
-    job, warnings = Job("fake"), []
+    job, warnings = BatchSpec("fake"), []
 
     async def main(dispatcher):
         workers = [Worker(run.__name__, 1, run, lambda: True) for run in runs]

@@ -14,12 +14,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hmmhive import StoreError, open_results
-from hmmhive.batch.job import Item, Job, Outcome
+from hmmhive.batch.spec import BatchSpec, Item, Outcome
 from hmmhive.batch.store import StoreWriter
 from hmmhive.batch.values import PICKLED, PLAIN, Codec
 from support.batch import stored
 
-JOB, ORIGIN = Job("fake"), {"version": "", "database": {}}
+JOB, ORIGIN = BatchSpec("fake"), {"version": "", "database": {}}
 CODEC = Codec(JOB, ORIGIN, Item(1, b"q\0\0\0", 1, b"M"))
 SAMPLES = Path(__file__).with_name("version-1")
 
@@ -111,7 +111,7 @@ def test_resuming_adds_new_queries_and_refuses_a_changed_one_whole():
         with pytest.raises(StoreError, match="query b differs"):
             store.begin(JOB, ORIGIN, [*entries("new"), *entries("b", letters=b"MKV")])
         with pytest.raises(StoreError, match=r"the filter was not set and is now m\.f"):
-            store.begin(Job("fake", filter="m.f"), ORIGIN, [])
+            store.begin(BatchSpec("fake", filter="m.f"), ORIGIN, [])
         with pytest.raises(StoreError, match="the program's version"):
             store.admit({**ORIGIN, "version": "2"})
         assert store.counts == (2, 1, 0)
@@ -121,10 +121,10 @@ def test_resuming_adds_new_queries_and_refuses_a_changed_one_whole():
 
 def test_a_store_without_results_takes_another_job():
     with StoreWriter("r.db") as store:
-        store.begin(Job("fake", filter="m.typo"), ORIGIN, entries("a", "b"))
+        store.begin(BatchSpec("fake", filter="m.typo"), ORIGIN, entries("a", "b"))
         store.commit([Outcome(1, None, "why")], {})
         store.begin(JOB, ORIGIN, entries("b", letters=b"W"))
-        assert (store.job, store.counts) == (JOB, (1, 0, 0))
+        assert (store.spec, store.counts) == (JOB, (1, 0, 0))
 
 
 def test_repeated_names_keep_their_keys_from_run_to_run():

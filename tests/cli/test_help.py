@@ -23,7 +23,7 @@ def own_commands(command=root, words=()):
     yield words, command
     if isinstance(command, click.Group):
         for name in command.list_commands(None):
-            if words or COMMANDS[name][0].startswith("cli."):
+            if words or not COMMANDS[name][0].startswith("cli.compat."):
                 yield from own_commands(command.get_command(None, name), (*words, name))
 
 
@@ -44,7 +44,7 @@ def test_help_has_examples_whose_commands_and_options_exist():
             lacking.append(" ".join(words))
             continue
         for example in examples(shown):
-            if COMMANDS[example[0]][0].startswith("cli."):
+            if not COMMANDS[example[0]][0].startswith("cli.compat."):
                 command = commands.get(tuple(example[:2])) or commands[example[0],]
                 flags = {flag for p in command.params for flag in (*p.opts, *p.secondary_opts)}
                 used = {word.split("=")[0] for word in example if re.fullmatch(FLAG, word)}

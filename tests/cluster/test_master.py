@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from hmmhive import build_database
-from hmmhive.cluster import roster
+from hmmhive.cluster import members
 from hmmhive.cluster.errors import WorkerLostError
 from hmmhive.cluster.keys import create_key, tls_context
 from hmmhive.cluster.master import Master
@@ -125,7 +125,7 @@ async def test_a_worker_that_cannot_prepare_tells_both_sides(processes, tmp_path
 async def test_another_version_is_refused(processes, tmp_path):
     async with cluster(tmp_path, 0) as master:
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(roster, "__version__", "99.0")
+            patch.setattr(members, "__version__", "99.0")
             with pytest.raises(HmmhiveError, match=r"master runs hmmhive 99\.0"):
                 await work(options_for(master))
 

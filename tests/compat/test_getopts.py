@@ -5,8 +5,8 @@ import random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hmmhive import getopts
-from hmmhive.compat.hmmer_flags import flags_of, settings_line
+from hmmhive.cli.compat.hmmer_flags import flags_of, settings_line
+from hmmhive.engine import getopts
 from hmmhive.engine.options import SearchOptions
 from hmmhive.errors import OptionError
 from support.programs import reference_program, run

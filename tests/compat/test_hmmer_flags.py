@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from hmmhive.compat.hmmer_flags import flags_of
+from hmmhive.cli.compat.hmmer_flags import flags_of
 from support.dropin import assert_drops_in, assert_same_outputs, run_ours, run_theirs
 from support.programs import hmmer, hmmhive
 from support.samples import read_fasta, write_fasta

@@ -7,7 +7,7 @@ import socket
 import httpx
 import pytest
 
-from hmmhive.compat.hmmpgmd import read_config
+from hmmhive.cli.compat.hmmpgmd import read_config
 from hmmhive.daemon.settings import DaemonSettings
 from hmmhive.errors import OptionError
 from support.compare import table_rows

@@ -58,7 +58,7 @@ def test_shards_of_a_database_with_repeated_sequences(engine, samples, tmp_path)
     copies = [(f"copy{n}", residues) for n, (_, residues) in enumerate(records[::3])]
     database = open_database(write_fasta(tmp_path / "copies.fa", copies + records))
     queries, _ = load(samples, "hmmsearch")
-    shards = [database._whole.part(i, 3) for i in range(3)]
+    shards = [database._whole.split(i, 3) for i in range(3)]
     parts = [engine.start(queries, shard, Request(), (i, 2)) for shard in shards for i in (0, 1)]
     assert merged(queries, database, parts) == whole(queries, database)
 

@@ -6,7 +6,7 @@ less in a crash and let workers finish together, so chunks shrink towards the en
 
 from dataclasses import dataclass
 
-from hmmhive.batch.job import FAKE, Job, Origin
+from hmmhive.batch.spec import FAKE, BatchSpec, Origin
 
 _CELLS = 5e11  # query letters times database letters: some seconds of one core
 # Query letters that BLAST itself joins for one pass over the database.
@@ -20,15 +20,15 @@ class ChunkLimits:
     most_letters: float = float("inf")
 
     @classmethod
-    def of(cls, job: Job, origin: Origin, chunk_size: int | None) -> "ChunkLimits":
-        if chunk_size is not None or job.program == FAKE:
+    def of(cls, spec: BatchSpec, origin: Origin, chunk_size: int | None) -> "ChunkLimits":
+        if chunk_size is not None or spec.program == FAKE:
             return cls(chunk_size or 100)
-        if job.searches_singly:
+        if spec.searches_singly:
             return cls(10, 1)
-        if job.program in _BLAST_PASS:
-            one_pass = _BLAST_PASS[job.program]
+        if spec.program in _BLAST_PASS:
+            one_pass = _BLAST_PASS[spec.program]
             queries, fewest, usual, most = 1000, one_pass // 4, one_pass, 4 * one_pass
-        elif job.program == "hmmscan":
+        elif spec.program == "hmmscan":
             queries, fewest, usual, most = 5000, 25_000, 50_000, 1_000_000
         else:
             queries, fewest, usual, most = 200, 1000, 2000, 20_000

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hmmhive import getopts
 from hmmhive.batch.blast.options import translate_blastall
-from hmmhive.batch.filters import check_name
-from hmmhive.batch.job import BLAST_PROGRAMS, FAKE, Job, hmmer_options
+from hmmhive.batch.record_functions import check_name
+from hmmhive.batch.spec import BLAST_PROGRAMS, FAKE, BatchSpec, hmmer_options
+from hmmhive.engine import getopts
 from hmmhive.engine.options import OPTIONS, SearchOptions
 from hmmhive.errors import InputError, OptionError
 
@@ -31,7 +31,7 @@ _IGNORED_FLAGS = [getopts.Flag("--cpu", int), getopts.Flag("--qformat", str)]
 
 @dataclass(frozen=True)
 class Config:
-    job: Job
+    spec: BatchSpec
     sequences: str
     store: str
     host: str
@@ -46,7 +46,7 @@ def read_config(path: str, section: str, warn: Callable[[str], None]) -> Config:
     try:
         _count(values, "dump_frequency")  # results are uploaded as soon as a chunk ends
         return Config(
-            _job(values, lambda text: warn(f"{where}: {text}")),
+            _spec(values, lambda text: warn(f"{where}: {text}")),
             _path(values, "sequences"),
             _path(values, "store_db") if values["store_db"] else f"{section}.db",
             values["host"] or "0.0.0.0",
@@ -94,18 +94,18 @@ def _read_section(path: str, section: str, warn: Callable[[str], None]) -> dict[
         ) from None
 
 
-def _job(values: Mapping[str, str], warn: Callable[[str], None]) -> Job:
+def _spec(values: Mapping[str, str], warn: Callable[[str], None]) -> BatchSpec:
     default = "hmmer3" if values["hmmscandb"] and not values["blastdb"] else "blast"
     kind = _choice(values, "cmdtype", ("blast", "hmmer3", FAKE), default)
     raw = _choice(values, "filter_input", ("record", "raw"), "record") == "raw"
     check_name(values["filter"])
     common: dict[str, Any] = {"filter": values["filter"], "raw": raw}
     if kind == FAKE:
-        return Job(FAKE, **common)
+        return BatchSpec(FAKE, **common)
     if kind == "blast":
         program = _choice(values, "program", BLAST_PROGRAMS, "")
         flags = translate_blastall(values["blast_options"], program, raw, warn)
-        return Job(program, _path(values, "blastdb"), options=flags, **common)
+        return BatchSpec(program, _path(values, "blastdb"), options=flags, **common)
     known = [*getopts.search_flags(OPTIONS), *_REPORT_FLAGS, *_IGNORED_FLAGS]
     try:
         line = getopts.parse(known, getopts.split_words(values["hmmscan_options"]))
@@ -115,7 +115,9 @@ def _job(values: Mapping[str, str], warn: Callable[[str], None]) -> Job:
     except OptionError as error:
         raise OptionError(f"hmmscan_options: {error}") from None
     report = {f.name: line.values[f.name] for f in _REPORT_FLAGS if f.name in line.values}
-    return Job("hmmscan", _path(values, "hmmscandb"), options=options, report=report, **common)
+    return BatchSpec(
+        "hmmscan", _path(values, "hmmscandb"), options=options, report=report, **common
+    )
 
 
 def _unquoted(value: str) -> str:

@@ -14,8 +14,8 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from hmmhive.batch.chunks import ChunkLimits
-from hmmhive.batch.job import HMMER_PROGRAMS, Item, Job, Outcome
 from hmmhive.batch.progress import Meter, Progress
+from hmmhive.batch.spec import HMMER_PROGRAMS, BatchSpec, Item, Outcome
 from hmmhive.batch.store import StoreWriter
 from hmmhive.cluster.errors import WorkerLostError
 from hmmhive.errors import HmmhiveError
@@ -27,7 +27,7 @@ T = TypeVar("T")
 OVERDUE_SECONDS, OVERDUE_FACTOR = 30, 3
 
 _TICK_SECONDS = 0.5
-_PARTS = 8  # into which a chunk is split when it keeps losing workers
+_SPLITS = 8  # into which a chunk is split when it keeps losing workers
 _READ_AHEAD_QUERIES, _READ_AHEAD_BYTES = 2000, 4 << 20
 
 
@@ -62,13 +62,13 @@ class Dispatcher:
     def __init__(
         self,
         store: StoreWriter,
-        job: Job,
+        spec: BatchSpec,
         chunk_size: int | None,
         timeout: float | None,
         warn: Callable[[str], None],
     ) -> None:
         self.counts, self.origin = store.counts, store.origin
-        self._store, self._job, self._chunk_size, self._warn = store, job, chunk_size, warn
+        self._store, self._spec, self._chunk_size, self._warn = store, spec, chunk_size, warn
         self._timeout = timeout
         self._store_thread = ThreadPoolExecutor(1, "hmmhive-store")
         self._unread, self._ahead = store.pending(), deque[Item]()
@@ -172,7 +172,7 @@ class Dispatcher:
             reason = f"it killed its worker{slow}, twice, with nothing else running there."
             return [Outcome(chunk.items[0].position, None, reason)]
         if died and chunk.deaths >= 2 and len(chunk.items) > 1:
-            size = -(-len(chunk.items) // _PARTS)
+            size = -(-len(chunk.items) // _SPLITS)
             starts = range(0, len(chunk.items), size)
             self._again.extend(Chunk(chunk.items[i : i + size], chunk.deaths) for i in starts)
         else:
@@ -211,9 +211,9 @@ class Dispatcher:
 
     async def _cut(self, spare: bool) -> Chunk | None:
         assert self.origin is not None  # a worker is admitted before it is employed
-        limits = ChunkLimits.of(self._job, self.origin, self._chunk_size)
+        limits = ChunkLimits.of(self._spec, self.origin, self._chunk_size)
         # The engine's slots share their worker's threads.
-        takers = len(self._workers) if self._job.program in HMMER_PROGRAMS else self._slots
+        takers = len(self._workers) if self._spec.program in HMMER_PROGRAMS else self._slots
         wanted = limits.letters(self._fresh_letters, takers)
         chunks_left = max(self._fresh_queries / limits.most_queries, self._fresh_letters / wanted)
         if spare and chunks_left <= self._slots:

@@ -13,8 +13,8 @@ from hmmhive.batch.blast.records import BlastHit, BlastMatch, BlastRecord
 from hmmhive.batch.blast.refine import refine_record
 from hmmhive.batch.hmmer.backend import invocation
 from hmmhive.batch.hmmer.records import HmmerHit, HmmerMatch
-from hmmhive.batch.job import BLAST_PROGRAMS, HMMER_PROGRAMS
 from hmmhive.batch.results import StoredResults
+from hmmhive.batch.spec import BLAST_PROGRAMS, HMMER_PROGRAMS
 from hmmhive.batch.store import Store
 from hmmhive.batch.values import RECORD
 from hmmhive.engine.refine import Refinement, refine
@@ -51,18 +51,18 @@ class Export:
         self, store: Store, format: str | None, refinement: Refinement, trust: bool
     ) -> None:
         """No format means the text that `dump-raw-output` prints."""
-        if (job := store.job) is None:
+        if (spec := store.spec) is None:
             raise StoreError(f"{store.name}: holds no job yet.")
         self.capped, self.counts = 0, store.counts
-        self._job, self._format, self._refinement = job, format, refinement
+        self._spec, self._format, self._refinement = spec, format, refinement
         self._results = StoredResults(store, trust)
         other = "SELECT 1 FROM results WHERE substr(value, 1, 1) != ? LIMIT 1"
-        if (job.filter or job.raw) and store.select(other, RECORD):
+        if (spec.filter or spec.raw) and store.select(other, RECORD):
             self._content = _VALUES
-        elif job.program in HMMER_PROGRAMS:
+        elif spec.program in HMMER_PROGRAMS:
             self._content = _HMMER
         else:
-            self._content = _BLAST if job.program in BLAST_PROGRAMS else _VALUES
+            self._content = _BLAST if spec.program in BLAST_PROGRAMS else _VALUES
         if format not in (None, *_FORMATS_OF[self._content]):
             raise OptionError(
                 f"{store.name} holds {self._content}, which cannot be written as {format}. "
@@ -87,12 +87,12 @@ class Export:
                 positions.append(position)
                 yield record
 
-        results, earlier = stored(), Refinement(**self._job.refinement)
-        program: Any = self._job.program
+        results, earlier = stored(), Refinement(**self._spec.refinement)
+        program: Any = self._spec.program
         if earlier.spans_queries(program):  # so no worker could apply it
             results = refine(results, earlier)
         results = map(self._counted, refine(results, self._refinement))
-        format, how = self._format or "hmmer", invocation(self._job, "-", command_line)
+        format, how = self._format or "hmmer", invocation(self._spec, "-", command_line)
         if format in ("tsv", "parquet"):
             rows = (row for r in results for row in tables.rows(r, positions.popleft()))
             return _write_rows(file, format, _HMMER_COLUMNS, rows)
@@ -138,7 +138,7 @@ class Export:
         for key, value in values:
             if self._format == "jsonl":
                 file.write(_line(_json({"query": key, "value": _plain(value)})))
-            elif self._job.raw and not self._job.filter and isinstance(value, tuple):
+            elif self._spec.raw and not self._spec.filter and isinstance(value, tuple):
                 file.write(value[0].encode())
             else:
                 file.write(_line(tables.one_line(key) + "\t" + _json(_plain(value))))

@@ -21,7 +21,7 @@ from contextlib import suppress
 from typing import Any, Self
 
 from hmmhive.batch.dispatch import Dispatcher, Worker
-from hmmhive.batch.job import Item, Outcome
+from hmmhive.batch.spec import Item, Outcome
 from hmmhive.batch.worker import Searcher
 from hmmhive.cluster.errors import WorkerLostError
 from hmmhive.cluster.supervisor import die_with_parent

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from hmmhive.batch.job import FAKE, Job
+from hmmhive.batch.spec import FAKE, BatchSpec
 from hmmhive.errors import InputError
 from hmmhive.formats.source import Source
 from hmmhive.notices import Notices
@@ -16,29 +16,29 @@ if TYPE_CHECKING:
 Entry = tuple[bytes, int, bytes]
 
 
-def text_entries(job: Job, source: Source, notices: Notices) -> Iterator[Entry]:
+def text_entries(spec: BatchSpec, source: Source, notices: Notices) -> Iterator[Entry]:
     """For BLAST, to which lower case means something only with -lcase_masking."""
     from hmmhive.batch.blast.backend import MOLECULES
     from hmmhive.batch.blast.sequences import read_letters
 
-    molecule = None if job.program == FAKE else MOLECULES[job.program][0]
-    keep_case = "-lcase_masking" in job.options
+    molecule = None if spec.program == FAKE else MOLECULES[spec.program][0]
+    keep_case = "-lcase_masking" in spec.options
     for label, letters in read_letters(source, notices, molecule):
         yield label, len(letters), letters if keep_case else letters.upper()
 
 
 def hmmer_entries(
-    job: Job, queries: "Iterator[Query]", database: "Database | None"
+    spec: BatchSpec, queries: "Iterator[Query]", database: "Database | None"
 ) -> Iterator[Entry]:
     from hmmhive.engine.request import Request
     from hmmhive.formats import profiles
 
-    kind = "profile" if job.program == "hmmsearch" else "sequence"
-    cutoff = job.search_options.cutoff
+    kind = "profile" if spec.program == "hmmsearch" else "sequence"
+    cutoff = spec.search_options.cutoff
     lacking = []
     for query in queries:
         if query.kind != kind:
-            raise InputError(f"query {query.name} is a {query.kind}; {job.program} takes {kind}s.")
+            raise InputError(f"query {query.name} is a {query.kind}; {spec.program} takes {kind}s.")
         if kind == "sequence":
             yield query.label, query.length, query.residues
             continue
@@ -49,4 +49,4 @@ def hmmer_entries(
         hmm.creation_time = hmm.command_line = None
         yield query.label, query.length, profiles.to_binary(hmm)
     if lacking and database is not None:
-        Request(job.search_options).check(lacking, database)
+        Request(spec.search_options).check(lacking, database)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from hmmhive.batch.job import Origin
+from hmmhive.batch.spec import Origin
 
 
 class DatabaseSummary(NamedTuple):

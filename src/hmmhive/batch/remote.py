@@ -9,7 +9,7 @@ from functools import partial
 from hmmhive.batch.blast.backend import BlastBackend
 from hmmhive.batch.dispatch import Dispatcher, Worker
 from hmmhive.batch.hmmer.backend import HmmerBackend
-from hmmhive.batch.job import Job, Origin
+from hmmhive.batch.spec import BatchSpec, Origin
 from hmmhive.batch.store import StoreWriter
 from hmmhive.batch.worker import Backend, join, run_chunk, slots_for
 from hmmhive.cluster.master import Master, Member
@@ -20,7 +20,7 @@ from hmmhive.errors import StoreError
 @asynccontextmanager
 async def open_master(
     options: ClusterOptions,
-    job: Job,
+    spec: BatchSpec,
     backend: Backend | None,
     timeout: float | None,
     store: StoreWriter,
@@ -49,8 +49,8 @@ async def open_master(
         options,
         databases=databases,
         files=[fasta] if fasta else [],
-        setup=partial(join, job, sent, timeout),
-        slots=partial(slots_for, job),
+        setup=partial(join, spec, sent, timeout),
+        slots=partial(slots_for, spec),
         on_event=on_event,
         status=status,
     ) as master:

@@ -5,7 +5,7 @@ from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from functools import cached_property
 from typing import Any, Self
 
-from hmmhive.batch.job import Item, Job, Origin
+from hmmhive.batch.spec import BatchSpec, Item, Origin
 from hmmhive.batch.store import Store
 from hmmhive.batch.values import PICKLED, Codec
 from hmmhive.errors import StoreError
@@ -89,11 +89,11 @@ class StoredResults(Mapping[str, Any]):
         return self._store.select(f"{statement} WHERE key = ?", text)
 
     @cached_property
-    def _context(self) -> tuple[Job, Origin]:
+    def _context(self) -> tuple[BatchSpec, Origin]:
         """Fixed from the first result on."""
-        job, origin = self._store.job, self._store.origin
-        assert job and origin
-        return job, origin
+        spec, origin = self._store.spec, self._store.origin
+        assert spec and origin
+        return spec, origin
 
     def _decode(self, row: Any) -> Any:
         *item, key, value = row

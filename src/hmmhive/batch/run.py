@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from hmmhive.batch.dispatch import Dispatcher
-from hmmhive.batch.filters import load_filter
-from hmmhive.batch.job import Job
 from hmmhive.batch.local import LocalCores
 from hmmhive.batch.progress import Progress
 from hmmhive.batch.queries import Entry
 from hmmhive.batch.queues import QueueOptions, keep_jobs
+from hmmhive.batch.record_functions import load_record_function
+from hmmhive.batch.spec import BatchSpec
 from hmmhive.batch.store import Counts, StoreWriter
 from hmmhive.batch.worker import Backend, Searcher, slots_for
 from hmmhive.cluster.settings import ClusterOptions, WorkerEvent, format_address
@@ -47,7 +47,7 @@ class Cores:
 
 
 @dataclass(frozen=True)
-class Workforce:
+class WorkerPlan:
     """Who does the work, and in what portions. None of it changes a result."""
 
     cores: Cores | None = None
@@ -70,10 +70,10 @@ class Reporter:
 
 def run_batch(
     path: str,
-    job: Job,
+    spec: BatchSpec,
     backend: Backend | None,
     entries: Iterable[Entry] | None,
-    workforce: Workforce,
+    plan: WorkerPlan,
     reporter: Reporter,
 ) -> Counts:
     """Call it from a process without threads.
@@ -83,17 +83,19 @@ def run_batch(
     """
     with ExitStack() as stack:
         local = None
-        if backend is not None and workforce.cores is not None:
-            searcher = Searcher(job, backend, reporter.warn, workforce.timeout)
-            slots = slots_for(job, workforce.cores.threads)
+        if backend is not None and plan.cores is not None:
+            searcher = Searcher(spec, backend, reporter.warn, plan.timeout)
+            slots = slots_for(spec, plan.cores.threads)
             local = stack.enter_context(LocalCores(searcher, slots))
-        elif workforce.queue is not None and job.filter:
-            load_filter(job.filter, reporter.warn)  # jobs share our disk, so do not queue to fail
+        elif plan.queue is not None and spec.filter:
+            load_record_function(
+                spec.filter, reporter.warn
+            )  # jobs share our disk, so do not queue to fail
         store = stack.enter_context(StoreWriter(path))
         origin = backend.origin if backend else None
         if entries is None:
-            store.reopen_failures(job, origin)
-        elif repeats := store.begin(job, origin, entries):
+            store.reopen_failures(spec, origin)
+        elif repeats := store.begin(spec, origin, entries):
             reporter.warn(
                 f"{repeats.number:,} queries repeat an earlier name. All are kept, "
                 f"under keys such as '{repeats.first_key}'."
@@ -101,9 +103,9 @@ def run_batch(
         counts = store.counts
         if counts.done and counts.pending:
             reporter.say(f"resuming: {counts.done:,} of {counts.queries:,} queries are stored")
-        if counts.pending or workforce.stay:
+        if counts.pending or plan.stay:
             try:
-                asyncio.run(_serve(store, job, backend, local, workforce, reporter))
+                asyncio.run(_serve(store, spec, backend, local, plan, reporter))
             except asyncio.CancelledError:
                 raise TerminatedError from None
         return store.counts
@@ -111,21 +113,21 @@ def run_batch(
 
 async def _serve(
     store: StoreWriter,
-    job: Job,
+    spec: BatchSpec,
     backend: Backend | None,
     local: LocalCores | None,
-    workforce: Workforce,
+    plan: WorkerPlan,
     reporter: Reporter,
 ) -> None:
     this_task = asyncio.current_task()
     assert this_task is not None
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, this_task.cancel)
-    dispatcher = Dispatcher(store, job, workforce.chunk_size, workforce.timeout, reporter.warn)
+    dispatcher = Dispatcher(store, spec, plan.chunk_size, plan.timeout, reporter.warn)
 
     async def work() -> None:
         await dispatcher.run(reporter.show)
         reporter.complete(dispatcher.counts)
-        if workforce.stay:
+        if plan.stay:
             await asyncio.Event().wait()
 
     events: Counter[str] = Counter()
@@ -138,20 +140,20 @@ async def _serve(
     async with AsyncExitStack() as stack:
         stack.enter_context(closing(dispatcher))
         duties: list[Coroutine[Any, Any, None]] = []
-        if workforce.cluster is not None:
+        if plan.cluster is not None:
             from hmmhive.batch import remote
 
-            sent = backend if workforce.send_database else None
+            sent = backend if plan.send_database else None
             master = await stack.enter_async_context(
                 remote.open_master(
-                    workforce.cluster, job, sent, workforce.timeout, store, dispatcher, on_event
+                    plan.cluster, spec, sent, plan.timeout, store, dispatcher, on_event
                 )
             )
-            address = format_address(workforce.cluster.bind, master.port)
+            address = format_address(plan.cluster.bind, master.port)
             reporter.say(f"listening for workers on {address}; their key is {master.key_path}")
-            duties.append(remote.employ_members(master, dispatcher, workforce.chunks_per_worker))
-            if workforce.queue is not None:
-                duties.append(keep_jobs(workforce.queue, master, events, reporter.say))
+            duties.append(remote.employ_members(master, dispatcher, plan.chunks_per_worker))
+            if plan.queue is not None:
+                duties.append(keep_jobs(plan.queue, master, events, reporter.say))
         if local is not None:
             duties.append(local.serve(dispatcher))
         await _until_first_ends([work(), *duties])

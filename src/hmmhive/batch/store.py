@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from hmmhive import __version__
-from hmmhive.batch.job import Item, Job, Origin, Outcome, differences, origin_differences
+from hmmhive.batch.spec import BatchSpec, Item, Origin, Outcome, differences, origin_differences
 from hmmhive.errors import StoreError
 from hmmhive.formats.labels import as_text
 
@@ -86,9 +86,9 @@ class Store:
         return json.loads(rows[0][0]) if rows else None
 
     @property
-    def job(self) -> Job | None:
+    def spec(self) -> BatchSpec | None:
         fields = self.fact("job")
-        return fields and Job(**fields)
+        return fields and BatchSpec(**fields)
 
     @property
     def origin(self) -> Origin | None:
@@ -202,7 +202,7 @@ class StoreWriter(Store):
             raise
 
     def begin(
-        self, job: Job, origin: Origin | None, queries: Iterable[tuple[bytes, int, bytes]]
+        self, spec: BatchSpec, origin: Origin | None, queries: Iterable[tuple[bytes, int, bytes]]
     ) -> Repeats | None:
         """Record the job and add the (label, length, data) of new queries, all or nothing.
 
@@ -212,26 +212,26 @@ class StoreWriter(Store):
             if self._check_format():
                 for statement in _SCHEMA:
                     self._sql.execute(statement)
-            if (stored := self.job) and self.counts.done:
-                self._refuse(differences(stored.settings(), job.settings()))
+            if (stored := self.spec) and self.counts.done:
+                self._refuse(differences(stored.settings(), spec.settings()))
                 if origin is None:  # the database is not here, so only its name can be checked
                     name = "the database"
-                    self._refuse(differences({name: stored.database}, {name: job.database}))
+                    self._refuse(differences({name: stored.database}, {name: spec.database}))
             else:
                 for table in ("facts", "queries", "failures"):
                     self._sql.execute(f"DELETE FROM {table}")
-            self._set("job", dataclasses.asdict(job))
+            self._set("job", dataclasses.asdict(spec))
             self._set("hmmhive", __version__)
             if origin is not None:
                 self._admit(origin)
             return self._add(queries)
 
-    def reopen_failures(self, job: Job, origin: Origin | None) -> None:
+    def reopen_failures(self, spec: BatchSpec, origin: Origin | None) -> None:
         """Make the failed queries pending again."""
         with self._transaction():
             if origin is not None:
                 self._admit(origin)
-            self._set("job", dataclasses.asdict(job))
+            self._set("job", dataclasses.asdict(spec))
             self._sql.execute("DELETE FROM failures")
             self._set("counts", self.counts._replace(failed=0)._asdict())
 

@@ -14,8 +14,8 @@ from typing import Any
 import msgpack
 
 from hmmhive.batch.blast.records import BlastHit, BlastMatch, BlastRecord
-from hmmhive.batch.job import Item, Job, Origin
 from hmmhive.batch.records import DatabaseSummary, HitLine
+from hmmhive.batch.spec import BatchSpec, Item, Origin
 from hmmhive.errors import QueryError
 
 if sys.version_info >= (3, 14):
@@ -48,7 +48,7 @@ _match_fields = attrgetter(*(field.name for field in fields(BlastMatch)))
 class Codec:
     """Encodes and decodes the value of one query."""
 
-    job: Job
+    spec: BatchSpec
     origin: Origin
     item: Item
 
@@ -112,7 +112,7 @@ class Codec:
                 return _HMMER_MATCH, list(value._origin)
             if kind is hmmer.HmmerHit:
                 return _HMMER_HIT, list(value._arguments)
-            if kind is hmmer.HmmerRecord and value.query == hmmer.as_query(self.job, self.item):
+            if kind is hmmer.HmmerRecord and value.query == hmmer.as_query(self.spec, self.item):
                 statistics = [getattr(value.statistics, name) for name in _STATISTICS]
                 hits = [value._records, value._offsets, value._unreported]
                 return _HMMER_RECORD, [statistics, value.capped, *hits]
@@ -131,9 +131,9 @@ class Codec:
             return _blast_hit(*content)
         if code == _BLAST_RECORD:
             name, description, length, capped, hits = content
-            job, origin = self.job, self.origin
+            spec, origin = self.spec, self.origin
             return BlastRecord(
-                *(name, description, length, job.program.upper()),
+                *(name, description, length, spec.program.upper()),
                 *(origin["version"], origin["date"], DatabaseSummary.of(origin)),
                 [_blast_hit(*hit) for hit in hits],
                 capped,
@@ -151,9 +151,9 @@ class Codec:
         if code != _HMMER_RECORD:
             raise ValueError(f"unknown type {code}")
         numbers, capped, records, offsets, unreported = content
-        program: Any = self.job.program
+        program: Any = self.spec.program
         statistics = Statistics(**dict(zip(_STATISTICS, numbers, strict=True)))
-        query, options = as_query(self.job, self.item), self.job.search_options
+        query, options = as_query(self.spec, self.item), self.spec.search_options
         result = Result(
             query, program, options, statistics, records, offsets, unreported, capped=capped
         )

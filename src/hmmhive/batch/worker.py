@@ -11,8 +11,8 @@ from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Protocol
 
 from hmmhive.batch.blast.programs import MissingProgramError, abandoned
-from hmmhive.batch.filters import SHIPPED, load_filter
-from hmmhive.batch.job import BLAST_PROGRAMS, FAKE, Item, Job, Origin, Outcome
+from hmmhive.batch.record_functions import SHIPPED, load_record_function
+from hmmhive.batch.spec import BLAST_PROGRAMS, FAKE, BatchSpec, Item, Origin, Outcome
 from hmmhive.batch.values import Codec
 from hmmhive.errors import HmmhiveError, InputError, QueryError
 from hmmhive.notices import Notices
@@ -59,13 +59,13 @@ class Searcher:
     """Any number of threads may run chunks. The filter is called by one at a time."""
 
     def __init__(
-        self, job: Job, backend: Backend, warn: Callable[[str], None], timeout: float | None
+        self, spec: BatchSpec, backend: Backend, warn: Callable[[str], None], timeout: float | None
     ) -> None:
-        self.job, self.backend, self._timeout = job, backend, timeout
-        self._filter = load_filter(job.filter, warn) if job.filter else None
-        raw = job.raw and self._filter not in SHIPPED.values()
+        self.spec, self.backend, self._timeout = spec, backend, timeout
+        self._function = load_record_function(spec.filter, warn) if spec.filter else None
+        raw = spec.raw and self._function not in SHIPPED.values()
         self._search = backend.reports if raw else backend.records
-        self._filter_lock = threading.Lock()
+        self._function_lock = threading.Lock()
 
     def run(self, items: Sequence[Item]) -> list[Outcome]:
         """An outcome for each query, or for the first few if their values are huge.
@@ -103,15 +103,15 @@ class Searcher:
     def _outcome(self, item: Item, value: object) -> Outcome:
         if isinstance(value, QueryError):
             return Outcome(item.position, None, str(value))
-        if self._filter is not None:
+        if self._function is not None:
             try:
-                with self._filter_lock, self._watchdog(1):
-                    value = self._filter(value)
+                with self._function_lock, self._watchdog(1):
+                    value = self._function(value)
             except (Exception, SystemExit) as error:
-                reason = f"filter {self.job.filter} raised {_describe(error)}"
+                reason = f"filter {self.spec.filter} raised {_describe(error)}"
                 return Outcome(item.position, None, reason)
         try:
-            return Outcome(item.position, Codec(self.job, self.backend.origin, item).encode(value))
+            return Outcome(item.position, Codec(self.spec, self.backend.origin, item).encode(value))
         except QueryError as error:
             return Outcome(item.position, None, str(error))
 
@@ -130,80 +130,80 @@ class Searcher:
             timer.cancel()
 
 
-def open_backend(job: Job, notices: Notices, engine: Callable[[], "Engine"]) -> Backend:
+def open_backend(spec: BatchSpec, notices: Notices, engine: Callable[[], "Engine"]) -> Backend:
     """With the database that the job's path or name means on this machine."""
-    if job.program == FAKE:
+    if spec.program == FAKE:
         return FakeBackend()
-    if job.program in BLAST_PROGRAMS:
+    if spec.program in BLAST_PROGRAMS:
         from hmmhive.batch.blast.backend import MOLECULES, BlastBackend
         from hmmhive.batch.blast.database import MissingDatabaseError, find_database
 
-        how = (MOLECULES[job.program][1], notices, job.database_format)
+        how = (MOLECULES[spec.program][1], notices, spec.database_format)
         try:
-            return BlastBackend(job, find_database(job.database, *how))
+            return BlastBackend(spec, find_database(spec.database, *how))
         except MissingDatabaseError as error:
             with suppress(MissingDatabaseError):  # this machine may share the master's disk
-                path = os.path.join(job.folder, job.database)
-                return BlastBackend(job, find_database(path, *how))
+                path = os.path.join(spec.folder, spec.database)
+                return BlastBackend(spec, find_database(path, *how))
             raise error from None
     from hmmhive.batch.hmmer.backend import HmmerBackend
     from hmmhive.database import open_database
 
-    expect: Any = "profiles" if job.program == "hmmscan" else "sequences"
+    expect: Any = "profiles" if spec.program == "hmmscan" else "sequences"
     database = open_database(
-        job.database, notices=notices, format=job.database_format, expect=expect
+        spec.database, notices=notices, format=spec.database_format, expect=expect
     )
-    return HmmerBackend(job, database, engine)
+    return HmmerBackend(spec, database, engine)
 
 
 def open_backend_if_here(
-    job: Job, notices: Notices, engine: Callable[[], "Engine"]
+    spec: BatchSpec, notices: Notices, engine: Callable[[], "Engine"]
 ) -> Backend | HmmhiveError:
     """The error comes back instead if the database or BLAST may be on the workers alone."""
     from hmmhive.batch.blast.database import MissingDatabaseError
 
     try:
-        return open_backend(job, notices, engine)
+        return open_backend(spec, notices, engine)
     except (MissingDatabaseError, MissingProgramError) as error:
         return error
     except InputError as error:
-        present = any(os.path.exists(job.database + suffix) for suffix in ("", ".h3m"))
-        if present or job.program in BLAST_PROGRAMS:
+        present = any(os.path.exists(spec.database + suffix) for suffix in ("", ".h3m"))
+        if present or spec.program in BLAST_PROGRAMS:
             raise
         return error
 
 
-def slots_for(job: Job, threads: int) -> int:
+def slots_for(spec: BatchSpec, threads: int) -> int:
     """Chunks that a worker runs at once.
 
     BLAST scales best as one process per core. The engine fills every thread from one
     chunk, and a second keeps them busy while the first ends and is encoded.
     """
-    if job.program == FAKE:
+    if spec.program == FAKE:
         return threads
-    if job.program in BLAST_PROGRAMS:
-        each = job.options.get("-num_threads", "1")
+    if spec.program in BLAST_PROGRAMS:
+        each = spec.options.get("-num_threads", "1")
         return max(1, threads // max(1, int(each))) if each.isdecimal() else 1
     return 2
 
 
-def join(job: Job, sent: str | None, timeout: float | None, task: "Task") -> Searcher:
+def join(spec: BatchSpec, sent: str | None, timeout: float | None, task: "Task") -> Searcher:
     """Set up a remote worker. `sent` names the database if the master provides it."""
     notices = Notices(warn=lambda text: print(f"hmmhive: warning: {text}", file=sys.stderr))
     backend: Backend
     if sent is None:
-        backend = open_backend(job, notices, lambda: task.engine)
-    elif job.program in BLAST_PROGRAMS:
+        backend = open_backend(spec, notices, lambda: task.engine)
+    elif spec.program in BLAST_PROGRAMS:
         from hmmhive.batch.blast.backend import MOLECULES, BlastBackend
         from hmmhive.batch.blast.database import format_fasta
 
-        fasta, molecule = str(task.file(sent)), MOLECULES[job.program][1]
-        backend = BlastBackend(job, format_fasta(fasta, molecule, Notices(warn=lambda _: None)))
+        fasta, molecule = str(task.file(sent)), MOLECULES[spec.program][1]
+        backend = BlastBackend(spec, format_fasta(fasta, molecule, Notices(warn=lambda _: None)))
     else:
         from hmmhive.batch.hmmer.backend import HmmerBackend
 
-        backend = HmmerBackend(job, task.database(sent), lambda: task.engine)
-    searcher = Searcher(job, backend, notices.warn, timeout)
+        backend = HmmerBackend(spec, task.database(sent), lambda: task.engine)
+    searcher = Searcher(spec, backend, notices.warn, timeout)
     if refusal := task.call("admit_to_batch", origin=backend.origin):
         raise HmmhiveError(refusal)
     return searcher

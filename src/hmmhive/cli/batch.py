@@ -12,18 +12,17 @@ from typing import Any
 
 import click
 
-from hmmhive.batch import console
 from hmmhive.batch.blast.options import as_words, parse_options
-from hmmhive.batch.filters import check_name
-from hmmhive.batch.job import BLAST_PROGRAMS, FAKE, HMMER_PROGRAMS, Job, hmmer_options
 from hmmhive.batch.progress import Progress
 from hmmhive.batch.queries import Entry, hmmer_entries, text_entries
-from hmmhive.batch.run import Cores, Reporter, Workforce, run_batch
+from hmmhive.batch.record_functions import check_name
+from hmmhive.batch.run import Cores, Reporter, WorkerPlan, run_batch
+from hmmhive.batch.spec import BLAST_PROGRAMS, FAKE, HMMER_PROGRAMS, BatchSpec, hmmer_options
 from hmmhive.batch.store import Store
 from hmmhive.batch.worker import Backend, open_backend_if_here
-from hmmhive.cli import common
+from hmmhive.cli import batch_console, common
 from hmmhive.cli.refine_options import format_options, refine_options, take_refinement
-from hmmhive.cli.workforce import take_workforce, workforce_options
+from hmmhive.cli.worker_plan import take_worker_plan, worker_plan_options
 from hmmhive.engine.options import OPTIONS
 from hmmhive.engine.refine import Refinement
 from hmmhive.errors import HmmhiveError, StoreError
@@ -86,7 +85,7 @@ def batch() -> None:
     default="record",
     help="raw: the program's (stdout, stderr) in place of the record.",
 )
-@workforce_options
+@worker_plan_options
 @common.strict_option
 @format_options
 @refine_options
@@ -104,26 +103,28 @@ def run(queries: str, database: str | None, store: str, program: str | None, **g
       hmmhive batch run q.fa uniprot.hive --store r.db --wport 51372 --bind 0.0.0.0
       hmmhive batch run q.fa uniprot.hive --store r.db --scheduler slurm --jobs 32 --cpu 8
     """
-    job = _take_job(program, database, given)
+    spec = _take_spec(program, database, given)
     if queries == database == "-":
         raise click.UsageError("only one of QUERIES and DATABASE can be standard input.")
-    common.refuse_overwriting({"--store": store}, [queries, job.database or "-"])
-    workforce, cores = take_workforce(given, store)
-    bar = console.ProgressBar()
+    common.refuse_overwriting({"--store": store}, [queries, spec.database or "-"])
+    plan, cores = take_worker_plan(given, store)
+    bar = batch_console.ProgressBar()
     notices = common.reading_notices(given["strict"], bar)
     with ExitStack() as stack:
-        reporter = stack.enter_context(console.reporting(bar))
+        reporter = stack.enter_context(batch_console.reporting(bar))
         source = stack.enter_context(open_source(queries, given["qformat"]))
         backend: Backend | None
         if program in (None, *HMMER_PROGRAMS):
-            job, backend, entries = _open_hmmer(job, source, notices, cores, not given["no_cache"])
+            spec, backend, entries = _open_hmmer(
+                spec, source, notices, cores, not given["no_cache"]
+            )
         else:
-            backend, workforce = _open_where_found(job, notices, cores, workforce, reporter)
-            entries = text_entries(job, source, notices)
-        counts = run_batch(store, job, backend, _shown(entries, source, bar), workforce, reporter)
-    console.summarise(store, counts)
+            backend, plan = _open_where_found(spec, notices, cores, plan, reporter)
+            entries = text_entries(spec, source, notices)
+        counts = run_batch(store, spec, backend, _shown(entries, source, bar), plan, reporter)
+    batch_console.summarise(store, counts)
     status = common.exit_status(notices)
-    return console.EXIT_INCOMPLETE if counts.failed else status
+    return batch_console.EXIT_INCOMPLETE if counts.failed else status
 
 
 @batch.command()
@@ -134,7 +135,7 @@ def run(queries: str, database: str | None, store: str, program: str | None, **g
     metavar="PATH",
     help="Where the database is now, if it has moved.",
 )
-@workforce_options
+@worker_plan_options
 def retry(store: str, database: str | None, **given: Any) -> int:
     """Run the failed queries of STORE again, and any that are pending.
 
@@ -148,22 +149,22 @@ def retry(store: str, database: str | None, **given: Any) -> int:
     """
     path = os.path.abspath(store)
     with Store(store) as opened:
-        job = _job_of(opened)
+        spec = _spec_of(opened)
     if database is not None:
         found = os.path.abspath(database) if os.sep in database or _is_here(database) else database
-        job = dataclasses.replace(job, database=found)
-    if job.database == "-":
+        spec = dataclasses.replace(spec, database=found)
+    if spec.database == "-":
         raise click.UsageError("the database came from standard input. Name it with --database.")
-    workforce, cores = take_workforce(given, path)
+    plan, cores = take_worker_plan(given, path)
     with suppress(OSError):
-        os.chdir(job.folder)
-    bar = console.ProgressBar()
-    with console.reporting(bar) as reporter:
+        os.chdir(spec.folder)
+    bar = batch_console.ProgressBar()
+    with batch_console.reporting(bar) as reporter:
         notices = common.reading_notices(False, bar)
-        backend, workforce = _open_where_found(job, notices, cores, workforce, reporter)
-        counts = run_batch(path, job, backend, None, workforce, reporter)
-    console.summarise(path, counts)
-    return console.EXIT_INCOMPLETE if counts.failed else 0
+        backend, plan = _open_where_found(spec, notices, cores, plan, reporter)
+        counts = run_batch(path, spec, backend, None, plan, reporter)
+    batch_console.summarise(path, counts)
+    return batch_console.EXIT_INCOMPLETE if counts.failed else 0
 
 
 @batch.command()
@@ -179,29 +180,29 @@ def status(store: str, failures: bool, as_json: bool) -> None:
       hmmhive batch status results.db --failures
     """
     with Store(store) as opened:
-        job, origin, running = _job_of(opened), opened.origin or {}, opened.is_running()
+        spec, origin, running = _spec_of(opened), opened.origin or {}, opened.is_running()
         pace = (running and opened.fact("run")) or {"rate": 0, "workers": 0}
         progress = Progress(*opened.counts, pace["rate"], pace["workers"])
         state = "complete" if not progress.pending else "running" if running else "stopped"
         if as_json:
             facts = {"format": 1, "state": state, **progress._asdict(), "pending": progress.pending}
-            facts |= {"seconds_left": progress.seconds_left, "job": dataclasses.asdict(job)}
+            facts |= {"seconds_left": progress.seconds_left, "job": dataclasses.asdict(spec)}
             facts |= {"version": origin.get("version"), "database": origin.get("database")}
             if failures:
-                facts["failures"] = dict(console.failures(opened))
+                facts["failures"] = dict(batch_console.failures(opened))
             click.echo(json.dumps(facts))
         elif failures:
-            for key, reason in console.failures(opened):
+            for key, reason in batch_console.failures(opened):
                 click.echo(f"{key}\t{reason}")
         else:
             identity = ", ".join(f"{n} {v}" for n, v in origin.get("database", {}).items())
             lines = {
                 "state": state,
                 "progress": str(progress if state == "running" else opened.counts),
-                "program": f"{job.program} {origin.get('version', '')}",
-                "database": job.database + (identity and f" ({identity})"),
-                "options": shlex.join(_option_words(job)),
-                "filter": job.filter + " (raw input)" * job.raw,
+                "program": f"{spec.program} {origin.get('version', '')}",
+                "database": spec.database + (identity and f" ({identity})"),
+                "options": shlex.join(_option_words(spec)),
+                "filter": spec.filter + " (raw input)" * spec.raw,
             }
             for title, text in lines.items():
                 if text:
@@ -243,16 +244,16 @@ def export(store: str, output: str, format: str | None, trust: bool, **given: An
     if format == "parquet" and output == "-" and sys.stdout.isatty():
         raise click.UsageError("Parquet is binary. Give -o FILE.")
     with Store(store) as opened:
-        common.refuse_overwriting({"-o": output}, [store, _job_of(opened).database or "-"])
+        common.refuse_overwriting({"-o": output}, [store, _spec_of(opened).database or "-"])
         exporting = Export(opened, format, take_refinement(given), trust)
         with common.open_output(output) as file:
             exporting.write(file, shlex.join(["hmmhive", *sys.argv[1:]]))
     if exporting.capped:
         common.warn(f"--max-hits cut the hits of {exporting.capped:,} queries.")
-    return console.warn_if_incomplete(store, exporting.counts)
+    return batch_console.warn_if_incomplete(store, exporting.counts)
 
 
-def _take_job(program: str | None, database: str | None, given: dict[str, Any]) -> Job:
+def _take_spec(program: str | None, database: str | None, given: dict[str, Any]) -> BatchSpec:
     """Its program is empty if the files are to decide it."""
     typed = [option.flag for name, option in OPTIONS.items() if given[name] not in (None, False)]
     search_options, refinement = common.take_search_options(given), take_refinement(given)
@@ -271,7 +272,7 @@ def _take_job(program: str | None, database: str | None, given: dict[str, Any]) 
         raise click.UsageError("the filters on hits need records, and this job has none.")
     else:
         options = parse_options(given["blast_options"], raw)
-    return Job(
+    return BatchSpec(
         program or "",
         database if database and program != FAKE else "",
         given["tformat"],
@@ -283,46 +284,46 @@ def _take_job(program: str | None, database: str | None, given: dict[str, Any]) 
 
 
 def _open_hmmer(
-    job: Job, source: Source, notices: Notices, cores: Cores, cache: bool
-) -> tuple[Job, Backend, Iterable[Entry]]:
+    spec: BatchSpec, source: Source, notices: Notices, cores: Cores, cache: bool
+) -> tuple[BatchSpec, Backend, Iterable[Entry]]:
     from hmmhive.batch.hmmer.backend import HmmerBackend
     from hmmhive.database import ProfileDatabase, open_database
     from hmmhive.engine.queries import read_queries
     from hmmhive.engine.request import Request, program_for
 
-    expect: Any = "profiles" if job.program == "hmmscan" else "sequences" if job.program else None
+    expect: Any = "profiles" if spec.program == "hmmscan" else "sequences" if spec.program else None
     database = open_database(
-        job.database, notices=notices, format=job.database_format, expect=expect, cache=cache
+        spec.database, notices=notices, format=spec.database_format, expect=expect, cache=cache
     )
     scan = isinstance(database, ProfileDatabase)
-    queries = read_queries(source, notices, as_sequences=scan or job.program == "phmmer")
+    queries = read_queries(source, notices, as_sequences=scan or spec.program == "phmmer")
     first = list(islice(queries, 1))
     Request().check(first, database)
-    program: Any = job.program or (
+    program: Any = spec.program or (
         program_for(first[0], database) if first else "hmmscan" if scan else "phmmer"
     )
-    job = dataclasses.replace(job, program=program)
-    if Refinement(**job.refinement).spans_queries(program):
-        if job.filter or job.raw:
+    spec = dataclasses.replace(spec, program=program)
+    if Refinement(**spec.refinement).spans_queries(program):
+        if spec.filter or spec.raw:
             raise click.UsageError(
                 "with profile queries, --best and --resolve-overlaps compare all results, "
                 "so a filter cannot see their effect. Drop them or the filter."
             )
         notices.warn("the filters on hits compare all profiles, so they apply on export.")
-    backend = HmmerBackend(job, database, cores.engine)
-    return job, backend, hmmer_entries(job, chain(first, queries), database)
+    backend = HmmerBackend(spec, database, cores.engine)
+    return spec, backend, hmmer_entries(spec, chain(first, queries), database)
 
 
 def _open_where_found(
-    job: Job, notices: Notices, cores: Cores, workforce: Workforce, reporter: Reporter
-) -> tuple[Backend | None, Workforce]:
-    found = open_backend_if_here(job, notices, cores.engine)
+    spec: BatchSpec, notices: Notices, cores: Cores, plan: WorkerPlan, reporter: Reporter
+) -> tuple[Backend | None, WorkerPlan]:
+    found = open_backend_if_here(spec, notices, cores.engine)
     if not isinstance(found, HmmhiveError):
-        return found, workforce
-    if workforce.cluster is None:
+        return found, plan
+    if plan.cluster is None:
         raise found
-    reporter.warn(f"{found} Only workers that have {job.database} will search.")
-    return None, dataclasses.replace(workforce, cores=None)
+    reporter.warn(f"{found} Only workers that have {spec.database} will search.")
+    return None, dataclasses.replace(plan, cores=None)
 
 
 def _shown(entries: Iterable[Entry], source: Source, bar: common.ProgressBar) -> Iterator[Entry]:
@@ -333,20 +334,20 @@ def _shown(entries: Iterable[Entry], source: Source, bar: common.ProgressBar) ->
         yield entry
 
 
-def _job_of(store: Store) -> Job:
-    if (job := store.job) is None:
+def _spec_of(store: Store) -> BatchSpec:
+    if (spec := store.spec) is None:
         cause = "its queries are being read" if store.is_running() else "run the batch again"
         raise StoreError(f"{store.name}: holds no job yet; {cause}.")
-    return job
+    return spec
 
 
 def _is_here(database: str) -> bool:
     return any(name == database or name.startswith(f"{database}.") for name in os.listdir())
 
 
-def _option_words(job: Job) -> list[str]:
-    words = as_words(job.options) if job.program in BLAST_PROGRAMS else []
-    for name, value in job.settings().items():
-        if name.startswith("-") and name not in job.options:
+def _option_words(spec: BatchSpec) -> list[str]:
+    words = as_words(spec.options) if spec.program in BLAST_PROGRAMS else []
+    for name, value in spec.settings().items():
+        if name.startswith("-") and name not in spec.options:
             words += [name] if value is True else [name, str(value)]
     return words

@@ -75,7 +75,7 @@ class LocalSearcher:
 
 
 @dataclass(frozen=True)
-class Job:
+class SearchRun:
     """What to make of the queries.
 
     outputs: a path for each flag, or for a format of `output.tables`; `-` is standard output.
@@ -109,31 +109,34 @@ class Driver(ExitStack):
     def searcher_for(self, database: Database) -> LocalSearcher:
         return LocalSearcher(self.enter_context(Engine(self.threads, self._max_memory)), database)
 
-    def run(self, job: Job, queries: Queries, searcher: Searcher) -> int:
+    def run(self, search_run: SearchRun, queries: Queries, searcher: Searcher) -> int:
         """Search, write every output, and return the exit status."""
-        outputs = [(kind, path) for kind, path in job.outputs if not _is_discarded(path)]
+        outputs = [(kind, path) for kind, path in search_run.outputs if not _is_discarded(path)]
         only_scores = all(kind == "--tblout" for kind, _ in outputs)
-        request = Request(job.options, alignments=bool(job.rounds or job.refine) or not only_scores)
+        request = Request(
+            search_run.options,
+            alignments=bool(search_run.rounds or search_run.refine) or not only_scores,
+        )
         searcher.check(queries.first, request)
-        if job.options.cutoff and not job.options.cut_fallback:
-            searcher.check(queries.without_cutoff(job.options.cutoff), request)
-        if job.rounds and searcher.holds_profiles:
+        if search_run.options.cutoff and not search_run.options.cut_fallback:
+            searcher.check(queries.without_cutoff(search_run.options.cutoff), request)
+        if search_run.rounds and searcher.holds_profiles:
             from hmmhive.engine.iteration import cannot_iterate
 
             raise cannot_iterate(searcher.name)
         prefixes = {kind: path for kind, path in outputs if kind in CHECKPOINT_FLAGS}
         files = [(kind, self._open(path)) for kind, path in outputs if kind not in prefixes]
         results: Iterable[Result]
-        if job.rounds:
+        if search_run.rounds:
             by_round = [(kind, file) for kind, file in files if kind in ("-o", "-A")]
             files = [pair for pair in files if pair not in by_round]
-            round_writers = self._round_writers(by_round, prefixes, job.invocation)
-            results = self._iterate(job, round_writers, queries, searcher, request)
+            round_writers = self._round_writers(by_round, prefixes, search_run.invocation)
+            results = self._iterate(search_run, round_writers, queries, searcher, request)
         else:
             results = searcher.stream(queries, request, lambda done: self._show(done, queries))
-        writers = [(kind, _writer(kind, file, job)) for kind, file in files]
+        writers = [(kind, _writer(kind, file, search_run)) for kind, file in files]
         capped = 0
-        for result in job.refine(results) if job.refine else results:
+        for result in search_run.refine(results) if search_run.refine else results:
             capped += result.capped
             self._write(result, result, (writer for _, writer in writers))
         for kind, writer in writers:
@@ -160,7 +163,7 @@ class Driver(ExitStack):
 
     def _iterate(
         self,
-        job: Job,
+        search_run: SearchRun,
         writers: "list[RoundWriter]",
         queries: Queries,
         searcher: Searcher,
@@ -176,7 +179,12 @@ class Driver(ExitStack):
             return searcher.stream(batch, request, lambda _: self._show(done, queries))
 
         for found in run_rounds(
-            search_all, iter(queries), job.options, job.rounds, job.building, self.threads
+            search_all,
+            iter(queries),
+            search_run.options,
+            search_run.rounds,
+            search_run.building,
+            self.threads,
         ):
             if not found.result.error:
                 self._write(found, found.result, writers)
@@ -220,13 +228,13 @@ def refuse_overwriting(files: Mapping[str, str], inputs: Iterable[str | None]) -
     common.refuse_overwriting(paths, [path for path in inputs if path is not None])
 
 
-def _writer(kind: str, file: BinaryIO, job: Job) -> Writer:
+def _writer(kind: str, file: BinaryIO, search_run: SearchRun) -> Writer:
     if kind == "-o":
-        return hmmer.ReportWriter(file, job.invocation)
+        return hmmer.ReportWriter(file, search_run.invocation)
     if kind == "-A":
-        return hmmer.AlignmentWriter(file, job.invocation, job.alphabet)
+        return hmmer.AlignmentWriter(file, search_run.invocation, search_run.alphabet)
     if kind in FILE_FLAGS:
-        return hmmer.TableWriter(file, kind.lstrip("-"), job.invocation)
+        return hmmer.TableWriter(file, kind.lstrip("-"), search_run.invocation)
     from hmmhive.output import tables
 
     return tables.make_writer(kind, file, shutil.get_terminal_size().columns)

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import click
 
+from hmmhive.cli.compat.hmmer_flags import help_shortcut
 from hmmhive.cli.main import COMMANDS
-from hmmhive.compat.hmmer_flags import help_shortcut
 from hmmhive.database.container import replace_atomically
 from hmmhive.errors import HmmhiveError
 
-NAMES = [name for name, (where, _) in COMMANDS.items() if where.startswith("compat.")]
+NAMES = [name for name, (where, _) in COMMANDS.items() if where.startswith("cli.compat.")]
 _OPENING = b"#!/bin/sh\n# Written by hmmhive link.\n"
 
 

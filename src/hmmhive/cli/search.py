@@ -7,20 +7,20 @@ from typing import Any
 
 import click
 
-from hmmhive import getopts
 from hmmhive.cli import common
 from hmmhive.cli.driver import (
     CHECKPOINT_FLAGS,
     FILE_FLAGS,
     Driver,
-    Job,
     Searcher,
+    SearchRun,
     refuse_overwriting,
 )
 from hmmhive.cli.query_file import PROFILE_CONTENT, open_queries, queries_of
 from hmmhive.cli.refine_options import format_options, refine_options, take_refinement
 from hmmhive.database import open_database
 from hmmhive.database.build import Kind
+from hmmhive.engine import getopts
 from hmmhive.engine.options import OPTIONS, SearchOptions
 from hmmhive.engine.queries import Query
 from hmmhive.engine.refine import refine
@@ -117,14 +117,14 @@ def search(
             raise click.UsageError("-A aligns the hits to one profile; a scan has many. Drop it.")
         flags = files | _header_flags(given, iterations)
         command_line = shlex.join(["hmmhive", *sys.argv[1:]])
-        job = Job(
+        search_run = SearchRun(
             Invocation(program, queries, database, flags, command_line),
             options,
             outputs,
             rounds=iterations or 0,
             refine=partial(refine, refinement=refinement) if refinement else None,
         )
-        return driver.run(job, pending, searcher)
+        return driver.run(search_run, pending, searcher)
 
 
 def _by_flag(given: dict[str, Any], flags: tuple[str, ...]) -> dict[str, Any]:

@@ -18,10 +18,10 @@ from typing import Any, Concatenate, Self, TypeVar
 from hmmhive import __version__
 from hmmhive.cluster import nodes
 from hmmhive.cluster.errors import WorkerLostError
+from hmmhive.cluster.file_server import FileServer
 from hmmhive.cluster.keys import create_key, exposure, key_path
 from hmmhive.cluster.lean_dask import Client, SchedulerPlugin
-from hmmhive.cluster.offers import Offers
-from hmmhive.cluster.roster import Member, Roster
+from hmmhive.cluster.members import Member, Members
 from hmmhive.cluster.settings import STATUS_FORMAT, ClusterOptions, WorkerEvent, format_address
 from hmmhive.cluster.task import Task
 from hmmhive.cluster.worker import run_task, task_key
@@ -83,7 +83,7 @@ class Master:
         security = nodes.KeySecurity(self.key_path)
         if warning := exposure(self.key_path):
             print(f"hmmhive: {warning}", file=sys.stderr, flush=True)
-        offers = await asyncio.to_thread(Offers, *self._offered)
+        server = await asyncio.to_thread(FileServer, *self._offered)
         self.scheduler = scheduler = nodes.QuietScheduler(
             self._wrong_key,
             host=f"tls://{format_address(options.bind, options.port)}",
@@ -93,8 +93,8 @@ class Master:
             allowed_failures=self._allowed_deaths,
             plugins=[_Endings(self._task_stuck)],
         )
-        self._roster = Roster(
-            scheduler, offers, options.replicas, self._setup, self._slots, self._on_event
+        self._members = Members(
+            scheduler, server, options.replicas, self._setup, self._slots, self._on_event
         )
         scheduler.handlers["status"] = self._report
         scheduler.stream_handlers.update(outcome=self._outcome, progress=self._progress)
@@ -120,11 +120,11 @@ class Master:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._roster.on_event = lambda _: None
+        self._members.on_event = lambda _: None
         for submitted in list(self._submitted.values()):
             submitted.outcome.cancel()
         if self._dismissing:
-            for member in self._roster.members.values():
+            for member in self._members.by_address.values():
                 self.dismiss(member)
         for closing in (self._client.close, self.scheduler.close):
             with suppress(TimeoutError):
@@ -134,12 +134,12 @@ class Master:
     @property
     def members(self) -> list[Member]:
         """The workers, with those that are still preparing."""
-        return list(self._roster.members.values())
+        return list(self._members.by_address.values())
 
     @property
     def workers(self) -> list[Member]:
         """Those that are ready."""
-        return [member for member in self._roster.members.values() if member.ready]
+        return [member for member in self._members.by_address.values() if member.ready]
 
     @property
     def slots(self) -> int:
@@ -147,7 +147,7 @@ class Master:
 
     async def changed(self) -> None:
         """Until a worker next joins, leaves or has loaded a shard."""
-        await self._roster.changed.wait()
+        await self._members.changed.wait()
 
     def submit(
         self,
@@ -184,7 +184,7 @@ class Master:
 
     def dismiss(self, member: Member) -> None:
         """Have one worker exit."""
-        self._roster.send(member, "dismiss")
+        self._members.send(member, "dismiss")
 
     def dismiss_workers(self) -> None:
         """Have the workers exit when this master does, instead of waiting for the next."""
@@ -257,7 +257,7 @@ class Master:
 
     def _wrong_key(self, host: str) -> None:
         detail = f"its key is not {self.key_path}"
-        self._roster.on_event(WorkerEvent("refused", host, 0, "(unknown)", detail))
+        self._members.on_event(WorkerEvent("refused", host, 0, "(unknown)", detail))
 
 
 class _Endings(SchedulerPlugin):

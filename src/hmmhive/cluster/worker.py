@@ -19,12 +19,12 @@ from typing import Any
 
 from hmmhive import __version__
 from hmmhive.cluster.errors import NoMasterError
+from hmmhive.cluster.file_client import FileClient
+from hmmhive.cluster.file_server import FileOffer, ShardOffer
 from hmmhive.cluster.keys import exposure, key_path
 from hmmhive.cluster.lean_dask import CONNECT_SECONDS, Comm, get_worker, rpc
 from hmmhive.cluster.nodes import DiallingWorker, KeySecurity, dial
-from hmmhive.cluster.offers import FileOffer, ShardOffer
 from hmmhive.cluster.settings import WorkerOptions, default_cache
-from hmmhive.cluster.supply import Supply
 from hmmhive.cluster.task import Holdings, Task
 from hmmhive.engine import machine
 from hmmhive.errors import HmmhiveError
@@ -87,7 +87,7 @@ class _Stay:
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._loop = asyncio.get_running_loop()
         cache = options.cache or default_cache()
-        self._supply = Supply(cache, self._read, say)
+        self._files = FileClient(cache, self._read, say)
         self._holdings = Holdings(
             machine.thread_count(options.cpu),
             machine.matrix_memory(options.max_memory),
@@ -141,8 +141,8 @@ class _Stay:
 
     def _prepare(self, briefing: Briefing) -> None:
         holdings = self._holdings
-        holdings.databases = {o.checksum: self._supply.database(o) for o in briefing.databases}
-        holdings.files = {offer.name: self._supply.file(offer) for offer in briefing.files}
+        holdings.databases = {o.checksum: self._files.database(o) for o in briefing.databases}
+        holdings.files = {offer.name: self._files.file(offer) for offer in briefing.files}
         if briefing.setup is not None:
             holdings.state = briefing.setup(Task(holdings, lambda: self._ended))
 
@@ -201,7 +201,7 @@ class _Stay:
                 del held[index]
             if missing := [index for index in wanted if index not in held]:
                 held[missing[0]] = {
-                    offer.database.checksum: await asyncio.to_thread(self._supply.shard, offer)
+                    offer.database.checksum: await asyncio.to_thread(self._files.shard, offer)
                     for offer in briefing.shards[missing[0]]
                 }
 
@@ -217,7 +217,7 @@ class _Stay:
 
     def _is_stale(self) -> bool:
         """If so, this stay ends, and the next checks the files again."""
-        stale = self._supply.is_stale()
+        stale = self._files.is_stale()
         if stale:
             self._say("warning: a database file was overwritten while in use; loading it again")
             self._loop.call_soon_threadsafe(self._orders.put_nowait, None)

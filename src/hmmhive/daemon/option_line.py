@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from hmmhive import getopts
+from hmmhive.engine import getopts
+from hmmhive.engine.getopts import CommandLine, Flag
 from hmmhive.engine.options import OPTIONS, Range, SearchOptions
 from hmmhive.errors import OptionError
-from hmmhive.getopts import CommandLine, Flag
 
 _LAST_POSITION = 2**32
 _MAX_RANGES = 2_000_000

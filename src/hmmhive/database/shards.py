@@ -71,7 +71,7 @@ class Shard:
                 digest.update(array[start : start + (1 << 24)])
         return digest.hexdigest()
 
-    def part(self, index: int, count: int) -> "Shard":
+    def split(self, index: int, count: int) -> "Shard":
         """Part `index` of `count` parts with nearly equal residues. Nothing is copied."""
         spans = self.spans(index, count)
         arrays = {name: array[spans[name]] for name, array in self.arrays.items()}

@@ -121,7 +121,7 @@ class ClusterBackend(Backend):
                 )
             except WorkerLostError as error:
                 deaths += error.deaths
-                await asyncio.sleep(0.02)  # for the roster to catch up
+                await asyncio.sleep(0.02)  # for the list of members to catch up
             else:
                 progress(1.0)
                 return partials

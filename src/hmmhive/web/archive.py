@@ -29,7 +29,7 @@ class Archive:
 
     def result(self, job: Job, kind: str = "result") -> Result:
         query, options = self.store.query(job.id), options_of(self.parameters(job))
-        return unpack_result(self.store.part(job.id, kind), query, options)
+        return unpack_result(self.store.blob(job.id, kind), query, options)
 
     def query_text(self, job: Job) -> bytes:
         query = self.store.query(job.id)

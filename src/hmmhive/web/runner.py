@@ -18,7 +18,7 @@ from hmmhive.service import BusyError, Search, Service, UnavailableError
 from hmmhive.web import hits
 from hmmhive.web.archive import Archive, chosen
 from hmmhive.web.parameters import options_of, refinement_of
-from hmmhive.web.store import Job, query_part
+from hmmhive.web.store import Job, query_blob
 from hmmhive.web.submission import Entries, next_round
 
 QUERIES_IN_QUEUE = 128  # of one job at a time: two full passes
@@ -101,7 +101,7 @@ class Runner:
         jobs = await asyncio.to_thread(self._store.children, self.top.id)
         async with asyncio.TaskGroup() as group:
             for job in jobs:
-                if job.status == "PENDING" and not self._store.has_part(job.id, "unrefined"):
+                if job.status == "PENDING" and not self._store.has_blob(job.id, "unrefined"):
                     self.children[job.id] = group.create_task(run(job))
             self._done, self._total = len(jobs) - len(self.children), len(jobs)
         self.children.clear()
@@ -119,7 +119,7 @@ class Runner:
     async def _refine_together(self) -> None:
         """Profiles compete for each protein, so none is finished before all are searched."""
         jobs = await asyncio.to_thread(self._store.children, self.top.id)
-        jobs = [job for job in jobs if self._store.has_part(job.id, "unrefined")]
+        jobs = [job for job in jobs if self._store.has_blob(job.id, "unrefined")]
         results = refine((self._archive.result(job, "unrefined") for job in jobs), self._refinement)
         for job in jobs:
             result = await asyncio.to_thread(next, results)
@@ -141,8 +141,8 @@ class Runner:
                 query = await asyncio.to_thread(found.next_query)
             found = await asyncio.to_thread(Round.of, await self._search(job, query), found)
             changes = await asyncio.to_thread(_changes, found)
-            ended, parts = _success(job, found.result, **changes)
-            entries = [(ended, parts | query_part(query))]
+            ended, blobs = _success(job, found.result, **changes)
+            entries = [(ended, blobs | query_blob(query))]
             if found.converged or job.number >= last:
                 counts = {name: ended.summary[name] for name in ("hits", "included")}
                 return await self._save([*entries, (self.top.ended_as("SUCCESS", **counts), {})])

@@ -143,7 +143,7 @@ async def get_input(job: TheJob, jobs: AllJobs) -> PlainTextResponse:
     """The input as it was sent or, for one query of several, that query as FASTA or a profile."""
     if job.parent and job.algo != "jackhmmer":
         return PlainTextResponse(await heavy(jobs.archive.query_text, job))
-    return PlainTextResponse(await heavy(jobs.store.part, job.top, "input"))
+    return PlainTextResponse(await heavy(jobs.store.blob, job.top, "input"))
 
 
 @router.post("/search/{id}/cancel", status_code=204)

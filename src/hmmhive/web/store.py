@@ -108,7 +108,7 @@ class Job:
 _COLUMNS = [column.name for column in fields(Job)]
 
 
-def query_part(query: Query) -> dict[str, bytes]:
+def query_blob(query: Query) -> dict[str, bytes]:
     return {"query": json.dumps(query_as_json(query)).encode()}
 
 
@@ -151,7 +151,7 @@ class JobStore:
     def ended_before(self, moment: float) -> list[Job]:
         return self._select("parent IS NULL AND status != 'PENDING' AND ended < ?", moment)
 
-    def part(self, job_id: str, kind: str) -> bytes:
+    def blob(self, job_id: str, kind: str) -> bytes:
         pieces = self._database.execute(
             "SELECT data FROM parts WHERE job = ? AND kind = ? ORDER BY piece", (job_id, kind)
         ).fetchall()
@@ -159,12 +159,12 @@ class JobStore:
             raise MissingError(job_id)
         return b"".join(data for (data,) in pieces)
 
-    def has_part(self, job_id: str, kind: str) -> bool:
+    def has_blob(self, job_id: str, kind: str) -> bool:
         statement = "SELECT 1 FROM parts WHERE job = ? AND kind = ?"
         return bool(self._database.execute(statement, (job_id, kind)).fetchall())
 
     def query(self, job_id: str) -> Query:
-        return query_from_json(json.loads(self.part(job_id, "query")))
+        return query_from_json(json.loads(self.blob(job_id, "query")))
 
     def size(self) -> int:
         """Bytes in use."""
@@ -172,7 +172,7 @@ class JobStore:
         return (pages - free) * page_size
 
     async def save(self, entries: Sequence[tuple[Job, dict[str, bytes]]]) -> None:
-        """Add or update jobs, each with parts to add, in one transaction."""
+        """Add or update jobs, each with blobs to add, in one transaction."""
         updates = ", ".join(f"{name} = excluded.{name}" for name in _COLUMNS[1:])
         upsert = (
             f"INSERT INTO jobs ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))}) "
@@ -180,10 +180,10 @@ class JobStore:
         )
 
         def save(database: sqlite3.Connection) -> None:
-            for job, parts in entries:
+            for job, blobs in entries:
                 *plain, parameters, summary = vars(job).values()
                 database.execute(upsert, (*plain, json.dumps(parameters), json.dumps(summary)))
-                for kind, data in parts.items():
+                for kind, data in blobs.items():
                     for piece, start in enumerate(range(0, len(data), _PIECE_BYTES)):
                         values = (job.id, kind, piece, data[start : start + _PIECE_BYTES])
                         database.execute("INSERT INTO parts VALUES (?, ?, ?, ?)", values)

@@ -13,7 +13,7 @@ from hmmhive.web.parameters import SearchRequest, options_of, refinement_of
 from hmmhive.web.refusal import Refusal, bad_field
 from hmmhive.web.schema import Algorithm, InputType
 from hmmhive.web.settings import WebSettings
-from hmmhive.web.store import Job, query_part
+from hmmhive.web.store import Job, query_blob
 
 Entries = list[tuple[Job, dict[str, bytes]]]
 
@@ -45,13 +45,13 @@ class Submission:
             summary={"warnings": self.warnings},
         )
         if not top.has_children:
-            return [(top, {"input": self.text, **query_part(first)})]
+            return [(top, {"input": self.text, **query_blob(first)})]
         if self.algo == "jackhmmer":
             first_round = next_round(top, {"iterations": self.parameters["iterations"]})
-            return [(top, {"input": self.text, **query_part(first)}), (first_round, {})]
+            return [(top, {"input": self.text, **query_blob(first)}), (first_round, {})]
         kind = self.input_type.removeprefix("multi_")
         return [(top, {"input": self.text})] + [
-            (top.child(number=number, input_type=kind, name=q.name, length=q.length), query_part(q))
+            (top.child(number=number, input_type=kind, name=q.name, length=q.length), query_blob(q))
             for number, q in enumerate(self.queries, 1)
         ]
 

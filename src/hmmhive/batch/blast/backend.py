@@ -11,8 +11,8 @@ from hmmhive.batch.blast.options import as_words
 from hmmhive.batch.blast.records import NUCLEOTIDES, BlastHit, BlastMatch, BlastRecord
 from hmmhive.batch.blast.refine import refine_record
 from hmmhive.batch.blast.sequences import Molecule, header
-from hmmhive.batch.job import Item, Job, Origin
 from hmmhive.batch.records import DatabaseSummary
+from hmmhive.batch.spec import BatchSpec, Item, Origin
 from hmmhive.engine.refine import Refinement
 from hmmhive.errors import OptionError, QueryError
 from hmmhive.formats.labels import as_text, split_label
@@ -32,10 +32,10 @@ _TABLE = (
 
 
 class BlastBackend:
-    def __init__(self, job: Job, database: BlastDatabase) -> None:
+    def __init__(self, spec: BatchSpec, database: BlastDatabase) -> None:
         self.database = database
-        self._job, self._refinement = job, Refinement(**job.refinement)
-        version = programs.run([job.program, "-version"])[0].split()[1]
+        self._spec, self._refinement = spec, Refinement(**spec.refinement)
+        version = programs.run([spec.program, "-version"])[0].split()[1]
         self.origin: Origin = {
             "version": version,
             "database": database.identity,
@@ -47,9 +47,9 @@ class BlastBackend:
     def check(self) -> None:
         """Have BLAST check the options and open the database, with a query that is not searched."""
         if self.database.argument:
-            letter = b"N" if MOLECULES[self._job.program][0] == "nucleotide" else b"X"
+            letter = b"N" if MOLECULES[self._spec.program][0] == "nucleotide" else b"X"
             try:
-                self._run([b">probe\n%b\n" % (letter * 30)], raw=self._job.raw)
+                self._run([b">probe\n%b\n" % (letter * 30)], raw=self._spec.raw)
             except QueryError as error:
                 raise OptionError(str(error)) from None
 
@@ -59,16 +59,16 @@ class BlastBackend:
             fasta = [b">q%d\n%b\n" % (item.position, item.data) for item in searched]
             tables = self._run(fasta, raw=False)[0].split("\n# Query: ")[1:] if fasta else []
             if [t.partition("\n")[0] for t in tables] != [f"q{i.position}" for i in searched]:
-                raise QueryError(f"{self._job.program} did not answer every query.")
+                raise QueryError(f"{self._spec.program} did not answer every query.")
             by_position = {item.position: t for item, t in zip(searched, tables, strict=True)}
             for item in run:
-                hits = _parse_hits(by_position.get(item.position, ""), self._job)
-                record = blast_record(self._job, self.origin, item, hits)
+                hits = _parse_hits(by_position.get(item.position, ""), self._spec)
+                record = blast_record(self._spec, self.origin, item, hits)
                 yield refine_record(record, self._refinement)
 
     def reports(self, items: Sequence[Item]) -> Iterator[tuple[str, str]]:
         """What BLAST prints for each query alone. Its usual report is cut from a shared run."""
-        flags = self._job.options
+        flags = self._spec.options
         pairwise = flags.get("-outfmt", "0") == "0" and "-html" not in flags
         for run in self._runs(items, together=pairwise):
             searched = [item for item in run if item.data and self.database.argument]
@@ -81,30 +81,30 @@ class BlastBackend:
         if self.database.fasta:
             with suppress(OSError):
                 os.utime(self.database.fasta.parent)  # in use, so not to be deleted
-        return [items] if together and not self._job.searches_singly else [[i] for i in items]
+        return [items] if together and not self._spec.searches_singly else [[i] for i in items]
 
     def _run(self, fasta: list[bytes], raw: bool) -> tuple[str, str]:
-        flags = {"-db": self.database.argument, **self._job.options}
+        flags = {"-db": self.database.argument, **self._spec.options}
         if not raw:
             flags.pop("-html", None)
             flags["-outfmt"] = _TABLE
-        return programs.run([self._job.program, *as_words(flags)], b"".join(fasta))
+        return programs.run([self._spec.program, *as_words(flags)], b"".join(fasta))
 
 
 def blast_record(
-    job: Job, origin: Origin, item: Item, hits: list[BlastHit], capped: bool = False
+    spec: BatchSpec, origin: Origin, item: Item, hits: list[BlastHit], capped: bool = False
 ) -> BlastRecord:
     name, _, description = map(as_text, split_label(item.label))
     database = DatabaseSummary.of(origin)
-    program, version, date = job.program.upper(), origin["version"], origin["date"]
+    program, version, date = spec.program.upper(), origin["version"], origin["date"]
     return BlastRecord(
         name, description, item.length, program, version, date, database, hits, capped
     )
 
 
-def _parse_hits(table: str, job: Job) -> list[BlastHit]:
-    query_framed, subject_framed = (m == "nucleotide" for m in MOLECULES[job.program])
-    matrix = job.options.get("-matrix", "BLOSUM62").upper()
+def _parse_hits(table: str, spec: BatchSpec) -> list[BlastHit]:
+    query_framed, subject_framed = (m == "nucleotide" for m in MOLECULES[spec.program])
+    matrix = spec.options.get("-matrix", "BLOSUM62").upper()
     hits: list[BlastHit] = []
     subject: tuple[str, ...] = ()
     places: set[tuple[str, ...]] = set()
@@ -129,7 +129,7 @@ def _parse_hits(table: str, job: Job) -> list[BlastHit]:
                 s_frame if subject_framed else None,
                 *(raw_score, wrong, opens),
                 *(query, target, expect, score, identity),
-                NUCLEOTIDES if job.program == "blastn" else matrix,
+                NUCLEOTIDES if spec.program == "blastn" else matrix,
             )
         )
     return hits

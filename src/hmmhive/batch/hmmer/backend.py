@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import cast
 
 from hmmhive.batch.hmmer.records import HmmerRecord, as_query
-from hmmhive.batch.job import Item, Job, Origin
+from hmmhive.batch.spec import BatchSpec, Item, Origin
 from hmmhive.database import Database, ProfileDatabase
 from hmmhive.engine.compare import Engine
 from hmmhive.engine.msa import HMMER_VERSION
@@ -19,21 +19,23 @@ from hmmhive.output.hmmer import ReportWriter
 from hmmhive.output.invocation import Invocation
 
 
-def invocation(job: Job, query_file: str = "-", command_line: str = "") -> Invocation:
-    flags = {OPTIONS[name].flag: value for name, value in job.search_options.changed().items()}
-    program = cast(Program, job.program)
-    return Invocation(program, query_file, job.database, flags | job.report, command_line)
+def invocation(spec: BatchSpec, query_file: str = "-", command_line: str = "") -> Invocation:
+    flags = {OPTIONS[name].flag: value for name, value in spec.search_options.changed().items()}
+    program = cast(Program, spec.program)
+    return Invocation(program, query_file, spec.database, flags | spec.report, command_line)
 
 
 class HmmerBackend:
-    def __init__(self, job: Job, database: Database, engine: Callable[[], Engine]) -> None:
+    def __init__(self, spec: BatchSpec, database: Database, engine: Callable[[], Engine]) -> None:
         """`engine` is first called by a search, so that a process may fork before that."""
         scan = isinstance(database, ProfileDatabase)
-        if scan != (job.program == "hmmscan"):
+        if scan != (spec.program == "hmmscan"):
             holds, needs = ("profiles", "sequences") if scan else ("sequences", "profiles")
-            raise InputError(f"{database.name}: holds {holds}, but {job.program} searches {needs}.")
+            raise InputError(
+                f"{database.name}: holds {holds}, but {spec.program} searches {needs}."
+            )
         self.database = database
-        self._job, self._engine, self._request = job, engine, Request(job.search_options)
+        self._spec, self._engine, self._request = spec, engine, Request(spec.search_options)
         letters = database.nodes if isinstance(database, ProfileDatabase) else database.residues
         self.origin: Origin = {
             "version": HMMER_VERSION,
@@ -42,19 +44,19 @@ class HmmerBackend:
                 "sequences": len(database),
                 "letters": letters,
             },
-            "name": job.database,
+            "name": spec.database,
         }
         self.check()
 
     def check(self) -> None:
-        probe = as_query(self._job, Item(0, b"probe\0\0\0", 0, b""))
+        probe = as_query(self._spec, Item(0, b"probe\0\0\0", 0, b""))
         self._request.check([probe], self.database)
 
     def records(self, items: Sequence[Item]) -> Iterator[HmmerRecord | QueryError]:
-        queries = [as_query(self._job, item) for item in items]
+        queries = [as_query(self._spec, item) for item in items]
         results = stream(self._engine(), queries, self.database, self._request)
-        refinement = Refinement(**self._job.refinement)
-        if not refinement.spans_queries(cast(Program, self._job.program)):  # else on export
+        refinement = Refinement(**self._spec.refinement)
+        if not refinement.spans_queries(cast(Program, self._spec.program)):  # else on export
             results = refine(results, refinement)
         for result in results:
             yield QueryError(result.error) if result.error else HmmerRecord.of(result, self.origin)
@@ -65,7 +67,7 @@ class HmmerBackend:
                 yield record
                 continue
             text = io.BytesIO()
-            writer = ReportWriter(text, invocation(self._job))
+            writer = ReportWriter(text, invocation(self._spec))
             writer.write(record)
             writer.finish()
             yield as_text(text.getvalue()), ""

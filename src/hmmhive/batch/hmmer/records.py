@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import overload
 
-from hmmhive.batch.job import Item, Job, Origin
 from hmmhive.batch.records import DatabaseSummary, HitLine
+from hmmhive.batch.spec import BatchSpec, Item, Origin
 from hmmhive.engine.hits import Domain, Hit
 from hmmhive.engine.queries import Query
 from hmmhive.engine.results import Result
@@ -150,9 +150,9 @@ class HmmerRecord(Result):
         return HmmerHit(self._records[start:end], Z, domZ, self.program == "hmmscan")
 
 
-def as_query(job: Job, item: Item) -> Query:
-    if job.program != "hmmsearch":
+def as_query(spec: BatchSpec, item: Item) -> Query:
+    if spec.program != "hmmsearch":
         return Query("sequence", item.length, item.label, item.data)
     # Cutoffs were checked when the query was read.
-    cutoff = job.search_options.cutoff
+    cutoff = spec.search_options.cutoff
     return Query("profile", item.length, item.label, hmm=item.data, cutoffs=(cutoff or "",))

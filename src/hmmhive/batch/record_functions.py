@@ -1,4 +1,4 @@
-"""Filters: `module.function`, called on the worker with each record. Its value is stored."""
+"""Record functions (`--filter module.function`): a worker stores their value for each record."""
 
 import os
 import sys
@@ -8,7 +8,7 @@ from typing import Any
 
 from hmmhive.errors import OptionError
 
-Filter = Callable[[Any], Any]
+RecordFunction = Callable[[Any], Any]
 
 
 def whole_record(record: Any) -> Any:
@@ -24,7 +24,7 @@ def top_matches_only(record: Any) -> list[tuple[str, int]] | tuple[()]:
 
 
 # What came with zounds. They take the record even where other filters get raw text.
-SHIPPED: dict[str, Filter] = {
+SHIPPED: dict[str, RecordFunction] = {
     "filters.top_matches_only": top_matches_only,
     "filters.parse_blast": whole_record,
     "filters_hmmscan.parse_hmmscan": whole_record,
@@ -39,7 +39,7 @@ def check_name(name: str) -> None:
         )
 
 
-def load_filter(name: str, warn: Callable[[str], None]) -> Filter:
+def load_record_function(name: str, warn: Callable[[str], None]) -> RecordFunction:
     """Modules are looked for in the working directory first, as zounds' users expect.
 
     A shipped name means the user's function if there is one that Python 3 can import.
@@ -49,7 +49,7 @@ def load_filter(name: str, warn: Callable[[str], None]) -> Filter:
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
     try:
-        function: Filter = getattr(import_module(module), attribute)
+        function: RecordFunction = getattr(import_module(module), attribute)
     except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {error}"
         absent = isinstance(error, ModuleNotFoundError) and error.name == module

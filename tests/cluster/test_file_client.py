@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from hmmhive import build_database, open_database
-from hmmhive.cluster.offers import Offers
-from hmmhive.cluster.supply import UNUSED_DAYS, Supply
+from hmmhive.cluster.file_client import UNUSED_DAYS, FileClient
+from hmmhive.cluster.file_server import FileServer
 from hmmhive.database.container import Container
 from hmmhive.database.shards import Shard
 from hmmhive.errors import HmmhiveError
@@ -20,15 +20,15 @@ TINY = [("a", "MKVLAAGIVG"), ("b", "MSTNPKPQRK"), ("c", "MHHHHHHWW"), ("d", "MHH
 
 
 class Worker:
-    """A supply that notes what it downloads and says."""
+    """A file client that notes what it downloads and says."""
 
-    def __init__(self, offers, cache):
-        self.downloaded, self.said, self.offers = 0, [], offers
-        self.supply = Supply(cache, self.read, self.said.append)
+    def __init__(self, server, cache):
+        self.downloaded, self.said, self.server = 0, [], server
+        self.client = FileClient(cache, self.read, self.said.append)
 
     def read(self, checksum, offset, length):
         self.downloaded += length
-        return self.offers.read(checksum, offset, length)
+        return self.server.read(checksum, offset, length)
 
     @property
     def warnings(self):
@@ -66,7 +66,7 @@ def plain(samples):
 @pytest.mark.parametrize("count", [1, 2, 7, 511])
 def test_shards_divide_the_sequences_and_their_copies(plain, count):
     whole = plain._whole
-    parts = [whole.part(index, count) for index in range(count)]
+    parts = [whole.split(index, count) for index in range(count)]
     for name in ("residues", "positions", "members"):
         assert b"".join(part.arrays[name] for part in parts) == whole.arrays[name]
     ends = [part.first_id + len(part.starts) - 1 for part in parts]
@@ -75,104 +75,104 @@ def test_shards_divide_the_sequences_and_their_copies(plain, count):
 
 
 def test_a_worker_with_the_file_maps_only_its_shard(built, tmp_path):
-    offers = Offers([], [built], 4, [])
+    server = FileServer([], [built], 4, [])
     copy = Path(shutil.copy(built.name, tmp_path / "copy.hive"))
-    [offer] = offers.shards[2]
+    [offer] = server.shards[2]
     offer = dataclasses.replace(offer, database=dataclasses.replace(offer.database, path=str(copy)))
-    worker = Worker(offers, tmp_path / "cache")
-    shard = worker.supply.shard(offer)
-    assert contents(shard) == contents(built._whole.part(2, 4))
+    worker = Worker(server, tmp_path / "cache")
+    shard = worker.client.shard(offer)
+    assert contents(shard) == contents(built._whole.split(2, 4))
     assert (worker.downloaded, worker.said) == (0, [])
     mapped = sum(m.size for m in psutil.Process().memory_maps() if m.path == str(copy))
     assert len(shard.residues) <= mapped <= len(shard.residues) + 11 * os.sysconf("SC_PAGE_SIZE")
 
 
 def test_a_worker_on_the_masters_host_shares_the_map_of_a_plain_file(plain, tmp_path):
-    offers = Offers([plain], [plain], 2, [])
-    worker = Worker(offers, tmp_path / "cache")
-    assert contents(worker.supply.shard(offers.shards[1][0])) == contents(plain._whole.part(1, 2))
-    assert list(worker.supply.database(offers.databases[0])) == list(plain)
+    server = FileServer([plain], [plain], 2, [])
+    worker = Worker(server, tmp_path / "cache")
+    assert contents(worker.client.shard(server.shards[1][0])) == contents(plain._whole.split(1, 2))
+    assert list(worker.client.database(server.databases[0])) == list(plain)
     assert worker.downloaded == 0
 
 
 def test_a_worker_without_the_file_downloads_its_shard_once(plain, tmp_path, monkeypatch):
-    monkeypatch.setattr("hmmhive.cluster.supply._CHUNK_BYTES", 1000)
-    offers, expected = Offers([], [plain], 3, []), plain._whole.part(1, 3)
-    first, second = (Worker(offers, tmp_path / "cache") for _ in range(2))
+    monkeypatch.setattr("hmmhive.cluster.file_client._CHUNK_BYTES", 1000)
+    server, expected = FileServer([], [plain], 3, []), plain._whole.split(1, 3)
+    first, second = (Worker(server, tmp_path / "cache") for _ in range(2))
     for worker in (first, second):
-        assert contents(worker.supply.shard(from_afar(offers.shards[1][0]))) == contents(expected)
+        assert contents(worker.client.shard(from_afar(server.shards[1][0]))) == contents(expected)
     assert first.downloaded == sum(map(len, expected.arrays.values()))
     assert second.downloaded == 0
 
 
 @pytest.mark.parametrize("fault", ["another database", "a flipped bit", "truncated"])
 def test_a_file_that_differs_is_reported_and_not_used(built, samples, tmp_path, fault):
-    offers, path = Offers([built], [built], 1, []), Path(built.name)
+    server, path = FileServer([built], [built], 1, []), Path(built.name)
     if fault == "another database":
         build_database(write_fasta(tmp_path / "x.fa", read_fasta(samples.proteins)[1:]), path)
     elif fault == "a flipped bit":
-        flip_byte(path, offers.shards[0][0].extents["residues"][0] + 5000)
+        flip_byte(path, server.shards[0][0].extents["residues"][0] + 5000)
     else:
         start = path.read_bytes()[:9000]
         path.unlink()
         path.write_bytes(start)
-    worker = Worker(offers, tmp_path / "cache")
-    assert contents(worker.supply.shard(from_afar(offers.shards[0][0]))) == contents(built._whole)
-    assert list(worker.supply.database(from_afar(offers.databases[0]))) == list(built)
+    worker = Worker(server, tmp_path / "cache")
+    assert contents(worker.client.shard(from_afar(server.shards[0][0]))) == contents(built._whole)
+    assert list(worker.client.database(from_afar(server.databases[0]))) == list(built)
     assert [str(path) in warning for warning in worker.warnings] == [True, True]
 
 
 def test_a_damaged_cache_is_downloaded_again(plain, tmp_path):
-    offers = Offers([], [plain], 1, [])
-    offer, worker = from_afar(offers.shards[0][0]), Worker(offers, tmp_path / "cache")
-    worker.supply.shard(offer)
+    server = FileServer([], [plain], 1, [])
+    offer, worker = from_afar(server.shards[0][0]), Worker(server, tmp_path / "cache")
+    worker.client.shard(offer)
     flip_byte(next((tmp_path / "cache").glob("*.shard")), 5000)
-    assert contents(worker.supply.shard(offer)) == contents(plain._whole)
+    assert contents(worker.client.shard(offer)) == contents(plain._whole)
     assert "downloaded again" in worker.warnings[0]
 
 
 def test_a_download_that_fails_its_checksum_is_refused(plain, tmp_path):
-    offers = Offers([], [plain], 1, [])
-    supply = Supply(tmp_path, lambda _, __, length: bytes(length), print)
+    server = FileServer([], [plain], 1, [])
+    client = FileClient(tmp_path, lambda _, __, length: bytes(length), print)
     with pytest.raises(HmmhiveError, match="differs from what the master has"):
-        supply.shard(from_afar(offers.shards[0][0]))
+        client.shard(from_afar(server.shards[0][0]))
 
 
 def test_other_files_travel_too(tmp_path):
     path = write_fasta(tmp_path / "targets.fa", TINY)
-    offers = Offers([], [], 1, [path])
-    worker = Worker(offers, tmp_path / "cache")
-    assert worker.supply.file(offers.files[0]) == path
-    copy = worker.supply.file(dataclasses.replace(offers.files[0], path=None))
+    server = FileServer([], [], 1, [path])
+    worker = Worker(server, tmp_path / "cache")
+    assert worker.client.file(server.files[0]) == path
+    copy = worker.client.file(dataclasses.replace(server.files[0], path=None))
     assert (copy.parent.name, copy.read_bytes()) == ("cache", path.read_bytes())
 
 
 def test_only_our_own_long_unused_files_leave_the_cache(plain, tmp_path):
-    offers, cache = Offers([], [plain], 3, []), tmp_path / "cache"
-    supply = Worker(offers, cache).supply
-    old, used, new = (from_afar(shard[0]) for shard in offers.shards)
-    supply.shard(old)
-    supply.shard(used)
+    server, cache = FileServer([], [plain], 3, []), tmp_path / "cache"
+    client = Worker(server, cache).client
+    old, used, new = (from_afar(shard[0]) for shard in server.shards)
+    client.shard(old)
+    client.shard(used)
     for name in ("mine.hive", "mine.hive.lock"):
         (cache / name).touch()
     for path in cache.iterdir():
         os.utime(path, (0, path.stat().st_mtime - (UNUSED_DAYS + 1) * 86400))
-    supply.shard(used)
-    supply.shard(new)
+    client.shard(used)
+    client.shard(new)
     kept = {path.stem for path in cache.iterdir() if path.suffix != ".lock"}
     assert kept == {"mine", used.checksum, new.checksum}
 
 
 def test_a_cache_that_cannot_be_written_is_named(plain, tmp_path):
-    offers = Offers([], [plain], 1, [])
+    server = FileServer([], [plain], 1, [])
     (tmp_path / "file").touch()
     with pytest.raises(HmmhiveError, match=r"cannot keep .*--cache"):
-        Worker(offers, tmp_path / "file" / "cache").supply.shard(from_afar(offers.shards[0][0]))
+        Worker(server, tmp_path / "file" / "cache").client.shard(from_afar(server.shards[0][0]))
 
 
 def test_a_cached_shard_of_format_1_still_opens(tmp_path):
     with open(Path(__file__).with_name("format-1") / "tiny.shard", "rb") as file:
         stored = Shard.of(Container(file, "tiny.shard"))
-    fresh = open_database(write_fasta(tmp_path / "tiny.fa", TINY))._whole.part(1, 2)
+    fresh = open_database(write_fasta(tmp_path / "tiny.fa", TINY))._whole.split(1, 2)
     assert len(stored.residues) > 0
     assert (contents(stored), stored.checksum()) == (contents(fresh), fresh.checksum())

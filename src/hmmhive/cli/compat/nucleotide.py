@@ -16,8 +16,8 @@ from typing import Any
 
 from pyhmmer import easel, plan7
 
+from hmmhive.cli.compat.hmmer_targets import restricted_range
 from hmmhive.cli.query_file import Queries
-from hmmhive.compat.hmmer_targets import restricted_range
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result, Statistics

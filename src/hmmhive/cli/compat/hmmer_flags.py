@@ -4,9 +4,9 @@ import shlex
 from dataclasses import replace
 from typing import Any, cast
 
+from hmmhive.engine.getopts import CommandLine, Flag, describe, search_flags
 from hmmhive.engine.options import OPTIONS, Range
 from hmmhive.errors import OptionError
-from hmmhive.getopts import CommandLine, Flag, describe, search_flags
 from hmmhive.output.invocation import Command, banner
 
 _ARGUMENTS = {

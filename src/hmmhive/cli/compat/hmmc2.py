@@ -7,17 +7,17 @@ from typing import BinaryIO
 
 import click
 
-from hmmhive import getopts
 from hmmhive.daemon import DEFAULT_CLIENT_PORT
 from hmmhive.daemon.option_line import StrayWord, parse_words
 from hmmhive.daemon.replies import NO_HITS, STATS, STATUS, Stats
 from hmmhive.daemon.status import Refusal
+from hmmhive.engine import getopts
+from hmmhive.engine.getopts import CommandLine, Flag
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
 from hmmhive.engine.results import Result, Statistics
 from hmmhive.errors import HmmhiveError, OptionError
 from hmmhive.formats.labels import as_text, make_label
-from hmmhive.getopts import CommandLine, Flag
 from hmmhive.output.hmmer import DEFAULT_WIDTH, native_report
 
 _FLAGS = [

@@ -36,20 +36,20 @@ def zounds_central(
     Examples:
       hmmhive zounds-central zounds.rc test
     """
-    from hmmhive.batch import console
     from hmmhive.batch.config import read_config
     from hmmhive.batch.queries import hmmer_entries, text_entries
-    from hmmhive.batch.run import Cores, Workforce, run_batch
+    from hmmhive.batch.run import Cores, WorkerPlan, run_batch
     from hmmhive.batch.store import Counts
     from hmmhive.batch.worker import open_backend_if_here
+    from hmmhive.cli import batch_console
     from hmmhive.engine.queries import read_queries
     from hmmhive.formats.source import open_source
 
     read = read_config(config, section, common.warn)
-    job, bar = read.job, console.ProgressBar()
-    common.refuse_overwriting({"store_db": read.store}, [config, read.sequences, job.database])
+    spec, bar = read.spec, batch_console.ProgressBar()
+    common.refuse_overwriting({"store_db": read.store}, [config, read.sequences, spec.database])
     notices = common.reading_notices(strict, bar)
-    workforce = Workforce(
+    plan = WorkerPlan(
         cluster=ClusterOptions(read.port, read.host, key=key),
         chunk_size=read.chunk_size,
         chunks_per_worker=read.chunks_per_worker,
@@ -58,22 +58,22 @@ def zounds_central(
     )
 
     def complete(counts: Counts) -> None:
-        console.summarise(read.store, counts)
+        batch_console.summarise(read.store, counts)
         common.exit_status(notices)
         click.echo("hmmhive: press Ctrl-C to stop serving", err=True)
 
     with (
-        console.reporting(bar, 2 if verbose else 60, complete) as reporter,
+        batch_console.reporting(bar, 2 if verbose else 60, complete) as reporter,
         open_source(read.sequences) as source,
     ):
-        if job.program == "hmmscan":
-            entries = hmmer_entries(job, read_queries(source, notices, as_sequences=True), None)
+        if spec.program == "hmmscan":
+            entries = hmmer_entries(spec, read_queries(source, notices, as_sequences=True), None)
         else:
-            entries = text_entries(job, source, notices)
+            entries = text_entries(spec, source, notices)
         # The workers use their own database. If it is here too, mistakes show at once.
-        found = open_backend_if_here(job, notices, Cores(1, None).engine)
+        found = open_backend_if_here(spec, notices, Cores(1, None).engine)
         backend = None if isinstance(found, HmmhiveError) else found
-        run_batch(read.store, job, backend, entries, workforce, reporter)
+        run_batch(read.store, spec, backend, entries, plan, reporter)
 
 
 @click.command()
@@ -156,15 +156,15 @@ def dump_raw_output(store: str, trust: bool) -> None:
     Examples:
       hmmhive dump-raw-output test-output.db
     """
-    from hmmhive.batch import console
     from hmmhive.batch.export import Export
     from hmmhive.batch.store import Store
+    from hmmhive.cli import batch_console
     from hmmhive.engine.refine import Refinement
 
     with Store(store) as opened, common.open_output("-") as file:
         export = Export(opened, None, Refinement(), trust)
         export.write(file)
-    console.warn_if_incomplete(store, export.counts)
+    batch_console.warn_if_incomplete(store, export.counts)
 
 
 def _address(url: str) -> tuple[str, int]:

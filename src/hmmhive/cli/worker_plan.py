@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from hmmhive.batch.queues import SCHEDULERS, QueueOptions
-from hmmhive.batch.run import Cores, Workforce
+from hmmhive.batch.run import Cores, WorkerPlan
 from hmmhive.cli import common
 from hmmhive.cli.worker import key_option
 from hmmhive.cluster.keys import key_path
@@ -66,13 +66,13 @@ _OPTIONS = [
 ]
 
 
-def workforce_options(command: common.Command) -> common.Command:
+def worker_plan_options(command: common.Command) -> common.Command:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
 
 
-def take_workforce(given: dict[str, Any], store: str) -> tuple[Workforce, Cores]:
+def take_worker_plan(given: dict[str, Any], store: str) -> tuple[WorkerPlan, Cores]:
     scheduler, listens = given["scheduler"], given["scheduler"] or given["wport"] is not None
     for needs, met, names in (
         ("--scheduler", scheduler, ("jobs", "job_memory", "walltime", "job_option")),
@@ -106,4 +106,4 @@ def take_workforce(given: dict[str, Any], store: str) -> tuple[Workforce, Cores]
             f"{store}-logs",
         )
     local = None if scheduler or given["no_local"] else cores
-    return Workforce(local, cluster, queue, given["chunk_size"], given["query_timeout"]), cores
+    return WorkerPlan(local, cluster, queue, given["chunk_size"], given["query_timeout"]), cores

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from hmmhive.cluster.offers import FileOffer, ShardOffer, file_checksum
+from hmmhive.cluster.file_server import FileOffer, ShardOffer, file_checksum
 from hmmhive.database import Database
 from hmmhive.database.build import open_built
 from hmmhive.database.container import Container, ContainerWriter
@@ -27,7 +27,7 @@ _CHUNK_BYTES = 4 << 20
 _SUFFIXES = (".hive", ".shard", ".file")
 
 
-class Supply:
+class FileClient:
     """Its methods block. `read(checksum, offset, length)` asks the master for bytes."""
 
     def __init__(

@@ -47,7 +47,7 @@ class Outcome(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Job:
+class BatchSpec:
     """The fields are plain JSON, as the store records them.
 
     database: a path or a BLASTDB name. It may differ between runs; the `Origin` may not.

@@ -12,16 +12,17 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from hmmhive import __version__, getopts
+from hmmhive import __version__
 from hmmhive.cli.common import warn
 from hmmhive.cluster.settings import MAX_SHARDS, ClusterOptions, WorkerOptions
 from hmmhive.cluster.supervisor import run_worker
 from hmmhive.daemon import DEFAULT_CLIENT_PORT, DEFAULT_WORKER_PORT
 from hmmhive.daemon.log import say
 from hmmhive.daemon.settings import SETTINGS, DaemonSettings
+from hmmhive.engine import getopts
+from hmmhive.engine.getopts import Flag
 from hmmhive.engine.options import Range
 from hmmhive.errors import HmmhiveError, InputError, OptionError
-from hmmhive.getopts import Flag
 from hmmhive.notices import Notices
 
 if TYPE_CHECKING:

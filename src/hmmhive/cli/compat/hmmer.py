@@ -8,20 +8,19 @@ from typing import Any
 
 import click
 
-from hmmhive import getopts
+from hmmhive.cli.compat import hmmer_flags
 from hmmhive.cli.driver import (
     CHECKPOINT_FLAGS,
     FILE_FLAGS,
     Driver,
-    Job,
     Searcher,
+    SearchRun,
     refuse_overwriting,
 )
 from hmmhive.cli.query_file import PROFILE_CONTENT, Queries, open_queries, queries_of
-from hmmhive.compat import hmmer_flags
 from hmmhive.database import Database, ProfileDatabase, open_database
 from hmmhive.database.build import Kind
-from hmmhive.engine import machine
+from hmmhive.engine import getopts, machine
 from hmmhive.engine.options import SearchOptions
 from hmmhive.errors import HmmhiveError, InputError, OptionError
 from hmmhive.formats.profiles import AMINO, NucleotideProfileError
@@ -92,7 +91,7 @@ def _run(program: Command, words: list[str]) -> int:
             driver.notices.warn = lambda text: None if _MERE_ADVICE.search(text) else warn(text)
         source = driver.enter_context(open_queries(queries, values.get("--qformat")))
         pending, searcher = _open(program, driver, source, targets, values)
-        job = Job(
+        search_run = SearchRun(
             invocation,
             options,
             list(({"-o": "-"} | files).items()),
@@ -100,7 +99,7 @@ def _run(program: Command, words: list[str]) -> int:
             building=hmmer_flags.building(line),
             alphabet=getattr(searcher, "alphabet", AMINO),
         )
-        return driver.run(job, pending, searcher)
+        return driver.run(search_run, pending, searcher)
 
 
 def _options(program: Command, line: getopts.CommandLine) -> SearchOptions:
@@ -145,7 +144,7 @@ def _open(
     values: dict[str, Any],
 ) -> tuple[Queries, Searcher]:
     if program == "hmmsearch" and _holds_nucleotide_profiles(source):
-        from hmmhive.compat.nucleotide import open_search
+        from hmmhive.cli.compat.nucleotide import open_search
 
         return open_search(source, targets, values, driver.notices, driver.threads)
     pending = None
@@ -160,7 +159,7 @@ def _open(
     except NucleotideProfileError:
         if program != "hmmscan":
             raise
-        from hmmhive.compat.nucleotide import open_scan
+        from hmmhive.cli.compat.nucleotide import open_scan
 
         return open_scan(source, targets, driver.notices, driver.threads)
     pending = pending or queries_of(source, driver.notices, as_sequences=True)
@@ -170,7 +169,7 @@ def _open(
 def _open_targets(program: Command, driver: Driver, path: str, values: dict[str, Any]) -> Database:
     scan, format = program == "hmmscan", values.get("--tformat")
     if format and format.lower() in ("ncbi", "daemon"):
-        from hmmhive.compat.hmmer_targets import read_by_easel
+        from hmmhive.cli.compat.hmmer_targets import read_by_easel
 
         database = read_by_easel(path, format.lower(), driver.notices)
     else:
@@ -180,7 +179,7 @@ def _open_targets(program: Command, driver: Driver, path: str, values: dict[str,
         raise _wrong_side(program, database.name, "sequences" if scan else "profiles")
     if isinstance(database, ProfileDatabase) or not any("--restrictdb" in flag for flag in values):
         return database
-    from hmmhive.compat.hmmer_targets import restricted_database
+    from hmmhive.cli.compat.hmmer_targets import restricted_database
 
     return restricted_database(database, values)
 

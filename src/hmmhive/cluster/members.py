@@ -11,9 +11,9 @@ from ipaddress import IPv4Address
 from typing import Any
 
 from hmmhive import __version__
+from hmmhive.cluster.file_server import FileServer
 from hmmhive.cluster.lean_dask import Comm, Scheduler, SchedulerPlugin
 from hmmhive.cluster.nodes import BATCH_SECONDS, host_of
-from hmmhive.cluster.offers import Offers
 from hmmhive.cluster.placement import Holder, place
 from hmmhive.cluster.settings import WorkerEvent
 from hmmhive.cluster.task import Task
@@ -40,20 +40,20 @@ class Member(Holder):
         return f"tls://{IPv4Address('127.1.0.0') + self.number % 2**23}:1"
 
 
-class Roster(SchedulerPlugin):
+class Members(SchedulerPlugin):
     def __init__(
         self,
         scheduler: Scheduler,
-        offers: Offers,
+        server: FileServer,
         replicas: int,
         setup: Callable[[Task], Any] | None,
         slots: Callable[[int], int],
         on_event: Callable[[WorkerEvent], None],
     ) -> None:
-        self.members: dict[str, Member] = {}  # by address
+        self.by_address: dict[str, Member] = {}
         self.changed = asyncio.Event()  # set, and replaced, at every change
         self.on_event = on_event
-        self._scheduler, self._offers, self._replicas = scheduler, offers, replicas
+        self._scheduler, self._server, self._replicas = scheduler, server, replicas
         self._setup, self._slots = setup, slots
         self._numbers = itertools.count(1)
         scheduler.handlers.update(
@@ -90,11 +90,11 @@ class Roster(SchedulerPlugin):
             tags=facts["tags"],
             capacity=facts["max_shards"] or self._replicas,
         )
-        offers = self._offers
+        server = self._server
         briefing = Briefing(
-            member.address, member.slots, offers.databases, offers.files, offers.shards, self._setup
+            member.address, member.slots, server.databases, server.files, server.shards, self._setup
         )
-        self.members[member.address] = member
+        self.by_address[member.address] = member
         self._tell("connected", member)
         failure = ""
         with suppress(OSError):
@@ -105,17 +105,17 @@ class Roster(SchedulerPlugin):
 
     async def _register(self, comm: Comm, **registration: Any) -> None:
         """A worker that an earlier master briefed must start again."""
-        member = self.members.get(registration["address"])
+        member = self.by_address.get(registration["address"])
         if member is not None and member.name == registration["name"].rpartition("/")[0]:
             await self._scheduler.add_worker(comm, **registration)
         else:
             await comm.write({"status": "error", "message": "not briefed", "time": 0})
 
     async def _read(self, checksum: str, offset: int, length: int) -> bytes | None:
-        return await asyncio.to_thread(self._offers.read, checksum, offset, length)
+        return await asyncio.to_thread(self._server.read, checksum, offset, length)
 
     def _holding(self, worker: str, shards: list[int]) -> None:
-        if member := self.members.get(worker):
+        if member := self.by_address.get(worker):
             member.joined, member.loaded = True, member.assigned.intersection(shards)
             self._place()
 
@@ -125,14 +125,16 @@ class Roster(SchedulerPlugin):
         await self._scheduler.remove_worker(worker, stimulus_id="leaving", expected=True)
 
     def _remove(self, address: str, kind: Any, detail: str) -> None:
-        if member := self.members.pop(address, None):
+        if member := self.by_address.pop(address, None):
             member.present = False
             self._tell(kind, member, detail)
             self._place()
 
     def _place(self) -> None:
-        before = {member: set(member.assigned) for member in self.members.values() if member.joined}
-        place(list(before), len(self._offers.shards), self._replicas)
+        before = {
+            member: set(member.assigned) for member in self.by_address.values() if member.joined
+        }
+        place(list(before), len(self._server.shards), self._replicas)
         for member, assigned in before.items():
             if member.assigned != assigned:
                 self.send(member, "hold", shards=sorted(member.assigned))

@@ -37,7 +37,7 @@ class ShardOffer:
     extents: dict[str, tuple[int, int]]  # of each array in the database's file: offset, length
 
 
-class Offers:
+class FileServer:
     """Making these reads everything offered, once."""
 
     def __init__(
@@ -68,7 +68,7 @@ class Offers:
         file, sections = self._database(database), database._container.manifest["sections"]
         offers = []
         for index in range(count):
-            shard = database._whole.part(index, count)
+            shard = database._whole.split(index, count)
             extents = {
                 name: (sections[name][0] + span.start, span.stop - span.start)
                 for name, span in database._whole.spans(index, count).items()
