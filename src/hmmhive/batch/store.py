@@ -5,19 +5,18 @@ While a run writes, SQLite keeps a log beside the file, so readers never wait.
 """
 
 import dataclasses
-import fcntl
 import json
 import os
 import sqlite3
-import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from hmmhive import __version__
 from hmmhive.batch.spec import BatchSpec, Item, Origin, Outcome, differences, origin_differences
 from hmmhive.errors import StoreError
+from hmmhive.files import is_locked, locked, store_version
 from hmmhive.formats.labels import as_text
 
 VERSION = 1
@@ -62,6 +61,7 @@ class Store:
     def __init__(self, path: str | os.PathLike[str], _mode: str = "ro") -> None:
         self.name = os.fspath(path)
         self._path = Path(path).resolve()
+        self._lock_path = Path(f"{self._path}-lock")
         if self._path.is_dir() or (_mode == "ro" and not self._path.exists()):
             cause = "is a folder" if self._path.exists() else "no such file"
             raise StoreError(f"{self.name}: {cause}. Give the file that a batch stores into.")
@@ -117,12 +117,7 @@ class Store:
             last = rows[-1][0]
 
     def is_running(self) -> bool:
-        try:
-            with open(self._lock_path) as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError as error:
-            return isinstance(error, BlockingIOError)
-        return False
+        return is_locked(self._lock_path)
 
     def close(self) -> None:
         self._sql.close()
@@ -155,24 +150,9 @@ class Store:
             }.get(kind, "")
             raise StoreError(f"{self.name}: {error}. {remedy}".rstrip()) from error
 
-    @property
-    def _lock_path(self) -> Path:
-        return self._path.with_name(self._path.name + "-lock")
-
     def _check_format(self) -> bool:
         """Whether the file is still blank."""
-        [(application, version, tables)] = self.select(
-            "SELECT *, (SELECT count(*) FROM sqlite_master)"
-            " FROM pragma_application_id, pragma_user_version"
-        )
-        if tables and application != APPLICATION_ID:
-            raise self._foreign()
-        if version > VERSION:
-            raise StoreError(
-                f"{self.name}: store format {version} is newer than this release reads "
-                f"({VERSION}). Upgrade hmmhive."
-            )
-        return not tables
+        return not store_version(self.select, self.name, APPLICATION_ID, VERSION, self._foreign())
 
     def _foreign(self) -> StoreError:
         return StoreError(
@@ -187,11 +167,15 @@ class StoreWriter(Store):
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._created = not os.path.lexists(path)
         super().__init__(path, "rwc")
+        self._held = ExitStack()
         try:
-            self._lock = self._take_lock()
-        except StoreError:
+            self._held.enter_context(locked(self._lock_path, 1))
+            self._held.callback(self._lock_path.unlink, missing_ok=True)
+        except OSError as error:
             self._sql.close()
-            raise
+            busy = "another run is writing it. Wait for that run, or use another store"
+            cause = busy if type(error) is BlockingIOError else f"cannot lock it ({error.strerror})"
+            raise StoreError(f"{self.name}: {cause}.") from error
         try:
             self.select("PRAGMA journal_mode = WAL")
             self.select("PRAGMA synchronous = FULL")
@@ -281,25 +265,7 @@ class StoreWriter(Store):
             if self._created and self._check_format():  # its input was refused
                 self._path.unlink()
         super().close()
-        self._lock_path.unlink(missing_ok=True)
-        os.close(self._lock)
-
-    def _take_lock(self) -> int:
-        """On a file of its own: some systems mix such locks up with SQLite's."""
-        try:
-            for _ in range(10):  # `is_running` holds the lock for an instant
-                lock = os.open(self._lock_path, os.O_RDWR | os.O_CREAT, 0o666)
-                with suppress(BlockingIOError, FileNotFoundError):
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    if os.path.samestat(os.fstat(lock), os.stat(self._lock_path)):
-                        return lock
-                os.close(lock)
-                time.sleep(0.1)
-        except OSError as error:
-            raise StoreError(f"{self.name}: cannot lock it ({error.strerror}).") from error
-        raise StoreError(
-            f"{self.name}: another run is writing it. Wait for that run, or use another store."
-        )
+        self._held.close()
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:

@@ -10,8 +10,8 @@ import click
 
 from hmmhive.cli.compat.hmmer_flags import help_shortcut
 from hmmhive.cli.main import COMMANDS
-from hmmhive.database.container import replace_atomically
 from hmmhive.errors import HmmhiveError
+from hmmhive.files import replace_atomically
 
 NAMES = [name for name, (where, _) in COMMANDS.items() if where.startswith("cli.compat.")]
 _OPENING = b"#!/bin/sh\n# Written by hmmhive link.\n"

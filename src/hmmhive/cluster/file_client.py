@@ -3,7 +3,6 @@
 Whatever the source, it is used only once it has matched the master's checksum.
 """
 
-import fcntl
 import mmap
 import os
 import time
@@ -19,6 +18,7 @@ from hmmhive.database.container import Container, ContainerWriter
 from hmmhive.database.shards import Shard
 from hmmhive.database.watch import Watch
 from hmmhive.errors import DatabaseError, HmmhiveError
+from hmmhive.files import locked, replace_atomically
 
 T = TypeVar("T")
 
@@ -109,8 +109,8 @@ class FileClient:
         try:
             self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)
             # Workers that share the cache download once, and then share one map.
-            with open(f"{path}.lock", "wb") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with locked(Path(f"{path}.lock")) as lock:
+                os.utime(lock.fileno())
                 if path.exists():
                     try:
                         return load(path)
@@ -118,13 +118,8 @@ class FileClient:
                         self._say(f"warning: {error} It is downloaded again.")
                 self._remove_unused()
                 self._say(f"downloading {what} into {self._cache}")
-                partial = Path(f"{path}.partial")
-                try:
-                    with open(partial, "wb") as file:
-                        write(file)
-                    partial.replace(path)
-                finally:
-                    partial.unlink(missing_ok=True)
+                with replace_atomically(path) as file:
+                    write(file)
                 return load(path)
         except OSError as error:
             raise HmmhiveError(
@@ -137,12 +132,12 @@ class FileClient:
             yield self._read(offer.checksum, start, min(_CHUNK_BYTES, offset + length - start))
 
     def _remove_unused(self) -> None:
-        """Each use rewrites a file's lock. A worker that has a removed file mapped keeps it."""
+        """Each use touches a file's lock. A worker that has a removed file mapped keeps it."""
         for suffix in _SUFFIXES:
             for lock in self._cache.glob(f"{'[0-9a-f]' * 32}*{suffix}.lock"):
                 with suppress(OSError):
                     if lock.stat().st_mtime < time.time() - UNUSED_DAYS * 86400:
-                        for path in (lock.with_suffix(""), lock.with_suffix(".partial"), lock):
+                        for path in sorted(self._cache.glob(f"*{lock.stem}*")):
                             path.unlink(missing_ok=True)
 
 

@@ -9,10 +9,11 @@ from itertools import chain
 from typing import BinaryIO, Literal
 
 from hmmhive.database.cache import Cache
-from hmmhive.database.container import Container, ContainerWriter, replace_atomically
+from hmmhive.database.container import Container, ContainerWriter
 from hmmhive.database.profiles import ProfileDatabase, write_profiles
 from hmmhive.database.sequences import SequenceDatabase, write_sequences
 from hmmhive.errors import DatabaseError, HmmhiveError, InputError
+from hmmhive.files import replace_atomically
 from hmmhive.formats import pressed
 from hmmhive.formats.alignments import FASTA_LIKE
 from hmmhive.formats.hmmpgmd import MAX_MEMBERS, Totals

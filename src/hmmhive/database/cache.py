@@ -6,7 +6,6 @@ reading it gave. Whoever builds an entry holds a lock on NAME.partial, which bec
 NAME.hive when complete. Any trouble with the cache means only that it is not used.
 """
 
-import fcntl
 import json
 import os
 import re
@@ -21,8 +20,9 @@ from typing import BinaryIO
 from xxhash import xxh3_128_hexdigest
 
 from hmmhive import __version__
-from hmmhive.database.container import Container, remove_if_abandoned
+from hmmhive.database.container import Container
 from hmmhive.errors import DatabaseError
+from hmmhive.files import is_at, locked, remove_if_abandoned
 from hmmhive.native import core
 from hmmhive.notices import Notices
 from hmmhive.sizes import parse_size
@@ -70,8 +70,7 @@ class Cache:
             entry = _Entry(self.folder / key, source, name)
             self.folder.mkdir(0o700, parents=True, exist_ok=True)
             container = entry.load() or entry.build(notices, write, lambda: self._tidy(key))
-            if container:
-                entry.replay(notices)
+            entry.replay(notices)
             return container
         except OSError:
             return None
@@ -145,29 +144,19 @@ class _Entry:
             os.utime(self.stem.with_suffix(".notes"))
         return container
 
-    def build(self, notices: Notices, write: Write, tidy: Callable[[], None]) -> Container | None:
+    def build(self, notices: Notices, write: Write, tidy: Callable[[], None]) -> Container:
         partial = self.stem.with_suffix(".partial")
-        while True:
-            with open(partial, "r+b", opener=_create_private) as file:
-                if not _wait_for_lock(file):
-                    return None
-                try:
-                    if not _is_at(file, partial):  # another has finished, or failed
-                        if container := self.load():
-                            return container
-                        continue
-                    try:
-                        container = self.load() or self._write(file, notices, write)
-                    finally:
-                        if _is_at(file, partial):
-                            partial.unlink()
-                finally:
-                    fcntl.flock(file, fcntl.LOCK_UN)  # the map would keep it
-            with suppress(OSError):
-                tidy()
-            if container.path and not os.path.exists(container.path):
-                container.path = None
-            return container
+        with locked(partial, PATIENCE_SECONDS, 0o600) as file:
+            try:
+                container = self.load() or self._write(file, notices, write)
+            finally:
+                if is_at(file, partial):
+                    partial.unlink()
+        with suppress(OSError):
+            tidy()
+        if container.path and not os.path.exists(container.path):
+            container.path = None
+        return container
 
     def replay(self, notices: Notices) -> None:
         for skipped, message in map(json.loads, self.notes):
@@ -207,27 +196,3 @@ def _state(status: os.stat_result) -> str:
     reader = os.stat(core.__file__)
     file = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
     return _digest(file, __version__, reader.st_size, reader.st_mtime_ns)
-
-
-def _create_private(path: str, flags: int) -> int:
-    return os.open(path, flags | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-
-
-def _is_at(file: BinaryIO, path: Path) -> bool:
-    try:
-        return os.path.samestat(os.fstat(file.fileno()), path.stat())
-    except FileNotFoundError:
-        return False
-
-
-def _wait_for_lock(file: BinaryIO) -> bool:
-    size, deadline = -1, 0.0
-    while True:
-        with suppress(BlockingIOError):
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return True
-        if size != (size := os.fstat(file.fileno()).st_size):
-            deadline = time.monotonic() + PATIENCE_SECONDS
-        elif time.monotonic() > deadline:
-            return False
-        time.sleep(0.02)

@@ -4,17 +4,12 @@ Every byte is covered by a check, and the header is written last, so a file that
 is unfinished, truncated or damaged never opens as if it were whole.
 """
 
-import fcntl
-import glob
 import json
 import mmap
 import os
-import secrets
 import struct
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
 from operator import index
-from pathlib import Path
 from typing import Any, BinaryIO
 
 from xxhash import xxh3_128
@@ -106,31 +101,3 @@ class ContainerWriter:
         size, digest = start + len(text), xxh3_128(text).digest()
         self.file.write(HEADER.pack(HIVE_MAGIC, VERSION, size, start, digest, b""))
         self.file.flush()
-
-
-@contextmanager
-def replace_atomically(path: Path) -> Iterator[BinaryIO]:
-    """A new file that takes the place of `path` only if the block completes."""
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
-    for earlier in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):
-        remove_if_abandoned(earlier)
-    try:
-        with open(partial, "x+b") as file:
-            with suppress(OSError):  # where nobody can lock, nobody removes
-                fcntl.flock(file, fcntl.LOCK_EX)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-            partial.replace(path)
-            with suppress(OSError):
-                fcntl.flock(file, fcntl.LOCK_UN)  # a map of the file would keep it
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def remove_if_abandoned(partial: Path) -> None:
-    """Remove what a killed writer left. A live one locks its file before it writes."""
-    with suppress(OSError), open(partial, "r+b") as file:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        if os.fstat(file.fileno()).st_size:
-            partial.unlink()

@@ -9,7 +9,6 @@ complete or PENDING. One thread writes, in the order asked; any thread may read.
 """
 
 import asyncio
-import fcntl
 import json
 import os
 import sqlite3
@@ -25,6 +24,7 @@ from typing import Any
 
 from hmmhive.engine.queries import Query
 from hmmhive.errors import HmmhiveError
+from hmmhive.files import locked, store_version
 from hmmhive.remote.wire import query_as_json, query_from_json
 from hmmhive.web.schema import Algorithm, InputType, State
 
@@ -120,9 +120,7 @@ class JobStore:
         with ExitStack() as stack:
             try:
                 path.parent.mkdir(0o700, parents=True, exist_ok=True)
-                # A file of its own: closing any descriptor of the store drops SQLite's locks.
-                lock = stack.enter_context(open(f"{path}.lock", "w"))
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                stack.enter_context(locked(Path(f"{path}.lock"), 0))
                 os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
                 stack.callback(self._disconnect)
                 self._prepare()
@@ -227,12 +225,9 @@ class JobStore:
             connection.close()
 
     def _prepare(self) -> None:
-        if self._pragma("schema_version") == 0:
+        foreign = self._unusable("it is some other program's database")
+        if not store_version(self._database.execute, self.path, _APPLICATION_ID, VERSION, foreign):
             self._database.executescript(_SCHEMA)
-        if self._pragma("application_id") != _APPLICATION_ID:
-            raise self._unusable("it is some other program's database")
-        if (version := self._pragma("user_version")) > VERSION:
-            raise self._unusable(f"its format, {version}, is from a newer release of hmmhive")
         self._database.execute("PRAGMA journal_mode = WAL")
 
     def _unusable(self, cause: object) -> HmmhiveError:

@@ -1,6 +1,5 @@
 """Find and identify a BLAST database, or format a FASTA file into one, once."""
 
-import fcntl
 import glob
 import os
 import re
@@ -17,6 +16,7 @@ from xxhash import xxh3_128
 from hmmhive.batch.blast import programs
 from hmmhive.batch.blast.sequences import Molecule, header, read_letters
 from hmmhive.errors import HmmhiveError, InputError, QueryError
+from hmmhive.files import locked
 from hmmhive.formats.source import open_source
 from hmmhive.notices import Notices
 
@@ -78,8 +78,7 @@ def format_fasta(
         with tempfile.TemporaryFile(dir=root) as cleaned:
             identity = _clean(path, format, molecule, notices, cleaned)
             folder = root / f"{_TYPES[molecule]}-{identity['checksum']}"
-            with open(root / "lock", "a") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with locked(root / "lock"):
                 if not folder.exists():
                     title = os.path.basename(path).lstrip("-") or "database"
                     _format(cleaned, molecule, title if identity["letters"] else None, folder)

@@ -1,0 +1,104 @@
+"""Share files safely: lock one, replace one atomically, and tell whose a SQLite store is."""
+
+import fcntl
+import glob
+import math
+import os
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from hmmhive.errors import StoreError
+
+
+@contextmanager
+def locked(path: Path, patience: float = math.inf, mode: int = 0o666) -> Iterator[BinaryIO]:
+    """Hold the lock of a file, which is made if need be. Its holder may rename or remove it.
+
+    Raises BlockingIOError once another holder has let `patience` seconds pass without writing.
+    A SQLite store needs a second file for this: closing any descriptor of it drops SQLite's locks.
+    """
+    while True:
+        with open(os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, mode), "r+b") as file:
+            _wait_for_lock(file, patience)
+            try:
+                if is_at(file, path):
+                    yield file
+                    return
+            finally:
+                fcntl.flock(file, fcntl.LOCK_UN)  # a map of the file would keep it
+
+
+def is_locked(path: Path) -> bool:
+    """Asking holds the lock for an instant."""
+    try:
+        with open(path) as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def is_at(file: BinaryIO, path: Path) -> bool:
+    with suppress(FileNotFoundError):
+        return os.path.samestat(os.fstat(file.fileno()), path.stat())
+    return False
+
+
+@contextmanager
+def replace_atomically(path: Path) -> Iterator[BinaryIO]:
+    """A new file that takes the place of `path` only if the block completes."""
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    for earlier in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):
+        remove_if_abandoned(earlier)
+    try:
+        with open(partial, "x+b") as file:
+            with suppress(OSError):  # where nobody can lock, nobody removes
+                fcntl.flock(file, fcntl.LOCK_EX)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            partial.replace(path)
+            with suppress(OSError):
+                fcntl.flock(file, fcntl.LOCK_UN)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def remove_if_abandoned(partial: Path) -> None:
+    """Remove what a killed writer left. A live one locks its file before it writes."""
+    with suppress(OSError), open(partial, "r+b") as file:
+        _wait_for_lock(file, 0)
+        if os.fstat(file.fileno()).st_size:
+            partial.unlink()
+
+
+def store_version(
+    select: Callable[[str], Any], name: object, owner: int, newest: int, foreign: Exception
+) -> int:
+    """The format of a SQLite store whose application id is `owner`; 0 while it is blank."""
+    [(application, version, tables)] = select(
+        "SELECT *, (SELECT count(*) FROM sqlite_master)"
+        " FROM pragma_application_id, pragma_user_version"
+    )
+    if tables and application != owner:
+        raise foreign
+    if version > newest:
+        raise StoreError(f"{name}: its format, {version}, is of a newer release. Upgrade hmmhive.")
+    return max(version, 1) if tables else 0
+
+
+def _wait_for_lock(file: BinaryIO, patience: float) -> None:
+    size, deadline = -1, 0.0
+    while True:
+        try:
+            return fcntl.flock(file, fcntl.LOCK_EX | (fcntl.LOCK_NB if patience < math.inf else 0))
+        except BlockingIOError:
+            if size != (size := os.fstat(file.fileno()).st_size):
+                deadline = time.monotonic() + patience
+            if time.monotonic() >= deadline:
+                raise
+        time.sleep(0.02)
