@@ -66,6 +66,7 @@ nb::dict arrays(const SequenceIndex& index) {
 
 void bind_input(nb::module_& m) {
   m.attr("SYMBOLS") = nb::str(input::kSymbols);
+  m.attr("PROTEIN") = nb::str(input::kProtein);
   m.attr("MAX_RESIDUES") = nb::int_(input::kMaxResidues);
 
   m.def("profile_to_binary", [](const nb::bytes& text) {
@@ -74,7 +75,15 @@ void bind_input(nb::module_& m) {
   });
 
   nb::class_<FastaParser>(m, "FastaParser")
-      .def(nb::init<bool>(), nb::arg("keep_case") = false)
+      .def(
+          "__init__",
+          [](FastaParser* parser, const nb::str& alphabet, std::uint32_t max_residues,
+             bool keep_case, bool for_blast) {
+            new (parser) FastaParser({alphabet.c_str(), max_residues, keep_case, for_blast});
+          },
+          nb::arg("alphabet") = nb::str(input::kProtein),
+          nb::arg("max_residues") = input::kMaxResidues, nb::arg("keep_case") = false,
+          nb::arg("for_blast") = false)
       .def("feed", &feed, nb::arg("text"))
       .def_ro("gaps", &FastaParser::gaps)
       .def_ro("nucleotide_records", &FastaParser::nucleotide_records)

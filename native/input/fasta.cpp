@@ -1,7 +1,6 @@
 #include "fasta.h"
 
 #include <algorithm>
-#include <array>
 #include <cstring>
 #include <utility>
 
@@ -19,34 +18,29 @@ namespace {
 constexpr unsigned char kOther = 0x80;  // the code of a byte that is not a residue
 constexpr std::size_t kVector = 16;
 
-constexpr std::array<unsigned char, 256> make_codes() {
-  std::array<unsigned char, 256> codes{};
-  for (auto& code : codes) code = kOther;
-  for (unsigned char code = 0; kSymbols[code]; ++code) {
-    const auto symbol = static_cast<unsigned char>(kSymbols[code]);
-    if (symbol == '-' || symbol == '~') continue;
-    codes[symbol] = code;
-    if (symbol != '*') codes[symbol - 'A' + 'a'] = code | kLowerCase;
-  }
-  return codes;
+constexpr unsigned char code_of(char symbol) {
+  if (symbol == '.' || symbol == '_') symbol = '-';
+  for (unsigned char code = 0; kSymbols[code]; ++code)
+    if (kSymbols[code] == symbol) return code;
+  return kOther;
 }
-constexpr auto kCodes = make_codes();
 
 // Translates kVector bytes as if all were letters, and returns how many of the first are.
 #if defined(__x86_64__)
 #define HIVE_SHUFFLES __attribute__((target("ssse3")))
 
 HIVE_SHUFFLES inline std::size_t translate_letters(const unsigned char* text, unsigned char* codes,
-                                                   unsigned char kept_bits) {
+                                                   const unsigned char* letter_codes,
+                                                   unsigned char case_bit) {
   const auto load = [](const unsigned char* at) {
     return _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
   };
   // From 0x40 to 0x7F a byte's low five bits pick its code. A shuffle gives 0 for 0x80 and up.
   const __m128i bytes = load(text), place = bytes & _mm_set1_epi8(0x1F);
   const __m128i code =
-      _mm_shuffle_epi8(load(&kCodes[0x40]), _mm_add_epi8(place, _mm_set1_epi8(0x70))) |
-      _mm_shuffle_epi8(load(&kCodes[0x50]), _mm_sub_epi8(place, _mm_set1_epi8(0x10)));
-  const __m128i lower_case = bytes & _mm_set1_epi8(static_cast<char>(kLowerCase & kept_bits));
+      _mm_shuffle_epi8(load(letter_codes), _mm_add_epi8(place, _mm_set1_epi8(0x70))) |
+      _mm_shuffle_epi8(load(letter_codes + 16), _mm_sub_epi8(place, _mm_set1_epi8(0x10)));
+  const __m128i lower_case = bytes & _mm_set1_epi8(static_cast<char>(case_bit));
   _mm_storeu_si128(reinterpret_cast<__m128i*>(codes), code | lower_case);
   const int others = _mm_movemask_epi8(code | _mm_cmplt_epi8(bytes, _mm_set1_epi8(0x40)));
   return static_cast<std::size_t>(__builtin_ctz(static_cast<unsigned>(others) | 1u << kVector));
@@ -55,12 +49,12 @@ HIVE_SHUFFLES inline std::size_t translate_letters(const unsigned char* text, un
 #define HIVE_SHUFFLES
 
 inline std::size_t translate_letters(const unsigned char* text, unsigned char* codes,
-                                     unsigned char kept_bits) {
-  const uint8x16x4_t table = {{vld1q_u8(&kCodes[0x40]), vld1q_u8(&kCodes[0x50]),
-                               vld1q_u8(&kCodes[0x60]), vld1q_u8(&kCodes[0x70])}};
+                                     const unsigned char* letter_codes, unsigned char) {
+  const uint8x16x4_t table = {{vld1q_u8(letter_codes), vld1q_u8(letter_codes + 16),
+                               vld1q_u8(letter_codes + 32), vld1q_u8(letter_codes + 48)}};
   const uint8x16_t place = vsubq_u8(vld1q_u8(text), vdupq_n_u8(0x40));
   const uint8x16_t code = vqtbx4q_u8(vdupq_n_u8(kOther), table, place);
-  vst1q_u8(codes, vandq_u8(code, vdupq_n_u8(kept_bits)));
+  vst1q_u8(codes, code);
   // Narrowing leaves four bits for each byte.
   const uint16x8_t flags = vreinterpretq_u16_u8(vtstq_u8(code, vdupq_n_u8(kOther)));
   const std::uint64_t others = vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(flags, 4)), 0);
@@ -71,22 +65,24 @@ inline std::size_t translate_letters(const unsigned char* text, unsigned char* c
 // Translates up to the first byte that is not a residue, and returns how many it did.
 // It may write up to `size` codes.
 HIVE_SHUFFLES std::size_t translate(const unsigned char* text, std::size_t size,
-                                    unsigned char* codes, unsigned char kept_bits) {
+                                    unsigned char* codes, const unsigned char* all_codes,
+                                    const unsigned char* letter_codes, unsigned char case_bit) {
   std::size_t done = 0;
   for (; done + kVector <= size; done += kVector) {
-    const std::size_t letters = translate_letters(text + done, codes + done, kept_bits);
+    const std::size_t letters =
+        translate_letters(text + done, codes + done, letter_codes, case_bit);
     if (letters < kVector) {
       done += letters;
       break;
     }
   }
-  while (done < size && (codes[done] = kCodes[text[done]] & kept_bits) != kOther) ++done;
+  while (done < size && (codes[done] = all_codes[text[done]]) != kOther) ++done;
   return done;
 }
 
 constexpr std::uint32_t code_set(std::string_view letters) {
   std::uint32_t set = 0;
-  for (char letter : letters) set |= 1u << kCodes[static_cast<unsigned char>(letter)];
+  for (char letter : letters) set |= 1u << code_of(letter);
   return set;
 }
 
@@ -140,6 +136,21 @@ bool is_invisible(std::string_view wide) {
 
 }  // namespace
 
+FastaParser::FastaParser(const FastaRules& rules)
+    : case_bit_(rules.keep_case ? kLowerCase : 0),
+      max_residues_(rules.max_residues),
+      for_blast_(rules.for_blast) {
+  codes_.fill(kOther);
+  letter_codes_.fill(kOther);
+  for (const char symbol : rules.alphabet) {
+    const auto byte = static_cast<unsigned char>(symbol);
+    codes_[byte] = code_of(symbol);
+    if (byte < 'A' || byte > 'Z') continue;
+    letter_codes_[byte - 0x40] = codes_[byte];
+    letter_codes_[byte - 0x20] = codes_[byte + 0x20] = codes_[byte] | case_bit_;
+  }
+}
+
 Records FastaParser::feed(std::string_view text) {
   if (complete_) std::memmove(residues_.data(), residues_.data() + complete_, size_ - complete_);
   size_ -= std::exchange(complete_, 0);
@@ -172,13 +183,14 @@ FastaParser::Cursor FastaParser::read_residues(Cursor at, Cursor end) {
       continue;
     }
     const std::size_t count =
-        translate(at, static_cast<std::size_t>(end - at), residues_.data() + size_, kept_bits_);
+        translate(at, static_cast<std::size_t>(end - at), residues_.data() + size_, codes_.data(),
+                  letter_codes_.data(), case_bit_);
     if (count) {
       at += count;
       size_ += count;
       after_cr_ = line_is_blank_ = false;
       if (!started_) reject("start", line_);
-      if (size_ - complete_ > kMaxResidues) reject("length", header_line_);
+      if (size_ - complete_ > max_residues_) reject("length", header_line_);
       if (rejected_) size_ = complete_;
     }
     if (at < end) read_other(*at++);
@@ -201,7 +213,7 @@ void FastaParser::read_other(unsigned char byte) {
   } else if (byte >= 0x80) {
     wide_.assign(1, static_cast<char>(byte));
     if (utf8_length(byte) == 1) end_wide_character();
-  } else if (line_is_blank_ && (byte == ';' || (byte == '#' && !started_))) {
+  } else if (line_is_blank_ && (byte == ';' || (byte == '#' && (for_blast_ || !started_)))) {
     state_ = State::kIgnoredLine;  // within a record, '#' could be a stop codon
   } else {
     line_is_blank_ = false;
@@ -225,7 +237,8 @@ FastaParser::Cursor FastaParser::read_line(Cursor at, Cursor end) {
   const Cursor line_end = find_line_end(at, end);
   if (state_ == State::kHeader && !header_cut_) {
     // NCBI's nr joins the headers of identical sequences with ^A; Easel keeps the first.
-    const auto length = static_cast<std::size_t>(find(at, line_end, '\1') - at);
+    const auto length =
+        static_cast<std::size_t>((for_blast_ ? line_end : find(at, line_end, '\1')) - at);
     const std::size_t kept = std::min(length, kMaxHeaderBytes + 1 - header_.size());
     header_.append(reinterpret_cast<const char*>(at), kept);
     header_cut_ = at + kept < line_end;

@@ -4,6 +4,7 @@
 // never disturbs its neighbours. Memory is bounded by one piece and one record.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -14,9 +15,19 @@ namespace hive::input {
 
 // A residue's code is its place in this string.
 inline constexpr char kSymbols[] = "ACDEFGHIKLMNPQRSTVWY-BJZOUX*~";
+inline constexpr char kProtein[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ*";
 inline constexpr unsigned char kLowerCase = 0x20;
 inline constexpr std::size_t kMaxResidues = 100000;
 inline constexpr std::size_t kMaxHeaderBytes = 1 << 20;
+
+struct FastaRules {
+  // What a sequence may hold, in upper case. '.' and '_' have the code of '-'.
+  // A gap character (-._~) that is not here is dropped.
+  std::string_view alphabet = kProtein;
+  std::uint32_t max_residues = kMaxResidues;
+  bool keep_case = false;  // the code of a lower-case letter has kLowerCase added
+  bool for_blast = false;  // a header goes on past ^A, and any '#' line is a comment
+};
 
 struct Problem {
   std::uint64_t line;  // from 1
@@ -35,8 +46,7 @@ struct Records {
 
 class FastaParser {
  public:
-  // With `keep_case`, the code of a lower-case letter has kLowerCase added.
-  explicit FastaParser(bool keep_case = false) : kept_bits_(keep_case ? 0xFF : 0xFF ^ kLowerCase) {}
+  explicit FastaParser(const FastaRules& rules = {});
 
   // The records that `text` completes. Empty text ends the input.
   Records feed(std::string_view text);
@@ -59,7 +69,12 @@ class FastaParser {
   void reject(const char* kind, std::uint64_t line, std::string_view found = {});
   void reject_character(std::string_view found);
 
-  unsigned char kept_bits_;
+  std::array<unsigned char, 256> codes_;
+  std::array<unsigned char, 64> letter_codes_;  // of the bytes from 0x40, but for letters alone
+  unsigned char case_bit_;
+  std::size_t max_residues_;
+  bool for_blast_;
+
   State state_ = State::kResidues;
   std::uint64_t line_ = 1;
   bool after_cr_ = false;  // so that CR LF counts as one line break

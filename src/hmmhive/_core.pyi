@@ -4,6 +4,7 @@ from typing import TypeAlias
 
 _Bytes: TypeAlias = bytes | memoryview
 
+PROTEIN: str
 MAX_RESIDUES: int
 SYMBOLS: str
 
@@ -14,8 +15,14 @@ class FastaParser:
     gaps: int
     nucleotide_records: int
     first_nucleotide_name: bytes
-    def __init__(self, keep_case: bool = False) -> None:
-        """With `keep_case`, the code of a lower-case letter has 32 added."""
+    def __init__(
+        self,
+        alphabet: str = ...,
+        max_residues: int = ...,
+        keep_case: bool = False,
+        for_blast: bool = False,
+    ) -> None:
+        """The arguments are those of FastaRules in native/input/fasta.h."""
     def feed(self, text: bytes) -> tuple[bytes, bytes, bytes, list[tuple[int, bytes, str, bytes]]]:
         """Residues, lengths, labels and problems of the records that `text` completes.
 

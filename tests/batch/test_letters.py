@@ -43,6 +43,18 @@ def test_any_bytes_give_letters_or_a_warning(noise):
     assert all((letters + b"A").replace(b"*", b"").isalpha() for _, letters in found)
 
 
+def test_untidy_records_read_as_for_any_search():
+    found, warnings = read(">a\nAC_GT\n;note\nAC>b\nAC\n")
+    assert found == [("a", "ACGTAC"), ("b", "AC")]
+    assert len(warnings) == 1 and "dropped 1 gap" in warnings[0]
+
+
+def test_what_blast_itself_reads_is_kept():
+    """Stores hold a checksum of these very bytes, and resume only if it stays the same."""
+    text = ">a one\x01b two \t\nacguXx\n#note\nRY\n"
+    assert read(text) == ([("a one\x01b two", "acguNnRY")], [])
+
+
 def test_a_genome_on_one_line():
     genome = "ACGT" * (CHUNK_BYTES // 2)
     assert read(f">one\n{genome}\n>two\nACXX")[0] == [("one", genome), ("two", "ACNN")]
@@ -63,5 +75,5 @@ def test_dna_given_as_protein_gets_a_warning_but_a_short_peptide_does_not():
 
 
 def test_profiles_are_refused():
-    with pytest.raises(InputError, match="BLAST needs sequences"):
+    with pytest.raises(InputError, match="is a file of profiles"):
         read("HMMER3/f [3.4]\n")

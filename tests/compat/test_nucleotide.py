@@ -69,11 +69,11 @@ def test_bad_records_cost_only_themselves(program, genes, tmp_path):
     records = [(header, bases.lower()) for header, bases in read_fasta(genes[1])]
     bad = [("protein", "MKELQPIF"), ("genome", "ACGT" * 25_001)]
     dirty = write_fasta(tmp_path / "dirty.fa", [records[0], *bad, *records[1:]])
-    dirty.write_bytes(dirty.read_bytes().replace(b"\n", b"\r\n"))
+    dirty.write_bytes(dirty.read_bytes().replace(b"\n", b"\r\n") + b"; a comment\r\n")
     ours = run_ours(tmp_path, program, "--cpu", 2, "--domtblout", "dom", genes[0], dirty, status=3)
     theirs = run_theirs(tmp_path, program, "--domtblout", "dom", *genes)
     assert table_rows(ours.folder / "dom") == table_rows(theirs.folder / "dom")
-    assert "line 3: record protein is not DNA" in ours.stderr
+    assert "line 4: 'E' is not a nucleotide (record protein)" in ours.stderr
     assert "line 5: record genome has over 100,000" in ours.stderr
 
 

@@ -188,7 +188,7 @@ def test_real_proteins_read_as_in_easel():
 
 
 def parse(pieces, keep_case=False):
-    parser, total = core.FastaParser(keep_case), [b"", b"", b"", []]
+    parser, total = core.FastaParser(keep_case=keep_case), [b"", b"", b"", []]
     for piece in [*filter(None, pieces), b""]:
         total = [sofar + new for sofar, new in zip(total, parser.feed(piece), strict=True)]
     return *total, parser.gaps

@@ -1,4 +1,4 @@
-"""Read protein sequences in blocks, with residues as HMMER's digital codes."""
+"""Read sequences in blocks, with residues as HMMER's digital codes."""
 
 from array import array
 from collections.abc import Iterable, Iterator
@@ -7,6 +7,7 @@ from itertools import chain
 
 from hmmhive.errors import InputError
 from hmmhive.formats import alignments, flatfile, hmmpgmd
+from hmmhive.formats.alphabets import PROTEIN, Alphabet
 from hmmhive.formats.labels import as_text, label_of, split_label
 from hmmhive.formats.source import Source
 from hmmhive.native import core
@@ -16,14 +17,13 @@ _LETTERS = (core.SYMBOLS.ljust(32, "?") + core.SYMBOLS.lower()).encode().ljust(2
 _GAP_CODES = bytes(map(core.SYMBOLS.index, "-~"))
 
 _PROBLEMS = {
-    "character": "{found!r} is not an amino acid (record {name}). {hint}",
-    "length": f"record {{name}} has over {core.MAX_RESIDUES:,} residues, the limit of HMMER's "
-    "method. Is it a genome rather than a protein?",
+    "character": "{found!r} is not {alphabet.residue} (record {name}). {hint}",
+    "length": "record {name} has over {alphabet.max_residues:,} residues, {alphabet.if_too_long}",
     "start": "there is text before the first header. A FASTA record starts with '>name'.",
     "name": "a record has no name. Put one after '>'.",
     "header": "the header of record {name} is over 1 MB long. Are its line breaks missing?",
 }
-_USUAL_HINT = "Check that the file is protein FASTA saved as plain text."
+_USUAL_HINT = "Check that the file is FASTA saved as plain text."
 _HINTS = [
     ("\0", "The file is damaged, or its copy or download was cut short."),
     ("|=:[]()", "Has a header lost its '>', or been broken over two lines?"),
@@ -89,15 +89,20 @@ def digitize(letters: str, name: str) -> bytes:
 
 
 def read_sequences(
-    source: Source, notices: Notices, keep_case: bool = False
+    source: Source, notices: Notices, alphabet: Alphabet = PROTEIN, keep_case: bool = False
 ) -> Iterator[SequenceBlock]:
     """The sequences of any source that has some. An alignment gives its rows, without gaps."""
 
     def parse(chunks: Iterable[bytes], notices: Notices = notices) -> Iterator[SequenceBlock]:
-        return read_fasta(chunks, source.name, notices, source.first_line, keep_case)
+        return read_fasta(chunks, source.name, notices, source.first_line, alphabet, keep_case)
 
     format = source.format or alignments.format_by_suffix(source)
-    if source.content == "flatfile":
+    if source.content == "empty":
+        notices.warn(f"{source.name}: the file is empty.")
+    elif source.content in ("profiles", "binary profiles", "hive"):
+        found = "a built protein database" if source.content == "hive" else "a file of profiles"
+        raise InputError(f"{source.name}: is {found}. Give sequences as FASTA, GenBank or EMBL.")
+    elif source.content == "flatfile":
         for block in parse(flatfile.as_fasta(source, notices)):
             yield replace(block, labels=flatfile.restore_labels(block.labels))
     elif source.content == "hmmpgmd":
@@ -113,7 +118,7 @@ def read_sequences(
     elif source.content == "alignment" and format != "afa":
         for msa in alignments.read_alignments(source):
             rows = ((label_of(row), bytes(row.sequence)) for row in msa.sequences)
-            yield SequenceBlock.of(_within_limit(rows, source, notices))
+            yield SequenceBlock.of(_searchable(rows, alphabet, source, notices))
     else:
         yield from parse(source.chunks())
 
@@ -123,14 +128,17 @@ def read_fasta(
     name: str,
     notices: Notices,
     first_line: int = 1,
+    alphabet: Alphabet = PROTEIN,
     keep_case: bool = False,
 ) -> Iterator[SequenceBlock]:
-    parser = core.FastaParser(keep_case)
+    parser = core.FastaParser(
+        alphabet.characters, alphabet.max_residues, keep_case, alphabet.for_blast
+    )
     odd_name = None
     for chunk in chain(filter(None, chunks), [b""]):
         residues, lengths, labels, problems = parser.feed(chunk)
         for line, record, kind, found in problems:
-            cause = _cause(kind, as_text(record), as_text(found))
+            cause = _cause(kind, as_text(record), as_text(found), alphabet)
             notices.skip(f"{name}, line {line + first_line - 1}: {cause}")
         if not odd_name and b"\xa0" in labels:
             odd_name = next((n for n in labels.split(b"\0")[::3] if b"\xc2\xa0" in n), None)
@@ -143,26 +151,30 @@ def read_fasta(
         )
     if parser.gaps:
         notices.warn(f"{name}: dropped {parser.gaps:,} gap characters ('-' or '.').")
-    if count := parser.nucleotide_records:
+    if alphabet.if_nucleotides and (count := parser.nucleotide_records):
         others = f" and {count - 1:,} more look" if count > 1 else " looks"
         notices.warn(
             f"{name}: {as_text(parser.first_nucleotide_name)}{others} like DNA or RNA, but "
-            "this search is for protein. Translate nucleotides first."
+            f"{alphabet.if_nucleotides}"
         )
 
 
-def _cause(kind: str, name: str, found: str) -> str:
+def _cause(kind: str, name: str, found: str, alphabet: Alphabet) -> str:
     name = name if name.isprintable() else ascii(name)
     hint = next((hint for marks, hint in _HINTS if found and found in marks), _USUAL_HINT)
-    return _PROBLEMS[kind].format(name=name, found=found, hint=hint)
+    if found.isascii() and found.isalpha():
+        hint = alphabet.if_protein
+    return _PROBLEMS[kind].format(name=name, found=found, hint=hint, alphabet=alphabet)
 
 
-def _within_limit(
-    rows: Iterable[tuple[bytes, bytes]], source: Source, notices: Notices
+def _searchable(
+    rows: Iterable[tuple[bytes, bytes]], alphabet: Alphabet, source: Source, notices: Notices
 ) -> Iterator[tuple[bytes, bytes]]:
     for label, row in rows:
         residues = row.translate(None, _GAP_CODES)
-        if len(residues) <= core.MAX_RESIDUES:
-            yield label, residues
+        wrong = spell(residues).lstrip(alphabet.characters)[:1]
+        if wrong or len(residues) > alphabet.max_residues:
+            kind, name = "character" if wrong else "length", as_text(split_label(label)[0])
+            notices.skip(f"{source.name}: {_cause(kind, name, wrong, alphabet)}")
         else:
-            notices.skip(f"{source.name}: {_cause('length', as_text(split_label(label)[0]), '')}")
+            yield label, residues

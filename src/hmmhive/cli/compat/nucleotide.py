@@ -4,7 +4,6 @@ The answers are HMMER's and so is the speed: our kernels and databases are for p
 """
 
 import io
-import re
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -24,16 +23,14 @@ from hmmhive.engine.results import Result, Statistics
 from hmmhive.engine.search import Progress
 from hmmhive.errors import HmmhiveError, InputError, OptionError
 from hmmhive.formats import profiles
-from hmmhive.formats.labels import as_text, label_of, split_label
-from hmmhive.formats.source import Source, open_source, with_lf
-from hmmhive.native import core
+from hmmhive.formats.alphabets import NUCLEOTIDES
+from hmmhive.formats.labels import label_of, split_label
+from hmmhive.formats.sequences import read_sequences, spell
+from hmmhive.formats.source import Source, open_source
 from hmmhive.notices import Notices
 
 _CUTOFFS = {"cut_ga": "gathering", "cut_tc": "trusted", "cut_nc": "noise"}
 _THRESHOLDS = ("E", "T", "domE", "domT", "incE", "incT", "incdomE", "incdomT", "Z", "domZ", "seed")
-_HEADER = re.compile(rb"^[ \t]*>[ \t]*(\S*)[ \t]*(.*)", re.MULTILINE)
-_NOT_RESIDUES = b" \t\r\n\v\f0123456789"
-_GAPS = b"-."
 
 
 def open_search(
@@ -186,43 +183,6 @@ def _digital(query: Query, alphabet: easel.Alphabet) -> Any:
 
 def _read_sequences(source: Source, alphabet: easel.Alphabet, notices: Notices) -> Iterator[Query]:
     """With residues as the alphabet's digital codes."""
-    gaps = 0
-    for where, label, text in _records(source, notices):
-        letters, name = text.translate(None, _NOT_RESIDUES), as_text(split_label(label)[0])
-        gaps += len(letters) - len(letters := letters.translate(None, _GAPS))
-        try:
-            residues = bytes(alphabet.encode(letters.decode("ascii")))
-        except ValueError:
-            notices.skip(f"{where}: record {name} is not {alphabet.type}, as the profiles are.")
-            continue
-        if len(residues) > core.MAX_RESIDUES:
-            notices.skip(
-                f"{where}: record {name} has over {core.MAX_RESIDUES:,} residues, the limit of "
-                "this method. HMMER's nhmmer searches genomes."
-            )
-        elif not name:
-            notices.skip(f"{where}: a record has no name. Put one after '>'.")
-        else:
-            yield Query("sequence", len(residues), label, residues)
-    if gaps and source.content != "alignment":
-        notices.warn(f"{source.name}: dropped {gaps:,} gap characters ('-' or '.').")
-
-
-def _records(source: Source, notices: Notices) -> Iterator[tuple[str, bytes, bytes]]:
-    """The place, label and text of each record."""
-    data = with_lf(source.read())
-    if source.content == "empty":
-        notices.warn(f"{source.name}: the file is empty.")
-    elif data.lstrip().startswith(b">"):
-        headers, line, counted = list(_HEADER.finditer(data)), 1, 0
-        for header, end in zip(headers, [*(h.start() for h in headers[1:]), None], strict=True):
-            line, counted = line + data.count(b"\n", counted, header.start()), header.start()
-            label = b"%b\0\0%b\0" % tuple(text.replace(b"\0", b" ") for text in header.groups())
-            yield f"{source.name}, line {line}", label, data[header.end() : end]
-    else:
-        try:
-            with easel.SequenceFile(io.BytesIO(data)) as file:
-                for found in file:
-                    yield source.name, label_of(found), found.sequence.encode()
-        except (ValueError, EOFError) as error:
-            raise InputError(f"{source.name}: not readable as sequences ({error}).") from error
+    for block in read_sequences(source, notices, NUCLEOTIDES):
+        for label, residues in block:
+            yield Query("sequence", len(residues), label, bytes(alphabet.encode(spell(residues))))
