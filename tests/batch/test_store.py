@@ -175,6 +175,23 @@ def test_stores_of_version_1_are_read():
     assert pickle.loads(pickle.dumps([record, results])) == [record, results]
 
 
+@pytest.mark.parametrize(
+    ("program", "best"),
+    [
+        ("blastp", {"HBB_HUMAN": ["HBB_CALAR"], "7LESS_DROME": ["7LESS_DROME"]}),
+        ("hmmscan", {"HBB_HUMAN": [], "7LESS_DROME": ["fn3"]}),
+        ("hmmsearch", {"globins4": ["MYG_ESCGI"]}),
+    ],
+)
+def test_pickled_results_of_version_1_are_read_whole(program, best):
+    """Each value has a record, objects from inside it, and what their attributes were then."""
+    values = stored(SAMPLES / f"pickled-{program}.db", trust=True)
+    assert {key: [hit.name for hit in v.record[:1]] for key, v in values.items()} == best
+    for value in values.values():
+        for thing, attributes in zip(value.things, value.attributes, strict=True):
+            assert attributes and {name: getattr(thing, name) for name in attributes} == attributes
+
+
 def test_a_damaged_value_is_an_error_and_the_others_are_read():
     damaged = CODEC.encode("some text").replace(b"some", b"same")
     with StoreWriter("r.db") as store:

@@ -12,7 +12,6 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from hmmhive import open_database
 from support.compare import table_rows
 from support.processes import free_port, wait_until
 from support.programs import hmmhive
@@ -20,7 +19,9 @@ from support.samples import EXAMPLES, read_fasta
 from support.web import HEMOGLOBIN, SEVENLESS, SLOW_DATABASE, WebServer, names, refusal
 
 PROTEINS = EXAMPLES / "proteins.fa"
-VERSION_1 = Path(__file__).with_name("jobs-version-1.sqlite")
+# Each holds a finished search, a first round, a pending job, and one that crashed 5 times.
+VERSION_1 = Path(__file__).with_name("jobs-0.1.0.sqlite")
+OF_ANOTHER_DATABASE = Path(__file__).with_name("jobs-version-1.sqlite")
 
 
 def without_workers(processes, *arguments, **options):
@@ -167,15 +168,23 @@ def test_jobs_expire(processes):
     assert server.get("/status")["jobs"]["store_bytes"] < empty + 30_000
 
 
-def test_a_version_1_store_opens(processes):
-    """It holds a finished search, a first round, a pending job, and one that crashed 5 times."""
+def serve_copy(processes, sample):
+    """The server, and the ids of its top jobs by name."""
     processes.folder.mkdir(parents=True, exist_ok=True)
-    store = shutil.copy(VERSION_1, processes.folder / "jobs.sqlite")
-    with closing(sqlite3.connect(store)) as database, database:
-        # Checksums belong to the format of databases, which has its own sample.
-        database.execute("UPDATE jobs SET checksum = ?", [open_database(PROTEINS).checksum])
+    store = shutil.copy(sample, processes.folder / "jobs.sqlite")
+    with closing(sqlite3.connect(store)) as database:
         jobs = dict(database.execute("SELECT name, id FROM jobs WHERE parent IS NULL"))
-    server = WebServer(processes, PROTEINS, "--keep-days", 36_500)
+    return WebServer(processes, PROTEINS, "--keep-days", 36_500), jobs
+
+
+def test_stored_results_outlast_their_database(processes):
+    server, jobs = serve_copy(processes, OF_ANOTHER_DATABASE)
+    assert names(server.hits(jobs["done"])) == ["HBB_CALAR", "HBB_MANSP"]
+    assert "has changed" in server.finish(jobs["pending"], "FAILURE")["error"]
+
+
+def test_a_version_1_store_opens(processes):
+    server, jobs = serve_copy(processes, VERSION_1)
     best = ["HBB_CALAR", "HBB_MANSP"]
     assert [row[0] for row in table_rows(server.download(jobs["done"], "tblout"))][:2] == best
     assert names(server.hits(server.finish(jobs["pending"])["id"]))[:2] == best
