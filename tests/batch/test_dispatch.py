@@ -9,6 +9,7 @@ from hmmhive.batch.dispatch import Dispatcher, Worker
 from hmmhive.batch.progress import Progress
 from hmmhive.batch.spec import BatchSpec, Outcome
 from hmmhive.batch.store import StoreWriter
+from hmmhive.cluster.errors import WorkerLostError
 from hmmhive.errors import HmmhiveError
 
 
@@ -18,12 +19,24 @@ async def answer(items):
 
 
 def dispatch_to(*runs, queries=20):
-    """The final counts and the warnings, with one worker for each of `runs`."""
+    """The final counts and the warnings, with a worker for each of `runs`, replaced if it dies."""
     job, warnings = BatchSpec("fake"), []
 
+    async def keep(dispatcher, run):
+        async def mortal(items):
+            try:
+                return await run(items)
+            except WorkerLostError:
+                deaths.append(run)
+                raise
+
+        deaths = [None]
+        while deaths:
+            deaths.clear()
+            await dispatcher.employ(Worker(run.__name__, 1, mortal, lambda: not deaths))
+
     async def main(dispatcher):
-        workers = [Worker(run.__name__, 1, run, lambda: True) for run in runs]
-        employed = [asyncio.create_task(dispatcher.employ(worker)) for worker in workers]
+        employed = [asyncio.create_task(keep(dispatcher, run)) for run in runs]
         await asyncio.wait_for(dispatcher.run(lambda _: None), 60)
         for task in employed:
             task.cancel()
@@ -54,6 +67,47 @@ def test_a_broken_machine_fails_no_query():
 
     counts, warnings = dispatch_to(broken, answer)
     assert (counts, warnings) == ((20, 20, 0), ["worker broken cannot work: its disk has gone."])
+
+
+async def die(items):
+    await asyncio.sleep(0.001)
+    raise WorkerLostError("it died.", deaths=1)
+
+
+def test_a_run_of_deaths_under_any_work_fails_no_query():
+    fates = iter([die] * 30)
+
+    async def unlucky(items):
+        return await next(fates, answer)(items)
+
+    assert dispatch_to(unlucky)[0] == (20, 20, 0)
+
+
+def test_a_machine_that_dies_of_every_query_fails_none():
+    async def feeble(items):
+        return await (die if items else answer)(items)
+
+    async def steady(items):
+        await asyncio.sleep(0.05)
+        return await answer(items)
+
+    assert dispatch_to(steady, feeble)[0] == (20, 20, 0)
+
+
+def test_workers_that_die_before_they_start_a_query_do_not_fail_it():
+    fates = iter([die] * 10)
+
+    async def cut_off(items):
+        return await next(fates, answer)(items)
+
+    assert dispatch_to(cut_off, queries=1)[0] == (1, 1, 0)
+
+
+def test_only_the_query_that_kills_fails():
+    async def allergic(items):
+        return await (die if any(item.position == 8 for item in items) else answer)(items)
+
+    assert dispatch_to(allergic, allergic)[0] == (20, 19, 1)
 
 
 def test_the_rest_of_a_partly_answered_chunk_is_handed_out_again():

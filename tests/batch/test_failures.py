@@ -41,6 +41,12 @@ def troubled(record):
             os.kill(os.getpid(), signal.SIGKILL)
     return name
 
+def unlucky(record):
+    note(record)
+    if len(open("calls").readlines()) <= 4:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return record.query_name
+
 def hanging(record):
     while note(record) == "q2" and not os.path.exists("mended"):
         time.sleep(0.1)
@@ -76,6 +82,15 @@ def blastp_that(folder, command):
     )
     (folder / "blastp").chmod(0o755)
     return {"PATH": f"{folder}:{os.environ['PATH']}"}
+
+
+def kill(process):
+    """Whether it was alive, and has died of this."""
+    with suppress(psutil.NoSuchProcess):
+        if not has_ended(process):
+            process.kill()
+            return wait_until(lambda: has_ended(process), "it to die")
+    return False
 
 
 def calls():
@@ -115,6 +130,11 @@ def test_a_query_that_kills_remote_workers_is_isolated(processes):
     processes.worker(port, "--cpu", 1)
     assert master.wait() == 4
     assert list(status()["failures"]) == ["q3", "q5", "q7", "q11"] and count_stored("r.db") == 8
+
+
+def test_four_deaths_under_the_only_query_do_not_fail_it():
+    hmmhive(*job(1, "unlucky"))
+    assert (calls(), stored("r.db")) == (["q0"] * 5, {"q0": "q0"})
 
 
 def test_a_query_that_hangs_fails_after_the_timeout():
@@ -189,10 +209,7 @@ def test_a_full_disk_stops_the_run_and_it_resumes():
 def test_every_query_is_stored_once_under_kill_9_of_workers_and_master(
     samples, processes, tmp_path
 ):
-    """Each round waits for some progress and a seeded delay, and then kills one process.
-
-    A master blames a query for its fourth death, so each master sees only three.
-    """
+    """Each round waits for some progress and a seeded delay, and then kills one process."""
     chance, port = random.Random(2008), free_port()
     sides = samples.sides("hmmscan")
     command = ["batch", "run", *sides, "--store", "r.db", "--filter", "mine.slow"]
@@ -200,7 +217,7 @@ def test_every_query_is_stored_once_under_kill_9_of_workers_and_master(
     master = processes.hmmhive(*command)
     workers = [processes.worker(port, "--cpu", 1) for _ in range(2)]
     kills, seen = [], {}
-    victims = ["remote", "local", "remote's parent", "master"]
+    victims = ["master", "remote", "local", "remote's parent"]
     while True:
         before = count_stored("r.db")
         wait_until(lambda b=before, m=master: count_stored("r.db") > b or not m.alive, "progress")
@@ -208,24 +225,22 @@ def test_every_query_is_stored_once_under_kill_9_of_workers_and_master(
         if not master.alive:
             break
         if len(kills) % len(victims) == 0:
-            victims[:3] = chance.sample(victims[:3], 3)
-        kills.append(victims[len(kills) % len(victims)])
+            chance.shuffle(victims)
+        victim = victims[len(kills) % len(victims)]
         number = chance.randrange(2)
         with open_results("r.db") as results:
             now = {name: record.statistics for name, record in results.items()}
         assert seen.items() <= now.items()  # with their times, so a second value would show
         seen = now
-        if kills[-1] == "master":
-            master.kill()
+        owner = master if victim in ("master", "local") else workers[number]
+        generation = {"local": 2, "remote": 1}.get(victim, 0)
+        if any(map(kill, owner.family()[generation : generation + 1])):
+            kills.append(victim)
+        if victim == "master":
+            master.wait()
             master = processes.hmmhive(*command)
-        elif kills[-1] == "remote's parent":
-            workers[number].kill()
+        elif victim == "remote's parent":
             workers[number] = processes.worker(port, "--cpu", 1)
-        else:
-            family = (master if kills[-1] == "local" else workers[number]).family()
-            with suppress(psutil.NoSuchProcess):
-                for process in family[2 if kills[-1] == "local" else 1 :]:
-                    process.kill()
     assert master.wait() == 0, master.output()
     assert set(kills) == set(victims)
     with closing(sqlite3.connect("r.db")) as store:

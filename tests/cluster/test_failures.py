@@ -29,11 +29,13 @@ class Case:
 
 @pytest.fixture(scope="module")
 def cases(samples, tmp_path_factory):
-    query = fasta(read_fasta(samples.queries)[2])
+    residues = read_fasta(samples.queries)[2][1]
     with Processes(tmp_path_factory.mktemp("logs")) as processes:
         server = serve(processes, samples.proteins)
-        slowly = "--max --EfL 10000 --EfN 300"  # over half a second for each worker
-        return [Case(server, request(f"--seqdb 1 {more}", query)) for more in ("", slowly)]
+        quick = request("--seqdb 1", fasta(("quick", residues)))
+        # It waits at the cluster's gate. With --max, the master gives each worker a part.
+        slow = request("--seqdb 1 --max", fasta(("slow", residues)))
+        return Case(server, quick), Case(server, slow)
 
 
 @pytest.fixture
@@ -47,9 +49,9 @@ def slow(cases):
 
 
 def endless(samples):
-    """A minute or more of work."""
+    """Work that keeps a thread busy for as long as the gate is shut."""
     residues = "".join(residues for _, residues in read_fasta(samples.proteins))[:30_000]
-    return request("--seqdb 1 --EfL 100000 --EfN 100", fasta(("long", residues)))
+    return request("--seqdb 1 --EfL 100000 --EfN 100", fasta(("slow", residues)))
 
 
 def tasks(cluster, name=None):
@@ -63,11 +65,10 @@ def cpu_seconds(worker):
 def freeze_in_mid_search(cluster, client, data, name):
     """Send a search, and stop that worker after it has begun its task and before it ends it."""
     worker = cluster.process_of(name)
-    before = cpu_seconds(worker)
     client.send(data)
-    wait_until(lambda: cpu_seconds(worker) > before + 0.02 and tasks(cluster, name), "the task")
+    wait_until(lambda: cluster.gate.holds(name.rpartition(":")[2]), "the task")
     worker.freeze()
-    assert tasks(cluster, name), "the search is too short for this test"
+    assert tasks(cluster, name)
     return worker
 
 
@@ -83,7 +84,8 @@ def test_kill_9_of_a_worker_in_mid_search(processes, samples, quick, slow, layou
         worker = freeze_in_mid_search(cluster, client, slow.request, names(cluster)[0])
         family = worker.family()
         worker.kill()
-        slow.check(client.receive())
+        with cluster.gate.opened():
+            slow.check(client.receive())
     assert len(family) == 2
     wait_until(lambda: all(map(has_ended, family)), "the worker's child to die with it")
     quick.run(cluster)
@@ -95,7 +97,8 @@ def test_sigstop_of_a_worker_in_mid_search(processes, samples, quick, slow):
     cluster.start(workers=2)
     with cluster.connect() as client:
         worker = freeze_in_mid_search(cluster, client, slow.request, names(cluster)[0])
-        slow.check(client.receive())
+        with cluster.gate.opened():
+            slow.check(client.receive())
     cluster.master.wait_for("it stopped answering")
     quick.run(cluster)
     worker.thaw()
@@ -109,7 +112,8 @@ def test_a_spare_takes_over_and_then_a_lost_shard_is_a_clear_error(processes, sa
     [[only_holder]] = [s["holders"] for s in cluster.status()["shards"] if len(s["holders"]) == 1]
     with cluster.connect() as client:
         freeze_in_mid_search(cluster, client, slow.request, only_holder).kill()
-        slow.check(client.receive())
+        with cluster.gate.opened():
+            slow.check(client.receive())
         assert sorted(w["shards"] for w in cluster.wait_for_workers(2)["workers"]) == [[1], [2]]
 
         [holder] = cluster.status()["shards"][1]["holders"]

@@ -31,7 +31,7 @@ class Data:
         return request("--seqdb 2", self.profiles[5])
 
     def slow(self, length=20_000):
-        """A request that takes about a second for every thousand residues."""
+        """A request that `serve_holding` works on without end."""
         residues = "".join(residues for _, residues in self.proteins)[:length]
         return request("--seqdb 1 --max -E 1", f">slow\n{residues[::-1]}")
 

@@ -9,8 +9,13 @@ from contextlib import ExitStack, suppress
 import psutil
 import pytest
 
-from support.daemon import assert_same_reply, request, serve
+from support.daemon import assert_same_reply, request, serve, serve_holding
 from support.processes import wait_until
+
+
+@pytest.fixture(scope="module")
+def ours(shared_processes, data):
+    return serve_holding(shared_processes, data.seqdb, data.hmmdb)
 
 
 def assert_last_reply(client, status, words):
@@ -40,7 +45,7 @@ def test_a_disconnect_cancels_the_search_and_nobody_gets_its_reply(ours, data, r
 
 
 def test_a_half_close_keeps_a_reply_that_takes_a_while(processes, data):
-    daemon = serve(processes, data.seqdb, "--max-search-time", 1.5)
+    daemon = serve_holding(processes, data.seqdb, "--max-search-time", 1.5)
     with daemon.connect() as client:
         client.send(data.slow() + data.quick)
         client.socket.shutdown(socket.SHUT_WR)
@@ -146,7 +151,7 @@ def test_connections(processes, data):
 
 
 def test_queue_length(processes, data):
-    daemon = serve(processes, data.seqdb, "--max-queued", 1, "--cpu", 1)
+    daemon = serve_holding(processes, data.seqdb, "--max-queued", 1, "--cpu", 1)
     with ExitStack() as stack:
         sent = 0
         while not daemon.queue()["waiting"]:

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from support.daemon import READY, assert_same_reply, beside, hmmpgmd, isolated, serve
+from support.daemon import READY, assert_same_reply, beside, hmmpgmd, isolated, serve, serve_holding
 from support.processes import free_port, wait_until
 from support.programs import HMMHIVE, hmmer, run
 
@@ -41,7 +41,7 @@ def test_sigterm_answers_what_has_arrived_and_exits(processes, data):
 
 @pytest.mark.parametrize("impatient", [False, True])
 def test_a_drain_ends_at_its_limit_or_at_a_second_signal(processes, data, impatient):
-    daemon = serve(processes, data.seqdb, "--drain-time", "inf" if impatient else 0.2)
+    daemon = serve_holding(processes, data.seqdb, "--drain-time", "inf" if impatient else 0.2)
     with daemon.connect() as client:
         start_search(daemon, client, data.slow())
         daemon.master.popen.terminate()

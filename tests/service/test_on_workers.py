@@ -60,7 +60,7 @@ def test_a_search_shows_progress_and_is_given_up_if_its_workers_keep_dying(query
 
     async def test():
         async with cluster(database, 3, tmp_path) as service:
-            long = Query.from_sequence("long", query.sequence * 20)
+            long = Query.from_sequence("slow", query.sequence * 20)
             search = service.submit(long, database, Request(SearchOptions(max=True)), client=1)
             await until(lambda: 0 < search.progress < 1)
             scheduler = service._backend._master.scheduler

@@ -17,7 +17,7 @@ from support.processes import DEADLINE
 from support.samples import read_fasta, uniprot, write_fasta
 
 PLAIN = Request()
-ENDLESS = Request(SearchOptions(max=True))  # minutes of work, for `long` against `many`
+ENDLESS = Request(SearchOptions(max=True))  # with `long`, which is held at the gate
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +32,7 @@ def queries(samples):
 
 @pytest.fixture(scope="module")
 def long(samples):
-    return Query.from_sequence("long", "".join(s for _, s in read_fasta(samples.queries)) * 4)
+    return Query.from_sequence("slow", "".join(s for _, s in read_fasta(samples.queries)) * 4)
 
 
 @pytest.fixture(scope="module")
@@ -198,7 +198,7 @@ def test_a_query_that_breaks_a_shared_pass_fails_alone(proteins, queries):
 def test_the_time_limit_stops_a_search(long, many):
     async def test():
         async with open_service([many], limits=Limits(max_search_seconds=0.3)) as service:
-            with pytest.raises(TimeLimitError, match=r"query long: .* 0\.3 seconds"):
+            with pytest.raises(TimeLimitError, match=r"query slow: .* 0\.3 seconds"):
                 await service.search(long, many, ENDLESS, client=1)
             assert service.status()["queue"]["failed"] == 1
 

@@ -3,6 +3,7 @@
 import json
 
 from support.daemon import READY, Client
+from support.holding import Gate
 from support.processes import free_port, wait_until
 
 
@@ -13,6 +14,7 @@ class Cluster:
         self.processes, self.arguments = processes, arguments
         self.port, self.worker_port = free_port(), free_port()
         self.key = processes.folder / f"{self.port}.key"
+        self.gate = Gate(processes.folder / f"{self.port}.gate")  # for the workers' slow queries
         self.master = None
         self._workers = []
 
@@ -27,7 +29,8 @@ class Cluster:
 
     def add_worker(self, *arguments):
         own = ("--cpu", 1, "--key", self.key, "--cache", self.processes.folder / "cache")
-        self._workers.append(self.processes.worker(self.worker_port, *own, *arguments))
+        command = [*self.gate.command, "worker", f"127.0.0.1:{self.worker_port}"]
+        self._workers.append(self.processes.start([*command, *own, *arguments]))
         return self._workers[-1]
 
     def connect(self):

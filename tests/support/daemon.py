@@ -5,6 +5,7 @@ import socket
 import struct
 from dataclasses import dataclass, field
 
+from support.holding import Gate
 from support.processes import DEADLINE, Process, free_port
 from support.programs import HMMHIVE, reference_program
 
@@ -202,8 +203,17 @@ def beside(process, command):
 
 def serve(processes, *arguments, env=None):
     """`hmmhive serve` in one process."""
+    return _serve(processes, HMMHIVE, arguments, env)
+
+
+def serve_holding(processes, *arguments):
+    """The same, but a query named "slow" never ends."""
+    return _serve(processes, Gate(processes.folder / "gate").command, arguments, None)
+
+
+def _serve(processes, command, arguments, env):
     port = free_port()
-    master = processes.hmmhive("serve", *arguments, "--cport", port, env=env)
+    master = processes.start([*command, "serve", *arguments, "--cport", port], env=env)
     master.wait_for(READY)
     return Daemon(master, port)
 

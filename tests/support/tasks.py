@@ -17,7 +17,7 @@ def zeros(task, count):
 
 
 def threads(task):
-    return task.threads
+    return task.engine.threads
 
 
 def state(task):

@@ -26,6 +26,8 @@ T = TypeVar("T")
 # and this many times as long as the slowest chunk so far.
 OVERDUE_SECONDS, OVERDUE_FACTOR = 30, 3
 
+DEATHS_ALONE = 3  # of workers under one query and nothing else, after which that query fails
+
 _TICK_SECONDS = 0.5
 _SPLITS = 8  # into which a chunk is split when it keeps losing workers
 _READ_AHEAD_QUERIES, _READ_AHEAD_BYTES = 2000, 4 << 20
@@ -35,13 +37,13 @@ _READ_AHEAD_QUERIES, _READ_AHEAD_BYTES = 2000, 4 << 20
 class Chunk:
     items: Sequence[Item]
     deaths: int = 0  # of workers that held it, or the chunk that it was part of
-    deaths_alone: int = 0  # of workers that held nothing else
+    deaths_alone: int = 0  # of those, the ones that are evidence against its one query
     answered: bool = False
     holders: dict["Worker", float] = field(default_factory=dict)  # with when each got it
 
     @property
     def suspect(self) -> bool:
-        """One query that may kill workers. It runs alone, so that the blame is certain."""
+        """One query that may kill workers. It runs alone, when all else is handed out."""
         return len(self.items) == 1 and self.deaths >= 2
 
 
@@ -55,6 +57,7 @@ class Worker:
     is_present: Callable[[], bool]
     vital: bool = False  # the run ends if it cannot search
     quota: float = math.inf  # chunks that it may still take
+    proven: bool = False  # it has answered a query
     held: set[Chunk] = field(default_factory=set)
 
 
@@ -73,7 +76,7 @@ class Dispatcher:
         self._store_thread = ThreadPoolExecutor(1, "hmmhive-store")
         self._unread, self._ahead = store.pending(), deque[Item]()
         self._fresh_queries, self._fresh_letters = self.counts.pending, store.pending_letters()
-        self._again: deque[Chunk] = deque()
+        self._again, self._suspects = deque[Chunk](), deque[Chunk]()
         self._workers: set[Worker] = set()
         self._slots, self._slowest = 0, 0.0
         self._overdue: list[Chunk] = []
@@ -136,9 +139,13 @@ class Dispatcher:
     async def _lane(self, worker: Worker) -> None:
         while chunk := await self._take(worker):
             outcomes: list[Outcome] = []
-            died = False
+            died = on_trial = False
             try:
+                if chunk.suspect:
+                    await worker.run([])  # one that is already dead or cut off proves nothing
+                    on_trial = True
                 outcomes = await worker.run(chunk.items)
+                worker.proven = True
                 self._slowest = max(self._slowest, time.monotonic() - chunk.holders[worker])
             except WorkerLostError as error:
                 worker.quota, died = 0, error.deaths > 0
@@ -155,28 +162,34 @@ class Dispatcher:
                 if rest := chunk.items[len(outcomes) :]:
                     self._again.append(Chunk(rest))
             elif not chunk.answered and not chunk.holders:
+                chunk.deaths_alone += died and on_trial and self._is_fair_test(worker)
                 outcomes = self._take_back(chunk, died)
             self._unsaved += outcomes
             saved = self._saved
             self._to_save.set()
-            if self._again:
+            if self._again or self._suspects:
                 await self._notify()
             await saved.wait()
 
+    def _is_fair_test(self, dead: Worker) -> bool:
+        """A worker that never answered may die of anything, so a proven one is waited for."""
+        able = (w for w in self._workers if w.quota and w.held.isdisjoint(self._overdue))
+        return dead.proven or not any(w.proven and w.is_present() for w in able)
+
     def _take_back(self, chunk: Chunk, died: bool) -> list[Outcome]:
         """One death is taken for chance. After that the chunk is split to find the cause."""
-        chunk.deaths_alone += died and chunk.suspect
         chunk.deaths += died
-        if chunk.deaths_alone >= 2:
+        if chunk.deaths_alone >= DEATHS_ALONE:
             slow = f", or took over {self._timeout:g} seconds" if self._timeout else ""
-            reason = f"it killed its worker{slow}, twice, with nothing else running there."
+            reason = f"it killed its worker{slow}, {DEATHS_ALONE} times when run alone."
             return [Outcome(chunk.items[0].position, None, reason)]
+        pieces = [chunk]
         if died and chunk.deaths >= 2 and len(chunk.items) > 1:
             size = -(-len(chunk.items) // _SPLITS)
             starts = range(0, len(chunk.items), size)
-            self._again.extend(Chunk(chunk.items[i : i + size], chunk.deaths) for i in starts)
-        else:
-            self._again.append(chunk)
+            pieces = [Chunk(chunk.items[i : i + size], chunk.deaths) for i in starts]
+        for piece in pieces:
+            (self._suspects if piece.suspect else self._again).append(piece)
         return []
 
     async def _take(self, worker: Worker) -> Chunk | None:
@@ -200,10 +213,11 @@ class Dispatcher:
             return None
         busy = len(worker.held) >= worker.slots
         if self._again:
-            wait = busy or (self._again[0].suspect and worker.held)
-            return None if wait else self._again.popleft()
+            return None if busy else self._again.popleft()
         if self._fresh_queries:
             return await self._cut(spare=busy)
+        if self._suspects and not worker.held:
+            return self._suspects.popleft()
         for chunk in self._overdue if not worker.held else ():
             if len(chunk.holders) == 1 and not chunk.answered:
                 return chunk

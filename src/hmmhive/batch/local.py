@@ -15,7 +15,7 @@ import struct
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Self
@@ -24,8 +24,8 @@ from hmmhive.batch.dispatch import Dispatcher, Worker
 from hmmhive.batch.spec import Item, Outcome
 from hmmhive.batch.worker import Searcher
 from hmmhive.cluster.errors import WorkerLostError
-from hmmhive.cluster.supervisor import die_with_parent
 from hmmhive.errors import HmmhiveError
+from hmmhive.processes import fork, supervise
 
 _LENGTH = struct.Struct("<Q")
 
@@ -35,12 +35,14 @@ class LocalCores:
         self._slots = slots
         self._control, theirs = socket.socketpair()
 
-        def supervise() -> None:
+        def parent() -> int:
             self._control.close()
             os.setpgid(0, 0)  # the terminal's signals are for the master
-            _supervise(theirs, searcher, slots)
+            return supervise(
+                lambda: _work(theirs, searcher, slots), lambda _: None, kill_if_stopped=True
+            )
 
-        self._pid = _fork(supervise)
+        self._pid = fork(parent)
         theirs.close()
 
     async def serve(self, dispatcher: Dispatcher) -> None:
@@ -111,35 +113,9 @@ def _frame(message: object) -> bytes:
     return _LENGTH.pack(len(data)) + data
 
 
-def _fork(body: Callable[[], None]) -> int:
-    sys.stdout.flush()
-    if pid := os.fork():
-        return pid
-    try:
-        die_with_parent()
-        body()
-    except ConnectionError:
-        pass  # the master has gone
-    except BaseException:
-        traceback.print_exc()
-    finally:
-        os._exit(0)
-
-
-def _supervise(control: socket.socket, searcher: Searcher, slots: int) -> None:
-    while True:
-        masters, workers = socket.socketpair()
-        socket.send_fds(control, [b"w"], [masters.fileno()])
-        masters.close()
-        with workers:
-            pid = _fork(lambda: _work(control, workers, searcher, slots))  # noqa: B023
-        if os.WIFSTOPPED(os.waitpid(pid, os.WUNTRACED)[1]):  # as good as hung
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
-
-
-def _work(control: socket.socket, master: socket.socket, searcher: Searcher, slots: int) -> None:
-    control.close()
+def _work(control: socket.socket, searcher: Searcher, slots: int) -> int:
+    """Hand the master a socket, and answer the chunks that come through it."""
+    master, theirs = socket.socketpair()
     threads, sending = ThreadPoolExecutor(slots), threading.Lock()
 
     def run(number: int, items: list[Item]) -> None:
@@ -149,12 +125,15 @@ def _work(control: socket.socket, master: socket.socket, searcher: Searcher, slo
             except HmmhiveError as error:
                 frame = _frame((number, HmmhiveError(str(error))))
             sys.stdout.flush()  # what a filter printed
-            with sending:
+            with sending, suppress(ConnectionError):  # the master has gone
                 master.sendall(frame)
         except BaseException:
             traceback.print_exc()
             os._exit(1)
 
-    with master.makefile("rb") as requests:
-        while length := requests.read(_LENGTH.size):
-            threads.submit(run, *pickle.loads(requests.read(_LENGTH.unpack(length)[0])))
+    with suppress(ConnectionError, EOFError, pickle.UnpicklingError), master.makefile("rb") as sent:
+        with control, theirs:
+            socket.send_fds(control, [b"w"], [theirs.fileno()])
+        while length := sent.read(_LENGTH.size):
+            threads.submit(run, *pickle.loads(sent.read(_LENGTH.unpack(length)[0])))
+    return 0

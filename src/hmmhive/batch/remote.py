@@ -12,7 +12,8 @@ from hmmhive.batch.hmmer.backend import HmmerBackend
 from hmmhive.batch.spec import BatchSpec, Origin
 from hmmhive.batch.store import StoreWriter
 from hmmhive.batch.worker import Backend, join, run_chunk, slots_for
-from hmmhive.cluster.master import Master, Member
+from hmmhive.cluster.master import Master
+from hmmhive.cluster.members import Member
 from hmmhive.cluster.settings import ClusterOptions, WorkerEvent
 from hmmhive.errors import StoreError
 
@@ -53,8 +54,8 @@ async def open_master(
         slots=partial(slots_for, spec),
         on_event=on_event,
         status=status,
+        handlers={"admit_to_batch": admit},
     ) as master:
-        master.scheduler.handlers["admit_to_batch"] = admit
         yield master
         master.dismiss_workers()
 

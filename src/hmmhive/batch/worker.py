@@ -72,6 +72,8 @@ class Searcher:
 
         It raises only if the fault is this machine's.
         """
+        if not items:
+            return []
         outcomes, size = [], 0
         with closing(self._outcomes(items)) as coming:
             for outcome in coming:

@@ -1,4 +1,4 @@
 """A master and the workers that dial it, on Dask distributed.
 
-Only `master`, `members`, `worker` and `nodes` load Dask, which takes a second.
+Only `nodes` knows Dask. Loading it, as `master`, `members` and `worker` do, takes a second.
 """

@@ -10,29 +10,24 @@ import pickle
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, Self, TypeVar
 
 from hmmhive import __version__
-from hmmhive.cluster import nodes
 from hmmhive.cluster.errors import WorkerLostError
 from hmmhive.cluster.file_server import FileServer
 from hmmhive.cluster.keys import create_key, exposure, key_path
-from hmmhive.cluster.lean_dask import Client, SchedulerPlugin
 from hmmhive.cluster.members import Member, Members
+from hmmhive.cluster.nodes import Handlers, QuietScheduler
 from hmmhive.cluster.settings import STATUS_FORMAT, ClusterOptions, WorkerEvent, format_address
 from hmmhive.cluster.task import Task
-from hmmhive.cluster.worker import run_task, task_key
+from hmmhive.cluster.worker import run_task
 from hmmhive.database import Database, SequenceDatabase
 from hmmhive.errors import HmmhiveError
 
-__all__ = ["Master", "Member", "WorkerLostError"]
-
 T = TypeVar("T")
-
-_CLOSE_SECONDS = 5  # a frozen worker must not hold up the end
 
 
 @dataclass
@@ -51,6 +46,7 @@ class Master:
     slots: from a worker's threads, how many tasks it runs at once.
     allowed_deaths: of workers under one task, before that task fails.
     status: adds to, or overrides, what `hmmhive status` is told.
+    handlers: what a worker may ask through `Task.call`.
     """
 
     def __init__(
@@ -65,13 +61,14 @@ class Master:
         allowed_deaths: int = 1,
         on_event: Callable[[WorkerEvent], None] = lambda _: None,
         status: Callable[[], dict[str, Any]] = dict,
+        handlers: Handlers | None = None,
     ) -> None:
         self.options = options
         self.key_path = key_path(options.key)
         self.shards = options.shards if sharded else 0
         self._offered = (databases, sharded, options.shards, files)
         self._setup, self._slots, self._allowed_deaths = setup, slots, allowed_deaths
-        self._on_event, self._status = on_event, status
+        self._on_event, self._status, self._calls = on_event, status, handlers or {}
         self._submitted: dict[str, _Submitted] = {}
         self._numbers = itertools.count()
         self._started = time.monotonic()
@@ -80,43 +77,23 @@ class Master:
     async def __aenter__(self) -> Self:
         options = self.options
         create_key(self.key_path)
-        security = nodes.KeySecurity(self.key_path)
+        self.scheduler = scheduler = QuietScheduler(options, self.key_path, self._allowed_deaths)
+        scheduler.on_wrong_key, scheduler.on_stuck = self._wrong_key, self._task_stuck
         if warning := exposure(self.key_path):
             print(f"hmmhive: {warning}", file=sys.stderr, flush=True)
         server = await asyncio.to_thread(FileServer, *self._offered)
-        self.scheduler = scheduler = nodes.QuietScheduler(
-            self._wrong_key,
-            host=f"tls://{format_address(options.bind, options.port)}",
-            port=options.port,
-            security=security,
-            worker_ttl=options.worker_timeout,
-            allowed_failures=self._allowed_deaths,
-            plugins=[_Endings(self._task_stuck)],
-        )
-        self._members = Members(
+        self._members = members = Members(
             scheduler, server, options.replicas, self._setup, self._slots, self._on_event
         )
-        scheduler.handlers["status"] = self._report
-        scheduler.stream_handlers.update(outcome=self._outcome, progress=self._progress)
+        members.calls.update(self._calls, status=self._report)
+        members.messages.update(outcome=self._outcome, progress=self._progress)
         try:
-            await scheduler
-        except RuntimeError as error:
-            if not isinstance(error.__cause__, OSError):
-                raise
+            self.local_host, self.port = await scheduler.open(members.calls, members.messages)
+        except OSError as error:
             raise HmmhiveError(
                 f"cannot listen for workers on {format_address(options.bind, options.port)} "
-                f"({error.__cause__.strerror}). Choose another --wport or --bind."
+                f"({error.strerror}). Choose another --wport or --bind."
             ) from error
-        host, self.port = scheduler.bound
-        # Where a worker on this machine finds us.
-        self.local_host: str = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-        self._client = await Client(
-            f"tls://{format_address(self.local_host, self.port)}",
-            security=security,
-            asynchronous=True,
-            set_as_default=False,
-        )
-        self._client.scheduler_comm.interval = nodes.BATCH_SECONDS
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -126,10 +103,7 @@ class Master:
         if self._dismissing:
             for member in self._members.by_address.values():
                 self.dismiss(member)
-        for closing in (self._client.close, self.scheduler.close):
-            with suppress(TimeoutError):
-                await asyncio.wait_for(closing(), _CLOSE_SECONDS)
-        self.scheduler.stop()
+        await self.scheduler.shut()
 
     @property
     def members(self) -> list[Member]:
@@ -141,10 +115,6 @@ class Master:
         """Those that are ready."""
         return [member for member in self._members.by_address.values() if member.ready]
 
-    @property
-    def slots(self) -> int:
-        return sum(member.slots for member in self.workers)
-
     async def changed(self) -> None:
         """Until a worker next joins, leaves or has loaded a shard."""
         await self._members.changed.wait()
@@ -153,29 +123,22 @@ class Master:
         self,
         function: Callable[Concatenate[Task, ...], T],
         *arguments: Any,
-        priority: int = 0,
         workers: Iterable[Member] | None = None,
         progress: Callable[[float], None] | None = None,
     ) -> asyncio.Future[T]:
-        """Run `function(task, *arguments)` on a worker, at least once. Higher priorities go first.
+        """Run `function(task, *arguments)` on a worker, at least once.
 
         If its worker is lost, the task goes to another, or waits for one. Given `workers`,
         it goes only to those, and raises `WorkerLostError` when none is left.
         """
-        number = next(self._numbers)
-        key = task_key(number)
-        held = self._client.submit(
-            run_task,
-            number,
-            pickle.dumps((function, arguments)),
-            key=key,
-            priority=priority,
-            workers=None if workers is None else [member.address for member in workers],
-        )
+        key = f"task-{next(self._numbers)}"
+        call = partial(run_task, key, pickle.dumps((function, arguments)))
+        addresses = None if workers is None else [member.address for member in workers]
+        forget = self.scheduler.start_task(key, call, addresses)
 
         def release(_: object) -> None:
             del self._submitted[key]
-            held.release()
+            forget()
 
         outcome: asyncio.Future[T] = asyncio.Future()
         outcome.add_done_callback(release)
@@ -184,7 +147,7 @@ class Master:
 
     def dismiss(self, member: Member) -> None:
         """Have one worker exit."""
-        self._members.send(member, "dismiss")
+        self.scheduler.tell(member.address, "dismiss")
 
     def dismiss_workers(self) -> None:
         """Have the workers exit when this master does, instead of waiting for the next."""
@@ -192,7 +155,7 @@ class Master:
 
     def describe(self) -> dict[str, Any]:
         """The keys threads, workers and shards of a status. Shards count from 1 there."""
-        members, states = self.members, self.scheduler.workers
+        members = self.members
         return {
             "threads": sum(member.threads for member in self.workers),
             "workers": [
@@ -202,7 +165,7 @@ class Master:
                     "threads": m.threads,
                     "state": "ready" if m.ready and m.loaded == m.assigned else "loading",
                     "shards": [shard + 1 for shard in sorted(m.assigned)],
-                    "tasks": len(states[m.address].processing) if m.address in states else 0,
+                    "tasks": self.scheduler.tasks_on(m.address) or 0,
                 }
                 for m in members
             ],
@@ -244,10 +207,9 @@ class Master:
         if (submitted := self._waiting(key)) and submitted.progress:
             submitted.progress(fraction)
 
-    def _task_stuck(self, key: str, state: str) -> None:
+    def _task_stuck(self, key: str, state: str, deaths: int) -> None:
         submitted = self._waiting(key)
         if submitted and (submitted.pinned or state != "no-worker"):
-            deaths = self.scheduler.tasks[key].suspicious
             message = {
                 "erred": f"{deaths} worker{'s' * (deaths != 1)} died while running it",
                 "no-worker": "its worker died" if deaths else "its worker left",
@@ -258,14 +220,3 @@ class Master:
     def _wrong_key(self, host: str) -> None:
         detail = f"its key is not {self.key_path}"
         self._members.on_event(WorkerEvent("refused", host, 0, "(unknown)", detail))
-
-
-class _Endings(SchedulerPlugin):
-    """Tells of each task that Dask counts as over, or has no worker for."""
-
-    def __init__(self, tell: Callable[[str, str], None]) -> None:
-        self._tell = tell
-
-    def transition(self, key: Any, start: str, finish: str, *_: Any, **__: Any) -> None:
-        if finish in ("erred", "no-worker", "memory"):
-            self._tell(key, finish)

@@ -12,8 +12,7 @@ from typing import Any
 
 from hmmhive import __version__
 from hmmhive.cluster.file_server import FileServer
-from hmmhive.cluster.lean_dask import Comm, Scheduler, SchedulerPlugin
-from hmmhive.cluster.nodes import BATCH_SECONDS, host_of
+from hmmhive.cluster.nodes import Comm, Handlers, QuietScheduler, host_of
 from hmmhive.cluster.placement import Holder, place
 from hmmhive.cluster.settings import WorkerEvent
 from hmmhive.cluster.task import Task
@@ -29,7 +28,6 @@ class Member(Holder):
     host: str
     threads: int
     slots: int
-    tags: dict[str, Any]
     joined: bool = False  # it has the whole databases and the files, and Dask knows it
     ready: bool = False  # it has loaded the first shards that it was given, too
     present: bool = True
@@ -40,10 +38,10 @@ class Member(Holder):
         return f"tls://{IPv4Address('127.1.0.0') + self.number % 2**23}:1"
 
 
-class Members(SchedulerPlugin):
+class Members:
     def __init__(
         self,
-        scheduler: Scheduler,
+        scheduler: QuietScheduler,
         server: FileServer,
         replicas: int,
         setup: Callable[[Task], Any] | None,
@@ -56,22 +54,15 @@ class Members(SchedulerPlugin):
         self._scheduler, self._server, self._replicas = scheduler, server, replicas
         self._setup, self._slots = setup, slots
         self._numbers = itertools.count(1)
-        scheduler.handlers.update(
-            {"hello": self._hello, "register-worker": self._register, "read": self._read}
-        )
-        scheduler.stream_handlers.update({"holding": self._holding, "leaving": self._leaving})
-        scheduler.add_plugin(self)
+        self.calls: Handlers = {"hello": self._hello, "read": self._read}
+        self.messages: Handlers = {"holding": self._holding, "leaving": self._leaving}
+        scheduler.on_lost, scheduler.is_briefed = self._lost, self._is_briefed
 
-    def send(self, member: Member, op: str, **values: Any) -> None:
-        if member.address in self._scheduler.stream_comms:
-            self._scheduler.worker_send(member.address, {"op": op, **values})
+    def _lost(self, address: str, silent: bool) -> None:
+        self._remove(address, "left", "it stopped answering" if silent else "")
 
-    def add_worker(self, scheduler: Scheduler, worker: str) -> None:
-        scheduler.stream_comms[worker].interval = BATCH_SECONDS
-
-    def remove_worker(self, scheduler: Scheduler, worker: str, **details: Any) -> None:
-        silent = "ttl" in details["stimulus_id"]
-        self._remove(worker, "left", "it stopped answering" if silent else "")
+    def _is_briefed(self, address: str, name: str) -> bool:
+        return address in self.by_address and self.by_address[address].name == name
 
     async def _hello(self, comm: Comm, version: str, name: str, **facts: Any) -> None:
         """Brief a worker. It stays on this line while it prepares, and says how that went."""
@@ -87,7 +78,6 @@ class Members(SchedulerPlugin):
             host=host,
             threads=facts["threads"],
             slots=self._slots(facts["threads"]),
-            tags=facts["tags"],
             capacity=facts["max_shards"] or self._replicas,
         )
         server = self._server
@@ -100,16 +90,8 @@ class Members(SchedulerPlugin):
         with suppress(OSError):
             await comm.write({"briefing": pickle.dumps(briefing)})
             failure = (await comm.read())["failure"]
-        if member.address not in self._scheduler.workers:
+        if self._scheduler.tasks_on(member.address) is None:
             self._remove(member.address, "refused" if failure else "left", failure)
-
-    async def _register(self, comm: Comm, **registration: Any) -> None:
-        """A worker that an earlier master briefed must start again."""
-        member = self.by_address.get(registration["address"])
-        if member is not None and member.name == registration["name"].rpartition("/")[0]:
-            await self._scheduler.add_worker(comm, **registration)
-        else:
-            await comm.write({"status": "error", "message": "not briefed", "time": 0})
 
     async def _read(self, checksum: str, offset: int, length: int) -> bytes | None:
         return await asyncio.to_thread(self._server.read, checksum, offset, length)
@@ -120,9 +102,8 @@ class Members(SchedulerPlugin):
             self._place()
 
     async def _leaving(self, worker: str, failure: str) -> None:
-        """Its tasks are not to blame."""
         self._remove(worker, "refused" if failure else "left", failure)
-        await self._scheduler.remove_worker(worker, stimulus_id="leaving", expected=True)
+        await self._scheduler.let_go(worker)
 
     def _remove(self, address: str, kind: Any, detail: str) -> None:
         if member := self.by_address.pop(address, None):
@@ -137,7 +118,7 @@ class Members(SchedulerPlugin):
         place(list(before), len(self._server.shards), self._replicas)
         for member, assigned in before.items():
             if member.assigned != assigned:
-                self.send(member, "hold", shards=sorted(member.assigned))
+                self._scheduler.tell(member.address, "hold", shards=sorted(member.assigned))
             if not member.ready and member.loaded == member.assigned:
                 member.ready = True
                 self._tell("ready", member)

@@ -1,39 +1,73 @@
 """Dask's scheduler and worker, cut down so that the scheduler's TLS port is the only one open.
 
-Everything that leans on Dask's internals is here; the tests cover the pinned version.
+No other module imports Dask or reads its state. The tests cover the pinned version.
 """
 
 import asyncio
+import logging
+import secrets
 import socket
 import ssl
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from hmmhive.cluster.errors import NoMasterError
 from hmmhive.cluster.keys import key_path, tls_context
-from hmmhive.cluster.lean_dask import (
-    CONNECT_SECONDS,
-    Comm,
-    Scheduler,
-    Security,
-    Server,
-    Status,
-    Worker,
-    WorkStealing,
-    connect,
-)
-from hmmhive.cluster.settings import format_address
+from hmmhive.cluster.settings import ClusterOptions, format_address
 from hmmhive.errors import HmmhiveError
 
 if TYPE_CHECKING:
     from hmmhive.cluster.task import Holdings
 
-BATCH_SECONDS = 0.001  # for which messages gather before they are sent; Dask's are 5 and 10 ms
+# Dask imports these if they are installed. We need neither, and they cost 11 MB a process.
+_hidden = [name for name in ("numpy", "jinja2") if name not in sys.modules]
+sys.modules.update(dict.fromkeys(_hidden))  # type: ignore[arg-type]
+try:
+    import dask.config
+    from distributed import Client, Scheduler, SchedulerPlugin, Security, Worker, get_worker, rpc
+    from distributed.comm.core import Comm as Comm
+    from distributed.comm.core import connect
+    from distributed.core import Server, Status
+    from distributed.stealing import WorkStealing
+finally:
+    for _name in _hidden:
+        del sys.modules[_name]
+
+CONNECT_SECONDS = 30
+_BATCH_SECONDS = 0.001  # for which messages gather before they are sent; Dask's are 5 and 10 ms
+_CLOSE_SECONDS = 5  # a frozen worker must not hold up the end
+
+Handlers = dict[str, Callable[..., Any]]
+
+dask.config.set(
+    {
+        "distributed.admin.large-graph-warning-threshold": "1TB",
+        "distributed.admin.low-level-log-length": 0,
+        "distributed.admin.system-monitor.interval": "10s",
+        "distributed.admin.system-monitor.log-length": 2,
+        "distributed.admin.system-monitor.gil.enabled": False,
+        "distributed.admin.tick.interval": "1s",
+        "distributed.admin.tick.cycle": "10s",
+        "distributed.comm.compression": False,
+        "distributed.comm.timeouts.connect": f"{CONNECT_SECONDS}s",
+        "distributed.diagnostics.computations.max-history": 1,
+        "distributed.diagnostics.nvml": False,
+        "distributed.scheduler.http.routes": [],
+        "distributed.scheduler.idle-timeout": None,
+        "distributed.scheduler.no-workers-timeout": None,
+        "distributed.worker.http.routes": [],
+        "distributed.worker.profile.enabled": False,
+    }
+)
+if not dask.config.get("logging", None):  # we report what matters, in the user's terms
+    for _name in ("distributed", "distributed.client", "tornado", "tornado.application"):
+        logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
 
 
 class KeySecurity(Security):
@@ -54,19 +88,74 @@ class KeySecurity(Security):
 
 
 class QuietScheduler(Scheduler):
-    """`on_wrong_key` is told the host of a peer that has another key."""
+    """Its owner sets these four, and then calls `open`."""
 
-    def __init__(self, on_wrong_key: Callable[[str], None], **options: Any) -> None:
-        self._on_wrong_key = on_wrong_key
+    on_wrong_key: Callable[[str], None]  # the peer's host
+    on_stuck: Callable[[str, str, int], None]  # a task's key, its state, the deaths under it
+    on_lost: Callable[[str, bool], None]  # a worker's address, and whether it fell silent
+    is_briefed: Callable[[str, str], bool]  # a worker's address and name
+
+    def __init__(self, options: ClusterOptions, key: Path, allowed_deaths: int) -> None:
         with tempfile.TemporaryDirectory() as folder:
             super().__init__(
                 protocol="tls",
+                host=f"tls://{format_address(options.bind, options.port)}",
+                port=options.port,
+                security=KeySecurity(key),
+                worker_ttl=options.worker_timeout,
+                allowed_failures=allowed_deaths,
                 dashboard=False,
                 extensions={"stealing": WorkStealing},
+                plugins=[_Watcher(self)],
                 local_directory=folder,
-                **options,
             )
             _give_up_scratch_folder(self)
+
+    async def open(self, calls: Handlers, messages: Handlers) -> tuple[str, int]:
+        """Returns where this machine reaches it. Calls are answered; workers' messages are not."""
+        self.handlers.update({**calls, "register-worker": self._register})
+        self.stream_handlers.update(messages)
+        try:
+            await self
+        except RuntimeError as error:
+            raise error.__cause__ or error from None
+        host, port = self._bound
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        address = f"tls://{format_address(host, port)}"
+        self._own_client = await Client(
+            address, security=self.security, asynchronous=True, set_as_default=False
+        )
+        self._own_client.scheduler_comm.interval = _BATCH_SECONDS
+        return host, port
+
+    async def shut(self) -> None:
+        for closing in (self._own_client.close, self.close):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(closing(), _CLOSE_SECONDS)
+        self.stop()
+
+    def start_task(self, key: str, call: Any, workers: list[str] | None) -> Any:
+        """Have one of these workers, or any, run `call(itself)`. Returns what drops the task."""
+        return self._own_client.submit(_run, call, key=key, workers=workers).release
+
+    def tell(self, address: str, op: str, **values: Any) -> None:
+        if address in self.stream_comms:
+            self.worker_send(address, {"op": op, **values})
+
+    def tasks_on(self, address: str) -> int | None:
+        """None if no such worker has registered."""
+        return len(self.workers[address].processing) if address in self.workers else None
+
+    async def let_go(self, address: str) -> None:
+        """Without counting a death against its tasks."""
+        await self.remove_worker(address, stimulus_id="leaving", expected=True)
+
+    async def _register(self, comm: Comm, **worker: Any) -> None:
+        """A worker that an earlier master briefed must start again."""
+        if self.is_briefed(worker["address"], worker["name"].rpartition("/")[0]):
+            await self.add_worker(comm, **worker)
+        else:
+            await comm.write({"status": "error", "message": "not briefed", "time": 0})
 
     def start_http_server(self, *_: Any, **__: Any) -> None:
         """It would serve the logs to anyone."""
@@ -79,7 +168,7 @@ class QuietScheduler(Scheduler):
         await super().listen(*arguments, **options)
         listener: Any = self.listeners[-1]
         listener._prepare_stream = self._shake_hands
-        self.bound: tuple[str, int] = listener.get_host_port()
+        self._bound: tuple[str, int] = listener.get_host_port()
 
     async def _shake_hands(self, stream: Any, address: str) -> Any:
         try:
@@ -88,9 +177,24 @@ class QuietScheduler(Scheduler):
             stream.close()
             reason = getattr(getattr(error, "real_error", None) or error, "reason", None) or ""
             if "UNKNOWN_CA" in reason or "CERTIFICATE" in reason:
-                self._on_wrong_key(host_of(address))
+                self.on_wrong_key(host_of(address))
             return None
         return stream
+
+
+class _Watcher(SchedulerPlugin):
+    def __init__(self, scheduler: QuietScheduler) -> None:
+        self._scheduler = scheduler
+
+    def transition(self, key: Any, start: str, finish: str, *_: Any, **__: Any) -> None:
+        if finish in ("erred", "no-worker", "memory"):
+            self._scheduler.on_stuck(key, finish, self._scheduler.tasks[key].suspicious)
+
+    def add_worker(self, scheduler: Scheduler, worker: str) -> None:
+        scheduler.stream_comms[worker].interval = _BATCH_SECONDS
+
+    def remove_worker(self, scheduler: Scheduler, worker: str, **details: Any) -> None:
+        self._scheduler.on_lost(worker, "ttl" in details["stimulus_id"])
 
 
 class DiallingWorker(Worker):
@@ -98,10 +202,16 @@ class DiallingWorker(Worker):
 
     holdings: "Holdings"
 
-    def __init__(self, master: str, address: str, **options: Any) -> None:
+    def __init__(
+        self, master: str, address: str, name: str, security: KeySecurity, slots: int
+    ) -> None:
         with tempfile.TemporaryDirectory() as folder:
             super().__init__(
-                master,
+                f"tls://{master}",
+                name=f"{name}/{secrets.token_hex(8)}",
+                security=security,
+                nthreads=slots,
+                executor=ThreadPoolExecutor(slots, "hmmhive-task"),
                 protocol="none",
                 host="127.0.0.1",
                 contact_address=address,
@@ -109,9 +219,26 @@ class DiallingWorker(Worker):
                 death_timeout=CONNECT_SECONDS,
                 extensions={},
                 local_directory=folder,
-                **options,
             )
             _give_up_scratch_folder(self)
+
+    async def join(self, holdings: "Holdings", **messages: Any) -> Awaitable[None]:
+        """Returns a wait for the loss of the master."""
+        self.holdings = holdings
+        self.stream_handlers.update(messages)
+        try:
+            await self
+        except RuntimeError as error:
+            raise NoMasterError("the master went while this worker was joining") from error
+        return self.finished()
+
+    def tell(self, op: str, **values: Any) -> None:
+        """Send the master a message, from any thread."""
+        self.loop.add_callback(self.batched_send, {"op": op, **values})
+
+    async def leave(self, failure: str) -> None:
+        self.batched_send({"op": "leaving", "failure": failure})
+        await self.close()
 
     def start_http_server(self, *_: Any, **__: Any) -> None:
         """It has none."""
@@ -135,6 +262,15 @@ class DiallingWorker(Worker):
         """Whether a running task is no longer wanted. Any thread may ask."""
         task = self.state.tasks.get(key)
         return self.status != Status.running or task is None or task.state == "cancelled"
+
+
+def _run(call: Callable[[Any], None]) -> None:
+    call(get_worker())
+
+
+def caller(master: str, security: KeySecurity) -> Any:
+    """Each of the master's calls is a coroutine method of it. End with `close_rpc`."""
+    return rpc(f"tls://{master}", connection_args=security.get_connection_args("worker"))
 
 
 @asynccontextmanager

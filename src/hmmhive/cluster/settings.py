@@ -1,9 +1,9 @@
 """How a master and a worker are set up, and what a master tells its owner."""
 
 import sys
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path
@@ -48,7 +48,6 @@ class WorkerOptions:
     patience: float | None = None  # seconds without a master before giving up; None never does
     once: bool = False  # end when the master does, instead of waiting for the next
     quiet: bool = False
-    tags: dict[str, Any] = field(default_factory=dict)  # plain values for the master; no flag
 
     @property
     def address(self) -> str:
@@ -56,7 +55,7 @@ class WorkerOptions:
 
     def command(self) -> list[str]:
         words = [sys.executable, "-m", "hmmhive", "worker", self.address]
-        for option in fields(self)[2:-1]:
+        for option in fields(self)[2:]:
             flag, value = "--" + option.name.replace("_", "-"), getattr(self, option.name)
             if value is not option.default:
                 words += [flag] if value is True else [flag, str(value)]

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,8 +23,6 @@ class Holdings:
 
     threads: int
     max_memory: int
-    cache: Path
-    tags: Mapping[str, Any]
     call: Callable[..., Any]
     is_stale: Callable[[], bool]  # whether a file was overwritten under it
     databases: dict[str, Database] = field(default_factory=dict)  # by checksum
@@ -55,9 +53,6 @@ class Task:
         is_cancelled: Callable[[], bool] = lambda: False,
         progress: Callable[[float], None] = lambda _: None,
     ) -> None:
-        self.threads = holdings.threads
-        self.cache = holdings.cache
-        self.tags = holdings.tags  # from the worker's options
         self.state = holdings.state  # what the master's `setup` returned on this worker
         self.call = holdings.call  # (op, **plain values): one of the scheduler's handlers
         self.progress = progress  # tells the master a fraction

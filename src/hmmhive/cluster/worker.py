@@ -4,13 +4,11 @@ import asyncio
 import math
 import os
 import pickle
-import secrets
 import socket
 import sys
 import time
 import traceback
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -22,8 +20,7 @@ from hmmhive.cluster.errors import NoMasterError
 from hmmhive.cluster.file_client import FileClient
 from hmmhive.cluster.file_server import FileOffer, ShardOffer
 from hmmhive.cluster.keys import exposure, key_path
-from hmmhive.cluster.lean_dask import CONNECT_SECONDS, Comm, get_worker, rpc
-from hmmhive.cluster.nodes import DiallingWorker, KeySecurity, dial
+from hmmhive.cluster.nodes import CONNECT_SECONDS, Comm, DiallingWorker, KeySecurity, caller, dial
 from hmmhive.cluster.settings import WorkerOptions, default_cache
 from hmmhive.cluster.task import Holdings, Task
 from hmmhive.engine import machine
@@ -86,13 +83,10 @@ class _Stay:
         self._options, self._say, self._on_ready = options, say, on_ready
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._loop = asyncio.get_running_loop()
-        cache = options.cache or default_cache()
-        self._files = FileClient(cache, self._read, say)
+        self._files = FileClient(options.cache or default_cache(), self._read, say)
         self._holdings = Holdings(
             machine.thread_count(options.cpu),
             machine.matrix_memory(options.max_memory),
-            cache,
-            options.tags,
             self._call,
             self._is_stale,
         )
@@ -102,8 +96,7 @@ class _Stay:
 
     async def run(self, key: Path) -> None:
         options, security = self._options, _read_key(key)
-        master = f"tls://{options.address}"
-        self._rpc = rpc(master, connection_args=security.get_connection_args("worker"))
+        self._rpc = caller(options.address, security)
         try:
             async with dial(options.host, options.port, key, security) as comm:
                 briefing = await self._greet(comm)
@@ -115,8 +108,15 @@ class _Stay:
                     with suppress(OSError):
                         await comm.write({"failure": str(error)})
                     raise
-                node = await self._join(master, briefing, security)
-            await self._serve(node, briefing)
+                self._node = DiallingWorker(
+                    options.address, briefing.address, self._name, security, briefing.slots
+                )
+                lost = await self._node.join(
+                    self._holdings,
+                    hold=lambda shards: self._orders.put_nowait(shards),
+                    dismiss=self._dismiss,
+                )
+            await self._serve(lost, briefing)
         finally:
             self._ended = True
             self._holdings.close()
@@ -128,7 +128,6 @@ class _Stay:
             "name": self._name,
             "threads": self._holdings.threads,
             "max_shards": self._options.max_shards,
-            "tags": dict(self._options.tags),
         }
         async with asyncio.timeout(CONNECT_SECONDS):
             await comm.write({"op": "hello", "reply": False, **hello})
@@ -146,28 +145,8 @@ class _Stay:
         if briefing.setup is not None:
             holdings.state = briefing.setup(Task(holdings, lambda: self._ended))
 
-    async def _join(self, master: str, briefing: Briefing, security: KeySecurity) -> DiallingWorker:
-        node = DiallingWorker(
-            master,
-            briefing.address,
-            name=f"{self._name}/{secrets.token_hex(8)}",
-            security=security,
-            nthreads=briefing.slots,
-            executor=ThreadPoolExecutor(briefing.slots, "hmmhive-task"),
-        )
-        node.holdings = self._holdings
-        node.stream_handlers.update(
-            hold=lambda shards: self._orders.put_nowait(shards), dismiss=self._dismiss
-        )
-        try:
-            await node
-        except RuntimeError as error:
-            raise NoMasterError("the master went while this worker was joining") from error
-        return node
-
-    async def _serve(self, node: DiallingWorker, briefing: Briefing) -> None:
-        self._node = node
-        waits = [asyncio.create_task(wait) for wait in (node.finished(), self._hold(briefing))]
+    async def _serve(self, lost: Awaitable[None], briefing: Briefing) -> None:
+        waits = [asyncio.ensure_future(wait) for wait in (lost, self._hold(briefing))]
         failure = ""
         try:
             for done in (await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED))[0]:
@@ -178,15 +157,14 @@ class _Stay:
         finally:
             for wait in waits:
                 wait.cancel()
-            node.batched_send({"op": "leaving", "failure": failure})
-            await node.close()
+            await self._node.leave(failure)
 
     async def _hold(self, briefing: Briefing) -> None:
         """Keep the shards that the master last named, and tell it which are loaded."""
         held, ready = self._holdings.shards, False
         wanted: list[int] = []
         while True:
-            self._node.batched_send({"op": "holding", "shards": list(held)})
+            self._node.tell("holding", shards=list(held))
             settled = held.keys() == set(wanted)
             if settled and (wanted or not briefing.shards):
                 self._announce(wanted, len(briefing.shards))
@@ -255,18 +233,9 @@ def _read_key(key: Path) -> KeySecurity:
         raise
 
 
-def task_key(number: int) -> str:
-    return f"task-{number}"
-
-
-def run_task(number: int, call: bytes) -> None:
+def run_task(key: str, call: bytes, node: DiallingWorker) -> None:
     """What Dask runs. The outcome goes to the master before Dask hears that it is over."""
-    node, key = get_worker(), task_key(number)
-    assert isinstance(node, DiallingWorker)
-
-    def send(op: str, **values: Any) -> None:
-        node.loop.add_callback(node.batched_send, {"op": op, "key": key, **values})
-
+    send = partial(node.tell, key=key)
     is_cancelled = partial(node.has_dropped, key)
     task = Task(node.holdings, is_cancelled, lambda done: send("progress", fraction=done))
     if node.holdings.is_stale():
@@ -278,7 +247,7 @@ def run_task(number: int, call: bytes) -> None:
             raise HmmhiveError("the result is over 2 GB. Use stricter thresholds.")
     except Exception as error:
         if not isinstance(error, HmmhiveError):
-            error.add_note(f"On worker {node.name}:\n{traceback.format_exc()}")
+            error.add_note(f"On worker {socket.gethostname()}:\n{traceback.format_exc()}")
         failed, value = True, _pickled(error)
     if not is_cancelled() and not node.holdings.is_stale():
         send("outcome", failed=failed, value=value)

@@ -8,7 +8,8 @@ from functools import partial
 from typing import Any, Self
 
 from hmmhive.cluster.errors import WorkerLostError
-from hmmhive.cluster.master import Master, Member
+from hmmhive.cluster.master import Master
+from hmmhive.cluster.members import Member
 from hmmhive.cluster.settings import ClusterOptions, WorkerEvent
 from hmmhive.database import Database, ProfileDatabase, SequenceDatabase
 from hmmhive.engine.compare import calibrated

@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import BinaryIO
 
-from hmmhive.cluster.supervisor import die_with_parent
 from hmmhive.errors import HmmhiveError, QueryError
 from hmmhive.formats.labels import as_text
+from hmmhive.processes import die_with_parent
 
 ECHO_VARIABLE = "HMMHIVE_ECHO_BLAST"  # set by zounds-worker --debug
 
