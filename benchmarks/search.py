@@ -41,9 +41,9 @@ from common import (
 import hmmhive
 from hmmhive.engine import machine
 from hmmhive.engine.compare import Engine
+from hmmhive.engine.passes import passes
 from hmmhive.engine.queries import as_queries
 from hmmhive.engine.request import Request
-from hmmhive.engine.search import batches
 from hmmhive.native import core
 from hmmhive.notices import Notices
 from support.compare import as_arguments, assert_same_files, output_files, table_rows
@@ -140,7 +140,7 @@ class Bench:
         database = hmmhive.open_database(self.built(plain)[0])
         seconds: Counter[str] = Counter()
         with Engine(1) as engine:
-            for batch in batches(as_queries(queries, Notices()), database):
+            for batch in passes(as_queries(queries, Notices()), database):
                 comparison = engine.start(batch, database, Request())
                 comparison.wait()
                 seconds.update(comparison.stage_seconds())

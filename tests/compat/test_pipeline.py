@@ -12,6 +12,7 @@ from pathlib import Path
 
 from anarci.germlines import all_germlines
 
+from support.dropin import assert_same_outputs, run_in, run_theirs
 from support.programs import REFERENCE, hmmhive, run
 from support.samples import uniprot, write_fasta
 
@@ -31,6 +32,19 @@ def test_linked_commands_give_their_help_without_python(tmp_path):
     broken = {"PYTHONHOME": str(tmp_path / "absent")}
     for program in ("hmmsearch", "phmmer", "hmmscan", "jackhmmer"):
         assert run([tmp_path / program, "-h"], env=broken).stdout == hmmhive(program, "-h").stdout
+
+
+def test_a_folder_linked_by_an_earlier_release_works(tmp_path, small):
+    folder = shutil.copytree(Path(__file__).parent / "linked-1" / "bin", tmp_path / "bin")
+    env = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for program, files in small.items():
+        words = ["--cpu", 0, "--tblout", "tbl", *files]
+        ours = run_in(tmp_path / program / "ours", [folder / program, *words], env=env)
+        assert_same_outputs(ours, run_theirs(tmp_path / program, program, *words))
+    for command in folder.iterdir():
+        done = run([command, "-h"], env=env, status=None)
+        assert "usage" in (done.stdout + done.stderr).lower(), command.name
+    hmmhive("link", folder)  # it knows them for its own, so it needs no --force
 
 
 def test_anarci(tmp_path):

@@ -31,7 +31,9 @@ from hmmhive.engine.search import stream
 from hmmhive.formats.profiles import to_binary
 from hmmhive.native import core
 from hmmhive.notices import Notices
-from hmmhive.output import hmmer, tables
+from hmmhive.output import hmmer
+from hmmhive.output.invocation import Invocation
+from hmmhive.output.writers import make_writer
 
 SAMPLES = Path(__file__).resolve().parents[1] / "database" / "samples"
 # A short calibration, so that a case takes milliseconds.
@@ -130,7 +132,7 @@ def search_and_write(queries, targets):
     for result in stream(engine(), queries, targets, REQUEST):
         write_natively(result)
         for format in ("tsv", "jsonl", "gff3"):
-            tables.make_writer(format, io.BytesIO()).write(result)
+            make_writer(format, io.BytesIO(), Invocation("phmmer", "-", "-")).write(result)
 
 
 def search_in(path):

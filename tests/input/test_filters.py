@@ -15,6 +15,8 @@ import hmmhive as api
 from hmmhive.engine.refine import Refinement, Span, refine, without_overlaps
 from hmmhive.output import parquet as parquet_output
 from hmmhive.output import tables
+from hmmhive.output.invocation import Invocation
+from hmmhive.output.writers import make_writer
 from support.compare import run_hmmer, run_search, table_rows
 from support.inputs import tsv_rows
 from support.programs import hmmhive
@@ -186,7 +188,7 @@ def test_bad_filters_are_refused(given, message):
 
 def output(results, format):
     file = io.BytesIO()
-    writer = tables.make_writer(format, file)
+    writer = make_writer(format, file, Invocation("hmmsearch", "queries", "targets"))
     for result in results:
         writer.write(result)
     writer.finish()
@@ -210,7 +212,7 @@ def test_parquet_and_tsv_hold_the_same_rows(case, monkeypatch):
     assert file.num_row_groups > 1
     rows, texts = file.read().to_pylist(), tsv_rows(output(case.results, "tsv").decode())
     shown = [
-        {name: "" if value is None else tables.COLUMNS[name](value) for name, value in row.items()}
+        {name: "" if v is None else tables.COLUMNS[name][1](v) for name, v in row.items()}
         for row in rows
     ]
     assert shown == texts
@@ -241,3 +243,16 @@ def test_gff3_puts_each_domain_on_its_protein(case):
         )
     assert found == [(row.protein, row.other, row.span) for row in case.rows]
     assert len(ids) == len(found)
+
+
+def test_iterate_filters_the_last_round_and_takes_formats(tmp_path):
+    query = write_fasta(tmp_path / "q.txt", read_fasta(EXAMPLES / "queries.fa")[:1])
+    sides = (query, EXAMPLES / "proteins.fa", 2)
+    plain = list(api.iterate(*sides))
+    thinned = list(api.iterate(*sides, max_hits=3, query_format="fasta", database_format="fasta"))
+    names = [[hit.name for hit in found.result] for found in plain]
+    assert [[hit.name for hit in found.result] for found in thinned] == [names[0], names[1][:3]]
+    assert [found.result.capped for found in thinned] == [False, True]
+    assert thinned[-1].alignment().names == plain[-1].alignment().names
+    with pytest.raises(api.InputError):
+        list(api.iterate(*sides, query_format="stockholm"))

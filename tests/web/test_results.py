@@ -160,6 +160,8 @@ def test_a_script_written_for_ebi(server, web_files):
     same = sum(a.upper() == b for a, b in zip(shown["model"], shown["aseq"], strict=True))
     assert shown["sqname"] == names(hits)[3]
     assert shown["identity"] == [same / (shown["hmmto"] - shown["hmmfrom"] + 1), same]
+    in_files = json.loads(server.download(job, "jsonl"))["hits"][3]["domains"][0]["identity"]
+    assert shown["column_identity"] == in_files == same / shown["n"]
     assert server.http.get(f"/search/{job}/query").text == residues
     assert job in [each["id"] for each in server.get("/search")]
     assert server.http.post(f"/download/{job}/fullfasta").status_code == 204

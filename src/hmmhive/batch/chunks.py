@@ -7,8 +7,8 @@ less in a crash and let workers finish together, so chunks shrink towards the en
 from dataclasses import dataclass
 
 from hmmhive.batch.spec import FAKE, BatchSpec, Origin
+from hmmhive.engine import passes
 
-_CELLS = 5e11  # query letters times database letters: some seconds of one core
 # Query letters that BLAST itself joins for one pass over the database.
 _BLAST_PASS = {"blastp": 10_000, "blastx": 10_000, "tblastn": 20_000, "blastn": 100_000}
 
@@ -28,12 +28,10 @@ class ChunkLimits:
         if spec.program in _BLAST_PASS:
             one_pass = _BLAST_PASS[spec.program]
             queries, fewest, usual, most = 1000, one_pass // 4, one_pass, 4 * one_pass
-        elif spec.program == "hmmscan":
-            queries, fewest, usual, most = 5000, 25_000, 50_000, 1_000_000
         else:
-            queries, fewest, usual, most = 200, 1000, 2000, 20_000
-        affordable = _CELLS / max(1, origin["database"]["letters"])
-        return cls(queries, fewest, min(max(affordable, usual), most))
+            queries, usual, most = passes.SCAN if spec.program == "hmmscan" else passes.SEARCH
+            fewest = usual // 2
+        return cls(queries, fewest, passes.pass_letters(origin["database"]["letters"], usual, most))
 
     def letters(self, letters_left: int, takers: int) -> float:
         """A lone taker has nobody to finish together with, so its chunks stay large."""

@@ -5,7 +5,7 @@ import dataclasses
 import json
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, BinaryIO
 
 from hmmhive.batch.blast import output as blast
@@ -20,20 +20,18 @@ from hmmhive.batch.values import RECORD
 from hmmhive.engine.refine import Refinement, refine
 from hmmhive.engine.results import Result
 from hmmhive.errors import OptionError, StoreError
-from hmmhive.output import Writer, gff3, hmmer, tables
+from hmmhive.output import gff3, tables
+from hmmhive.output.writers import HMMER_FORMATS, make_writer, row_writer
 
 _ANY_VALUE = ("tsv", "jsonl", "parquet")
 _FORMATS_OF = {
-    "HMMER's results": (*_ANY_VALUE, "gff3", "hmmer", *hmmer.TABLES),
+    "HMMER's results": (*_ANY_VALUE, "gff3", *HMMER_FORMATS),
     "BLAST's results": (*_ANY_VALUE, "gff3", "blast6"),
     "values other than records": _ANY_VALUE,
 }
 _HMMER, _BLAST, _VALUES = _FORMATS_OF
 
-Columns = Mapping[str, tuple[type, Callable[[Any], str]]]
-
-_HMMER_COLUMNS = {name: (tables.COLUMN_TYPES[name], show) for name, show in tables.COLUMNS.items()}
-_VALUE_COLUMNS: Columns = {"query": (str, tables.text_cell), "value": (str, tables.text_cell)}
+_VALUE_COLUMNS = dict.fromkeys(("query", "value"), (str, tables.text_cell))
 _HIT_NAMES = ("subject_name", "subject_length", "total_score", "total_expect", "matches")
 _MATCH_NAMES = (
     "expect", "score", "frame1", "frame2", "query_start", "query_end", "query_sequence",
@@ -80,7 +78,7 @@ class Export:
             self._write_values(file)
 
     def _write_hmmer(self, file: BinaryIO, command_line: str) -> None:
-        positions: deque[int] = deque()
+        positions: deque[int] = deque(maxlen=None if self._format in ("tsv", "parquet") else 0)
 
         def stored() -> Iterator[Result]:
             for position, _, record in self._results._entries():
@@ -93,20 +91,10 @@ class Export:
             results = refine(results, earlier)
         results = map(self._counted, refine(results, self._refinement))
         format, how = self._format or "hmmer", invocation(self._spec, "-", command_line)
-        if format in ("tsv", "parquet"):
-            rows = (row for r in results for row in tables.rows(r, positions.popleft()))
-            return _write_rows(file, format, _HMMER_COLUMNS, rows)
-        writer: Writer
-        if format == "hmmer":
-            writer = hmmer.ReportWriter(file, how)
-        elif format in hmmer.TABLES:
-            writer = hmmer.TableWriter(file, format, how)
-        else:
-            writer = tables.make_writer(format, file)
+        writer = make_writer(format, file, how, positions=iter(positions.popleft, None))
         for result in results:
-            positions.popleft()
             writer.write(result)
-        if self.counts.done == self.counts.queries:  # "[ok]" tells pipelines that it is whole
+        if self.counts.done == self.counts.queries or format not in HMMER_FORMATS:
             writer.finish()
 
     def _write_blast(self, file: BinaryIO) -> None:
@@ -149,19 +137,11 @@ class Export:
 
 
 def _write_rows(
-    file: BinaryIO, format: str, columns: Columns, rows: Iterable[Mapping[str, Any]]
+    file: BinaryIO, format: str, columns: tables.Columns, rows: Iterable[Mapping[str, Any]]
 ) -> None:
-    if format == "parquet":
-        from hmmhive.output.parquet import RowWriter
-
-        writer = RowWriter(file, {name: kind for name, (kind, _) in columns.items()})
-        writer.write_rows(rows)
-        writer.finish()
-        return
-    file.write(_line("\t".join(columns)))
-    for row in rows:
-        cells = ((row.get(name), show) for name, (_, show) in columns.items())
-        file.write(_line("\t".join("" if value is None else show(value) for value, show in cells)))
+    writer = row_writer(format, file, columns)
+    writer.write_rows(rows)
+    writer.finish()
 
 
 def _json(value: object) -> str:

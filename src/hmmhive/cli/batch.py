@@ -21,25 +21,16 @@ from hmmhive.batch.spec import BLAST_PROGRAMS, FAKE, HMMER_PROGRAMS, BatchSpec, 
 from hmmhive.batch.store import Store
 from hmmhive.batch.worker import Backend, open_backend_if_here
 from hmmhive.cli import batch_console, common
-from hmmhive.cli.refine_options import format_options, refine_options, take_refinement
+from hmmhive.cli.refine_options import format_options, refine_options
 from hmmhive.cli.worker_plan import take_worker_plan, worker_plan_options
 from hmmhive.engine.options import OPTIONS
 from hmmhive.engine.refine import Refinement
 from hmmhive.errors import HmmhiveError, StoreError
 from hmmhive.formats.source import Source, open_source
 from hmmhive.notices import Notices
+from hmmhive.output.writers import FORMATS, HMMER_FORMATS
 
-_FORMATS = (
-    "tsv",
-    "jsonl",
-    "parquet",
-    "gff3",
-    "hmmer",
-    "tblout",
-    "domtblout",
-    "pfamtblout",
-    "blast6",
-)
+_FORMATS = (*(name for name in FORMATS if name != "table"), *HMMER_FORMATS, "blast6")
 _FORMAT_OF_SUFFIX = {
     **{f".{name}": name for name in _FORMATS},
     **{".gff": "gff3", ".tbl": "tblout", ".domtbl": "domtblout", ".m8": "blast6"},
@@ -245,7 +236,7 @@ def export(store: str, output: str, format: str | None, trust: bool, **given: An
         raise click.UsageError("Parquet is binary. Give -o FILE.")
     with Store(store) as opened:
         common.refuse_overwriting({"-o": output}, [store, _spec_of(opened).database or "-"])
-        exporting = Export(opened, format, take_refinement(given), trust)
+        exporting = Export(opened, format, Refinement.take(given), trust)
         with common.open_output(output) as file:
             exporting.write(file, shlex.join(["hmmhive", *sys.argv[1:]]))
     if exporting.capped:
@@ -256,7 +247,7 @@ def export(store: str, output: str, format: str | None, trust: bool, **given: An
 def _take_spec(program: str | None, database: str | None, given: dict[str, Any]) -> BatchSpec:
     """Its program is empty if the files are to decide it."""
     typed = [option.flag for name, option in OPTIONS.items() if given[name] not in (None, False)]
-    search_options, refinement = common.take_search_options(given), take_refinement(given)
+    search_options, refinement = common.take_search_options(given), Refinement.take(given)
     raw = given["filter_input"] == "raw"
     check_name(given["filter"])
     if database is None and program != FAKE:

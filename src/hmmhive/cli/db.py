@@ -8,7 +8,7 @@ import click
 
 from hmmhive.cli import common
 from hmmhive.cli.refine_options import FORMAT_CHOICE
-from hmmhive.database import Database, SequenceDatabase, build_database
+from hmmhive.database import Database, SequenceDatabase, access, build_database
 from hmmhive.database.build import is_built, open_built
 from hmmhive.database.cache import Cache
 from hmmhive.database.export import export_blocks, export_hmmpgmd
@@ -74,17 +74,7 @@ def info(database: str) -> None:
     Examples:
       hmmhive db info sprot.hive
     """
-    opened = open_built(database, verify=False)
-    container = opened._container
-    facts: dict[str, object] = {"kind": container.manifest["kind"], "entries": len(opened)}
-    if isinstance(opened, SequenceDatabase):
-        facts["residues"] = opened.residues
-        facts["distinct sequences"] = len(opened._whole.starts) - 1
-        facts["member sizes"] = " ".join(map(str, opened.member_sizes))
-    else:
-        facts["nodes"] = opened.nodes
-    facts |= {"bytes": container.size, "format": container.version, "checksum": opened.checksum}
-    for name, value in facts.items():
+    for name, value in access.facts(open_built(database, verify=False)).items():
         click.echo(f"{name + ':':<20}{value}")
 
 

@@ -9,25 +9,25 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, BinaryIO, Protocol
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 from pyhmmer import easel
 
+from hmmhive.api import Searcher, open_searcher
 from hmmhive.cli import common
 from hmmhive.cli.main import EXIT_FAILED
 from hmmhive.cli.query_file import Queries
-from hmmhive.database import Database, ProfileDatabase
+from hmmhive.database import Database
 from hmmhive.engine import machine
-from hmmhive.engine.compare import Engine
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
-from hmmhive.engine.search import Progress, stream
 from hmmhive.formats.profiles import AMINO
 from hmmhive.output import Writer, hmmer
 from hmmhive.output.invocation import Invocation
+from hmmhive.output.writers import make_writer
 
 if TYPE_CHECKING:
     from hmmhive.output.rounds import RoundWriter
@@ -36,49 +36,11 @@ FILE_FLAGS = ("-o", "-A", *(f"--{table}" for table in hmmer.TABLES))
 CHECKPOINT_FLAGS = ("--chkhmm", "--chkali")
 
 
-class Searcher(Protocol):
-    """A database with the means to search it, here or on a server."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def holds_profiles(self) -> bool: ...
-
-    def check(self, queries: Sequence[Query], request: Request) -> None: ...
-
-    def stream(
-        self, queries: Iterable[Query], request: Request, progress: Progress
-    ) -> Iterator[Result]: ...
-
-
-@dataclass(frozen=True)
-class LocalSearcher:
-    engine: Engine
-    database: Database
-
-    @property
-    def name(self) -> str:
-        return self.database.name
-
-    @property
-    def holds_profiles(self) -> bool:
-        return isinstance(self.database, ProfileDatabase)
-
-    def check(self, queries: Sequence[Query], request: Request) -> None:
-        request.check(queries, self.database)
-
-    def stream(
-        self, queries: Iterable[Query], request: Request, progress: Progress
-    ) -> Iterator[Result]:
-        return stream(self.engine, queries, self.database, request, progress)
-
-
 @dataclass(frozen=True)
 class SearchRun:
     """What to make of the queries.
 
-    outputs: a path for each flag, or for a format of `output.tables`; `-` is standard output.
+    outputs: a path for each flag, or for a format of `output.writers`; `-` is standard output.
     rounds: above 0 for an iterative search, with `building` as keywords of PyHMMER's Builder.
     refine: passes each query's final result on, filtered.
     """
@@ -106,8 +68,8 @@ class Driver(ExitStack):
         self._failed = False
         self.callback(self._bar.hide)
 
-    def searcher_for(self, database: Database) -> LocalSearcher:
-        return LocalSearcher(self.enter_context(Engine(self.threads, self._max_memory)), database)
+    def searcher_for(self, located: Database | str) -> Searcher:
+        return self.enter_context(open_searcher(located, self.threads, self._max_memory))
 
     def run(self, search_run: SearchRun, queries: Queries, searcher: Searcher) -> int:
         """Search, write every output, and return the exit status."""
@@ -170,8 +132,7 @@ class Driver(ExitStack):
         request: Request,
     ) -> Iterator[Result]:
         """Give each round to `writers`, and yield each query's last result."""
-        from hmmhive.engine.iteration import run_rounds
-        from hmmhive.output.rounds import final_result
+        from hmmhive.engine.iteration import final_result, run_rounds
 
         done = 0
 
@@ -229,15 +190,10 @@ def refuse_overwriting(files: Mapping[str, str], inputs: Iterable[str | None]) -
 
 
 def _writer(kind: str, file: BinaryIO, search_run: SearchRun) -> Writer:
-    if kind == "-o":
-        return hmmer.ReportWriter(file, search_run.invocation)
     if kind == "-A":
         return hmmer.AlignmentWriter(file, search_run.invocation, search_run.alphabet)
-    if kind in FILE_FLAGS:
-        return hmmer.TableWriter(file, kind.lstrip("-"), search_run.invocation)
-    from hmmhive.output import tables
-
-    return tables.make_writer(kind, file, shutil.get_terminal_size().columns)
+    format = "hmmer" if kind == "-o" else kind.lstrip("-")
+    return make_writer(format, file, search_run.invocation, shutil.get_terminal_size().columns)
 
 
 def _is_discarded(path: str) -> bool:

@@ -1,18 +1,16 @@
 """Options for reading input and for thinning results, shared by `search` and batches."""
 
-from typing import Any
-
 import click
 
 from hmmhive.cli.common import Command
-from hmmhive.engine.refine import REFINE_OPTIONS, Refinement
+from hmmhive.engine.refine import REFINE_OPTIONS
 from hmmhive.formats.source import FORMATS
 
 FORMAT_CHOICE = click.Choice(FORMATS, case_sensitive=False)
 
 
 def refine_options(command: Command) -> Command:
-    """Add every filter of `Refinement`; `take_refinement` collects them."""
+    """Add every hit filter; `Refinement.take` collects them."""
     for option in reversed(REFINE_OPTIONS.values()):
         metavar = {float: "X", int: "N"}.get(option.type)
         command = click.option(
@@ -23,10 +21,6 @@ def refine_options(command: Command) -> Command:
             help=option.help,
         )(command)
     return command
-
-
-def take_refinement(parameters: dict[str, Any]) -> Refinement:
-    return Refinement.take(parameters)
 
 
 def format_options(command: Command) -> Command:

@@ -7,27 +7,19 @@ from typing import Any
 
 import click
 
+from hmmhive.api import Searcher, locate
 from hmmhive.cli import common
-from hmmhive.cli.driver import (
-    CHECKPOINT_FLAGS,
-    FILE_FLAGS,
-    Driver,
-    Searcher,
-    SearchRun,
-    refuse_overwriting,
-)
+from hmmhive.cli.driver import CHECKPOINT_FLAGS, FILE_FLAGS, Driver, SearchRun, refuse_overwriting
 from hmmhive.cli.query_file import PROFILE_CONTENT, open_queries, queries_of
-from hmmhive.cli.refine_options import format_options, refine_options, take_refinement
-from hmmhive.database import open_database
-from hmmhive.database.build import Kind
+from hmmhive.cli.refine_options import format_options, refine_options
 from hmmhive.engine import getopts
 from hmmhive.engine.options import OPTIONS, SearchOptions
 from hmmhive.engine.queries import Query
-from hmmhive.engine.refine import refine
+from hmmhive.engine.refine import Refinement, refine
 from hmmhive.errors import InputError
 from hmmhive.formats.profiles import NucleotideProfileError
 from hmmhive.output.invocation import Command, Invocation
-from hmmhive.remote import is_url
+from hmmhive.output.writers import FORMATS
 
 _PATH = click.Path(readable=False)  # so that shells complete it; opening it finds any fault
 _DISPLAY_FLAGS = ("--acc", "--noali", "--textw", "--notextw", "--qformat", "--tformat", "--cpu")
@@ -39,7 +31,7 @@ _DISPLAY_FLAGS = ("--acc", "--noali", "--textw", "--notextw", "--qformat", "--tf
 @click.option(
     "--format",
     "stdout_format",
-    type=click.Choice(["table", "tsv", "jsonl", "parquet", "gff3", "hmmer"]),
+    type=click.Choice([*FORMATS, "hmmer"]),
     help="Standard output. [default: table on a terminal, else tsv; nothing with -o]",
 )
 @click.option("-o", "o", type=_PATH, metavar="FILE", help="Write HMMER's full report.")
@@ -93,7 +85,7 @@ def search(
       zcat queries.fa.gz | hmmhive search - http://lab:8080/uniprot -E 1e-5 > hits.tsv
     """
     files = _by_flag(given, (*FILE_FLAGS, *CHECKPOINT_FLAGS))
-    options, refinement = _options(given, iterations), take_refinement(given)
+    options, refinement = _options(given, iterations), Refinement.take(given)
     if queries == database == "-":
         raise click.UsageError("only one of QUERIES and DATABASE can be standard input.")
     if given["textw"] and given["notextw"]:
@@ -107,8 +99,14 @@ def search(
     with Driver(given["cpu"], given["max_memory"], given["strict"]) as driver:
         source = driver.enter_context(open_queries(queries, given["qformat"]))
         try:
-            need_sequences = iterations or source.content in PROFILE_CONTENT
-            searcher = _open(driver, database, "sequences" if need_sequences else None, given)
+            located = locate(
+                database,
+                notices=driver.notices,
+                format=given["tformat"],
+                expect="sequences" if iterations or source.content in PROFILE_CONTENT else None,
+                cache=not given["no_cache"],
+            )
+            searcher = driver.searcher_for(located)
             pending = queries_of(source, driver.notices, as_sequences=searcher.holds_profiles)
         except NucleotideProfileError as error:
             raise InputError(f"{error} Use 'hmmhive hmmsearch' or 'hmmhive hmmscan'.") from error
@@ -150,23 +148,6 @@ def _outputs(files: dict[str, str], stdout_format: str | None) -> list[tuple[str
     if stdout_format is None:
         return list(files.items())
     return [*files.items(), ("-o" if stdout_format == "hmmer" else stdout_format, "-")]
-
-
-def _open(driver: Driver, database: str, expect: Kind | None, given: dict[str, Any]) -> Searcher:
-    if is_url(database):
-        from hmmhive.remote.client import RemoteDatabase
-
-        remote: Searcher = driver.enter_context(RemoteDatabase(database))
-        return remote
-    return driver.searcher_for(
-        open_database(
-            database,
-            notices=driver.notices,
-            format=given["tformat"],
-            expect=expect,
-            cache=not given["no_cache"],
-        )
-    )
 
 
 def _program(first: list[Query], searcher: Searcher, iterations: int | None) -> Command:

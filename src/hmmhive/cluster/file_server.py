@@ -5,16 +5,15 @@ worker reads them through the master.
 """
 
 import hashlib
-import mmap
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
-from hmmhive.database import Database, SequenceDatabase
+from hmmhive.database import Database, SequenceDatabase, access
 from hmmhive.database.build import is_built
 from hmmhive.database.container import HEADER
 from hmmhive.errors import InputError
@@ -59,24 +58,14 @@ class FileServer:
         return self._readers[checksum](offset, length) if checksum in self._readers else None
 
     def _database(self, database: Database) -> FileOffer:
-        data = database._container.data
+        data = access.file_bytes(database)
         self._readers[database.checksum] = lambda start, length: bytes(data[start : start + length])
         path = os.path.abspath(database.name) if is_built(database.name) else None
         return FileOffer(database.name, database.checksum, len(data), path, _descriptor_of(data))
 
     def _shards(self, database: SequenceDatabase, count: int) -> list[ShardOffer]:
-        file, sections = self._database(database), database._container.manifest["sections"]
-        offers = []
-        for index in range(count):
-            shard = database._whole.split(index, count)
-            extents = {
-                name: (sections[name][0] + span.start, span.stop - span.start)
-                for name, span in database._whole.spans(index, count).items()
-            }
-            offers.append(ShardOffer(file, shard.checksum(), shard.facts, extents))
-        # The master reads little of it again. The pages stay in the system's cache.
-        cast(mmap.mmap, database._container.data.obj).madvise(mmap.MADV_DONTNEED)
-        return offers
+        file, splits = self._database(database), access.splits(database, count)
+        return [ShardOffer(file, s.checksum(), s.facts, extents) for s, extents in splits]
 
     def _file(self, path: Path) -> FileOffer:
         try:

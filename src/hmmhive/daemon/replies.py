@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from hmmhive.daemon import legacy
 from hmmhive.daemon.status import Refusal, Status
+from hmmhive.engine.records import HIT
 from hmmhive.engine.results import Result
 
 STATUS = struct.Struct(">IQ")
 STATS = struct.Struct(">5d2B9Q")
 NO_HITS = b"\xff" * 8  # stands in for the offsets
 
-_SEQIDX = 92  # where a hit record keeps its target's position
 _MAX_ERROR_BYTES = 1000  # clients read an error with a single recv
 
 
@@ -70,7 +70,7 @@ class ReplyFormat:
 
     def hits(self, stats: Stats, result: Result) -> bytearray:
         reply = bytearray(self.status.size)
-        self.append_body(reply, stats, result._records, memoryview(result._offsets).cast("Q"))
+        self.append_body(reply, stats, result._records, result._starts)
         self.status.pack_into(reply, 0, Status.OK, len(reply) - self.status.size)
         return reply
 
@@ -87,11 +87,10 @@ def _append_body(reply: bytearray, stats: Stats, records: bytes, offsets: memory
     big_endian = array("Q", offsets)
     big_endian.byteswap()
     reply += STATS.pack(*stats) + (big_endian.tobytes() or NO_HITS)
-    first = len(reply) + _SEQIDX
+    first = len(reply)
     reply += records
-    zeros = bytes(8)
     for offset in offsets:  # hmmpgmd leaves seqidx unset, and clients must not come to rely on it
-        reply[first + offset : first + offset + 8] = zeros
+        HIT.edit(reply, first + offset, seqidx=0)
 
 
 FORMATS = {

@@ -45,11 +45,6 @@ class ProfileDatabase(BaseDatabase):
     def _digest(self) -> bytes:
         return xxh3_128(self._container["hmms"]).digest()
 
-    def _names_without(self, cutoff_option: str) -> list[str]:
-        bit = 1 << CUTOFF_OPTIONS.index(cutoff_option)
-        lacking = (i for i, bits in enumerate(self._container["cutoffs"]) if not bits & bit)
-        return [as_text(split_label(self._label(i))[0]) for i in lacking]
-
     @cached_property
     def _native(self) -> core.Profiles:
         return core.Profiles(self._container["tables"], self._container["table_starts"])

@@ -100,6 +100,6 @@ class Shard:
         return bisect_left(self.starts, self.starts[0] + len(self.residues) * index // count)
 
     @cached_property
-    def native(self) -> core.Sequences:
+    def _native(self) -> core.Sequences:
         residues, starts, copy_starts, positions, members = self.arrays.values()
         return core.Sequences(residues, starts, copy_starts, positions, members, self.first_id)

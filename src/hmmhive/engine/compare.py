@@ -6,11 +6,12 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Self
 
-from hmmhive.database import ProfileDatabase, SequenceDatabase
+from hmmhive.database import ProfileDatabase
+from hmmhive.database.access import Targets, for_comparing
 from hmmhive.engine import machine
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
-from hmmhive.engine.request import Request, Targets, score_system
+from hmmhive.engine.request import Request, score_system
 from hmmhive.errors import QueryError
 from hmmhive.formats.labels import split_label
 from hmmhive.native import core
@@ -74,15 +75,14 @@ class Engine:
         The queries share one pass over the targets. Call `request.check` first.
         Lower priorities run first; equal ones share the threads evenly.
         """
-        settings = request.settings(targets)
+        settings, held = request.settings(targets), for_comparing(targets)
         if isinstance(targets, ProfileDatabase):
             residues = [query.residues for query in queries]
-            native = self._pool.scan(residues, targets._native, settings, part, priority)
+            native = self._pool.scan(residues, held, settings, part, priority)
         else:
-            shard = targets._whole if isinstance(targets, SequenceDatabase) else targets
             scores = None if all(q.hmm for q in queries) else score_system(request.options)
             items = [(split_label(q.label)[0], q.residues, q.hmm) for q in queries]
-            native = self._pool.search(items, scores, shard.native, settings, part, priority)
+            native = self._pool.search(items, scores, held, settings, part, priority)
         return Comparison(native, queries)
 
     def close(self) -> None:

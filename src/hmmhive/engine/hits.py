@@ -4,22 +4,15 @@ Coordinates start at 1 and include both ends. Scores are in bits unless named ot
 """
 
 import math
-import struct
 import sys
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+from hmmhive.engine.records import ALIGNMENT, HIT, INCLUDED, identity, walk
 from hmmhive.formats.labels import as_text
 
-HIT = struct.Struct(">Iid3f3df5iI3i2qB")
-DOMAIN = struct.Struct(">I6q5fd3i")
-ALIGNMENT = struct.Struct(">I4i3qB")
-INCLUDED, REPORTED = 1, 2
-
-# Optional lines of an alignment, in stored order, with their presence bits.
-_LINES = (
-    ("rf", 1), ("mm", 2), ("cs", 4), ("model", 0), ("match", 0), ("seq", 16), ("nt", 32), ("pp", 8)
-)  # fmt: skip
+_LINES = ("model", "mline", "aseq", "ppline", "rfline", "csline")
 
 
 @dataclass(frozen=True)
@@ -52,8 +45,7 @@ class Alignment:
     @property
     def identity(self) -> float:
         """The fraction of columns, gaps included, where the residue is the profile's consensus."""
-        line = self.match_line
-        return (len(line) - line.count(" ") - line.count("+")) / len(line)
+        return identity(self.match_line)
 
 
 @dataclass(frozen=True)
@@ -75,32 +67,29 @@ class Hit:
     """One target. `position` is its place in the database, from 0."""
 
     def __init__(self, records: bytes, offset: int, Z: float, domZ: float) -> None:
-        values = HIT.unpack_from(records, offset)
-        size, _, _, score, pre_score, _, log_pvalue, _, _, expected = values[:10]
-        domain_count, flags, _, _, best, position, _, present = values[14:]
-        strings = map(as_text, records[offset + HIT.size : offset + size].split(b"\0"))
-        self.name: str = next(strings)
-        self.accession: str = next(strings) if present & 1 else ""
-        self.description: str = next(strings) if present & 2 else ""
-        self.position: int = position
-        self.score: float = score
-        self.bias: float = pre_score - score
-        self.log_pvalue: float = log_pvalue
-        self.evalue: float = evalue(log_pvalue, Z)
-        self.expected_domains: float = expected
-        self.included: bool = bool(flags & INCLUDED)
-        self._best: int = best
-        self._domains = (records, offset + size, domain_count, Z, domZ)
+        hit = HIT.read(records, offset)
+        strings = HIT.strings(records, offset, hit)
+        self.name: str = as_text(strings["name"])
+        self.accession: str = as_text(strings.get("acc", b""))
+        self.description: str = as_text(strings.get("desc", b""))
+        self.position: int = hit.seqidx
+        self.score: float = hit.score
+        self.bias: float = hit.pre_score - hit.score
+        self.log_pvalue: float = hit.lnP
+        self.evalue: float = evalue(hit.lnP, Z)
+        self.expected_domains: float = hit.nexpected
+        self.included: bool = bool(hit.flags & INCLUDED)
+        self._best: int = hit.best_domain
+        self._domains = (records, offset + hit.size, hit.ndom, Z, domZ)
 
     @cached_property
     def all_domains(self) -> list[Domain]:
         """In sequence order, with those below the reporting threshold."""
         records, offset, count, Z, domZ = self._domains
-        domains = []
-        for _ in range(count):
-            domain, offset = _decode_domain(records, offset, Z, domZ)
-            domains.append(domain)
-        return domains
+        return [
+            _domain(domain, _alignment(records, at, alignment), Z, domZ)
+            for _, domain, at, alignment in walk(records, offset, count)
+        ]
 
     @property
     def domains(self) -> list[Domain]:
@@ -121,32 +110,23 @@ def evalue(log_pvalue: float, search_space: float) -> float:
     return pvalue * search_space if pvalue >= sys.float_info.min else 0.0
 
 
-def _decode_domain(records: bytes, offset: int, Z: float, domZ: float) -> tuple[Domain, int]:
-    values = DOMAIN.unpack_from(records, offset)
-    size, start, end = values[:3]
-    bias_nats, expected_correct, score, log_pvalue, reported, included = values[9:15]
-    alignment, offset = _decode_alignment(records, offset + size)
-    domain = Domain(
-        score=score,
-        bias=bias_nats / math.log(2),
-        c_evalue=evalue(log_pvalue, domZ),
-        i_evalue=evalue(log_pvalue, Z),
-        log_pvalue=log_pvalue,
-        envelope_from=start,
-        envelope_to=end,
-        accuracy=expected_correct / (end - start + 1),
-        reported=bool(reported),
-        included=bool(included),
+def _domain(domain: Any, alignment: Alignment, Z: float, domZ: float) -> Domain:
+    return Domain(
+        score=domain.bitscore,
+        bias=domain.dombias / math.log(2),
+        c_evalue=evalue(domain.lnP, domZ),
+        i_evalue=evalue(domain.lnP, Z),
+        log_pvalue=domain.lnP,
+        envelope_from=domain.ienv,
+        envelope_to=domain.jenv,
+        accuracy=domain.oasc / (domain.jenv - domain.ienv + 1),
+        reported=bool(domain.is_reported),
+        included=bool(domain.is_included),
         alignment=alignment,
     )
-    return domain, offset
 
 
-def _decode_alignment(records: bytes, offset: int) -> tuple[Alignment, int]:
-    size, _, *coordinates, present = ALIGNMENT.unpack_from(records, offset)
-    strings = records[offset + ALIGNMENT.size : offset + size].decode("latin-1").split("\0")
-    names = (name for name, bit in _LINES if not bit or present & bit)
-    line = dict(zip(names, strings, strict=False))
-    texts = (line["model"], line["match"], line["seq"], line["pp"], line.get("rf"), line.get("cs"))
-    coordinates += texts
-    return Alignment(*coordinates), offset + size
+def _alignment(records: bytes, offset: int, a: Any) -> Alignment:
+    found = ALIGNMENT.strings(records, offset, a)
+    lines: Any = [found[name].decode("latin-1") if name in found else None for name in _LINES]
+    return Alignment(a.hmmfrom, a.hmmto, a.m, a.sqfrom, a.sqto, a.l, *lines)

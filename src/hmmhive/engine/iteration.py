@@ -8,42 +8,31 @@ A `Round` does no searching, so any door can run the searches its own way:
 """
 
 import dataclasses
-import struct
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 from typing import Any, Self
 
 from pyhmmer import easel, plan7
 
-from hmmhive.database import Database, ProfileDatabase, open_database
-from hmmhive.engine import hits, machine
 from hmmhive.engine.compare import calibrated
 from hmmhive.engine.msa import annotate, hit_alignment
 from hmmhive.engine.options import SearchOptions
-from hmmhive.engine.queries import Query, as_queries
+from hmmhive.engine.passes import groups
+from hmmhive.engine.queries import Query
+from hmmhive.engine.records import DOMAIN, DROPPED, HIT, INCLUDED, NEW, domains
+from hmmhive.engine.refine import Refinement, refine
+from hmmhive.engine.request import Program
 from hmmhive.engine.results import Result
-from hmmhive.engine.search import search
 from hmmhive.errors import InputError, OptionError, QueryError
 from hmmhive.formats import profiles
 from hmmhive.formats.labels import split_label
-from hmmhive.formats.source import Path
-from hmmhive.notices import Notices
-from hmmhive.remote import is_url
 
-DEFAULT_ROUNDS = 5
 INCLUSION_EVALUE = 0.001  # stricter than in a single search: a false hit spoils later rounds
 
 _QUERIES_IN_STEP = 8  # share their passes over the database; their rounds wait in memory
 _CALIBRATION = ("EmL", "EmN", "EvL", "EvN", "EfL", "EfN", "Eft", "seed")
-
-# Where a serialized hit has its flags and its counts of reported and included domains,
-# and where a serialized domain says that it is included.
-_STATE, _STATE_OFFSET = struct.Struct(">Iii"), struct.calcsize(">Iid3f3df5i")
-_INTEGER, _INCLUDED_OFFSET = struct.Struct(">i"), struct.calcsize(">I6q5fdi")
-_NEW, _DROPPED = 4, 8
 
 Building = Mapping[str, Any]  # keywords of pyhmmer.plan7.Builder, such as weighting="gsc"
 
@@ -96,17 +85,16 @@ class Round:
         before = previous._names if previous else {}
         rows_before = previous._rows if previous else int(bool(query.residues))
         records, gained, kept = bytearray(result._records), [], set()
-        for offset, hit in zip(_offsets(result), result, strict=True):
-            flags, *counts = _STATE.unpack_from(records, offset + _STATE_OFFSET)
-            flags &= ~(_NEW | _DROPPED)
+        for offset, hit in zip(result._starts, result, strict=True):
+            flags = HIT.read(result._records, offset).flags & ~(NEW | DROPPED)
             if hit.name not in before and hit.included:
                 gained.append(hit.name)
-                flags |= _NEW
+                flags |= NEW
             elif hit.included:
                 kept.add(hit.name)
             elif hit.name in before:
-                flags |= _DROPPED
-            _STATE.pack_into(records, offset + _STATE_OFFSET, flags, *counts)
+                flags |= DROPPED
+            HIT.edit(records, offset, flags=flags)
         marked = dataclasses.replace(result, _records=bytes(records))
         rows = _count_rows(marked, query)
         return cls(
@@ -129,16 +117,14 @@ class Round:
         if unknown := wanted - {hit.position for hit in result}:
             raise OptionError(f"round {self.number} has no hit at position {min(unknown)}.")
         records = bytearray(result._records)
-        for offset, hit in zip(_offsets(result), result, strict=True):
-            flags, reported, included = _STATE.unpack_from(records, offset + _STATE_OFFSET)
-            flags = flags | hits.INCLUDED if hit.position in wanted else flags & ~hits.INCLUDED
-            if hit.position in wanted and not included:
-                best = offset
-                for _ in range(1 + 2 * hit._best):  # past the hit, then domains and alignments
-                    best += _INTEGER.unpack_from(records, best)[0]
-                _INTEGER.pack_into(records, best + _INCLUDED_OFFSET, 1)
-                included = 1
-            _STATE.pack_into(records, offset + _STATE_OFFSET, flags, reported, included)
+        for offset in result._starts:
+            hit = HIT.read(result._records, offset)
+            flags = hit.flags | INCLUDED if hit.seqidx in wanted else hit.flags & ~INCLUDED
+            HIT.edit(records, offset, flags=flags)
+            if hit.seqidx in wanted and not hit.nincluded:
+                best, *_ = list(domains(result._records, offset))[hit.best_domain]
+                DOMAIN.edit(records, best, is_included=1)
+                HIT.edit(records, offset, nincluded=1)
         statistics = dataclasses.replace(result.statistics, included=len(wanted))
         chosen = dataclasses.replace(result, _records=bytes(records), statistics=statistics)
         return dataclasses.replace(self, _chosen=chosen)
@@ -196,39 +182,28 @@ class Round:
         return _count_rows(self._going_on, self.query)
 
 
-def iterate(
-    queries: object,
-    database: Database | Path,
-    rounds: int = DEFAULT_ROUNDS,
-    *,
-    building: Building | None = None,
-    cpu: int | None = None,
-    max_memory: int | str | None = None,
-    strict: bool = False,
-    **named_options: Any,
-) -> Generator[Round, None, None]:
-    """Search as jackhmmer would, yielding every round of each query in turn.
+def final_result(found: Round) -> Result:
+    """The round's hits under the first query's name, which is what tables show."""
+    program: Program = "phmmer" if found.query.kind == "sequence" else "hmmsearch"
+    return dataclasses.replace(found.result, query=found.query, program=program)
 
-    A query ends when it converges or after `rounds`. It may be a profile or an alignment too.
-    `building` holds keywords of `pyhmmer.plan7.Builder` for the later rounds' profiles.
-    The other arguments are those of `search`, except that incE and incdomE default to 0.001.
-    """
-    if rounds < 1:
-        raise OptionError(f"rounds must be at least 1, not {rounds}.")
-    options, notices = iteration_options(named_options), Notices(strict)
-    if not isinstance(database, Database) and not is_url(database):
-        database = open_database(database, notices=notices, expect="sequences")
-    if isinstance(database, ProfileDatabase):
-        raise cannot_iterate(database.name)
 
-    def search_all(batch: list[Query]) -> Iterable[Result]:
-        for result in search(batch, database, options, cpu=cpu, max_memory=max_memory):
-            if result.program == "hmmscan":  # only now is it known of a server's database
-                raise cannot_iterate(str(database))
-            yield result
+def refine_last(rounds: Iterable[Round], refinement: Refinement) -> Iterator[Round]:
+    """Each query's last round with its hits filtered. Its alignment keeps them all."""
+    waiting: deque[Round] = deque()
 
-    threads = machine.thread_count(cpu)
-    return run_rounds(search_all, as_queries(queries, notices), options, rounds, building, threads)
+    def finals() -> Iterator[Result]:
+        for found in rounds:
+            waiting.append(found)
+            if found.last:
+                yield final_result(found)
+
+    for thinned in refine(finals(), refinement):
+        while not (found := waiting.popleft()).last:
+            yield found
+        own = found.result
+        result = dataclasses.replace(thinned, query=own.query, program=own.program)
+        yield dataclasses.replace(found, result=result, _chosen=own)
 
 
 def cannot_iterate(database: str) -> InputError:
@@ -270,7 +245,7 @@ def run_rounds(
 
     builders = ThreadPoolExecutor(threads)
     try:
-        for group in _groups(queries):
+        for group in groups(queries, _QUERIES_IN_STEP):
             going: dict[int, Query | Round] = dict(enumerate(group))
             waiting: list[deque[Round]] = [deque() for _ in group]
             turn = 0
@@ -288,25 +263,6 @@ def run_rounds(
         builders.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a build
 
 
-def _groups(queries: Iterator[Query]) -> Iterator[list[Query]]:
-    """If reading fails part-way, the queries before the fault still come first."""
-    while True:
-        group: list[Query] = []
-        try:
-            group.extend(islice(queries, _QUERIES_IN_STEP))
-        except InputError:
-            yield group
-            raise
-        if not group:
-            return
-        yield group
-
-
-def _offsets(result: Result) -> memoryview:
-    return memoryview(result._offsets).cast("Q")
-
-
 def _count_rows(result: Result, query: Query) -> int:
-    states = (_STATE.unpack_from(result._records, at + _STATE_OFFSET) for at in _offsets(result))
-    domains = sum(included for flags, _, included in states if flags & hits.INCLUDED)
-    return int(domains) + bool(query.residues)
+    hits = (HIT.read(result._records, start) for start in result._starts)
+    return int(sum(hit.nincluded for hit in hits if hit.flags & INCLUDED)) + bool(query.residues)

@@ -6,7 +6,8 @@ every part has answered. Ties rank by name, then by position, as in HMMER.
 
 from collections.abc import Iterable
 
-from hmmhive.database import Database, ProfileDatabase
+from hmmhive.database import Database
+from hmmhive.database.access import for_ranking
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request, program_for
 from hmmhive.engine.results import Result, Statistics
@@ -28,11 +29,10 @@ def merge(
     With `numeric_ids`, a hit's name is its position from 1 in nine digits, as in hmmpgmd.
     """
     settings = request.settings(database)
-    copies = None if isinstance(database, ProfileDatabase) else database._whole.native
     label = query.label
     if program_for(query, database) == "phmmer":  # its profile has the name alone
         label = split_label(label)[0] + b"\0\0\0"
-    ranking = core.rank(list(partials), settings, label, database._labels, copies, numeric_ids)
+    ranking = core.rank(list(partials), settings, label, *for_ranking(database), numeric_ids)
     targets, target_length, msv, bias, viterbi, forward = ranking.counts
     statistics = Statistics(
         Z=settings.Z,

@@ -11,6 +11,7 @@ from hmmhive.errors import OptionError
 MATRICES = (
     "BLOSUM45", "BLOSUM50", "BLOSUM62", "BLOSUM80", "BLOSUM90", "PAM30", "PAM70", "PAM120", "PAM240"
 )  # fmt: skip
+DEFAULT_ROUNDS = 5
 MAX_CALIBRATION = 100_000
 MAX_CALIBRATION_RESIDUES = 10_000_000  # for each filter; it holds a thread without a break
 

@@ -6,25 +6,22 @@ hit goes when its last reported domain does.
 """
 
 import dataclasses
-import struct
 import tempfile
-from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any, NamedTuple
 
-from hmmhive.engine.hits import ALIGNMENT, DOMAIN, HIT, INCLUDED, Alignment
+from hmmhive.engine.hits import Alignment
 from hmmhive.engine.options import Option, _option
+from hmmhive.engine.records import DOMAIN, HIT, INCLUDED, domains, joined
 from hmmhive.engine.request import Program
 from hmmhive.engine.results import Result
 from hmmhive.errors import HmmhiveError, OptionError
 
 _FRACTION = ("from 0 to 1", lambda x: 0 <= x <= 1)
-# Where a serialized hit counts its reported and included domains, and a domain has its two flags.
-_HIT_COUNTS, _DOMAIN_FLAGS = 80, 80
 
 
 @dataclass(frozen=True)
@@ -188,15 +185,15 @@ def _candidates(
         else (lambda a: (a.sequence_from, a.sequence_to))
     )
     for i, hit in enumerate(result):
-        domains = {
+        spans = {
             d: Span(*on_protein(domain.alignment), domain.score)
             for d, domain in enumerate(hit.all_domains if refinement.needs_alignments else [])
             if domain.reported
             and domain.alignment.profile_coverage >= min_profile
             and domain.alignment.sequence_coverage >= min_sequence
         }
-        if domains or not refinement.needs_alignments:
-            yield hit.position, _Candidate(number, i, hit.score, domains)
+        if spans or not refinement.needs_alignments:
+            yield hit.position, _Candidate(number, i, hit.score, spans)
 
 
 def _choose(candidates: list[_Candidate], refinement: Refinement) -> list[_Candidate]:
@@ -215,46 +212,32 @@ def _choose(candidates: list[_Candidate], refinement: Refinement) -> list[_Candi
 
 def _keep(result: Result, candidates: list[_Candidate]) -> Result:
     """A candidate that lists no domains was not judged by them, and keeps all that it had."""
-    records = result._split_records()
-    return _with_records(
-        result,
-        [
-            _with_domains(records[c.hit], c.domains) if c.domains else records[c.hit]
-            for c in candidates
-        ],
-    )
+    hits = ((result._record(c.hit), c.domains) for c in candidates)
+    return _with_hits(result, [_with_domains(hit, kept) if kept else hit for hit, kept in hits])
 
 
 def _cap(result: Result, max_hits: int | None) -> Result:
     if max_hits is None or len(result) <= max_hits:
         return result
-    capped = _with_records(result, result._split_records()[:max_hits])
+    capped = _with_hits(result, [result._record(i) for i in range(max_hits)])
     return dataclasses.replace(capped, capped=True)
 
 
-def _with_records(result: Result, records: list[bytes]) -> Result:
-    included = sum(HIT.unpack_from(record)[15] & INCLUDED for record in records)
-    starts = list(accumulate(map(len, records), initial=0))
-    return dataclasses.replace(
-        result,
-        statistics=dataclasses.replace(result.statistics, included=included),
-        _records=b"".join(records),
-        _offsets=array("Q", starts[:-1]).tobytes(),
-    )
+def _with_hits(result: Result, hits: list[bytes]) -> Result:
+    included = sum(HIT.read(hit).flags & INCLUDED for hit in hits)
+    statistics = dataclasses.replace(result.statistics, included=included)
+    records, offsets = joined(hits)
+    return dataclasses.replace(result, statistics=statistics, _records=records, _offsets=offsets)
 
 
 def _with_domains(record: bytes, kept: Mapping[int, Span]) -> bytes:
     """The hit with only these domains reported, and the best of them as its best."""
-    edited, header = bytearray(record), HIT.unpack_from(record)
-    offset, included = header[0], 0
-    for d in range(header[14]):
-        domain = DOMAIN.unpack_from(record, offset)
+    edited, included, best = bytearray(record), 0, HIT.read(record).best_domain
+    for d, (offset, domain, _, _) in enumerate(domains(record)):
         if d in kept:
-            included += domain[14]
+            included += domain.is_included
         else:
-            struct.pack_into(">2i", edited, offset + _DOMAIN_FLAGS, 0, 0)
-        offset += domain[0]
-        offset += ALIGNMENT.unpack_from(record, offset)[0]
-    best = header[18] if header[18] in kept else max(kept, key=lambda d: kept[d].score)
-    struct.pack_into(">3i", edited, _HIT_COUNTS, len(kept), included, best)
+            DOMAIN.edit(edited, offset, is_reported=0, is_included=0)
+    best = best if best in kept else max(kept, key=lambda d: kept[d].score)
+    HIT.edit(edited, 0, nreported=len(kept), nincluded=included, best_domain=best)
     return bytes(edited)

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from hmmhive.database import Database, ProfileDatabase, SequenceDatabase
+from hmmhive.database.access import Targets, may_repeat_names, names_without
 from hmmhive.database.profiles import CUTOFF_OPTIONS
 from hmmhive.database.shards import Shard
 from hmmhive.engine.options import SearchOptions
@@ -14,10 +15,11 @@ from hmmhive.errors import InputError, OptionError
 from hmmhive.native import core
 
 Program = Literal["hmmsearch", "phmmer", "hmmscan"]
-Targets = Database | Shard
 
 # What becomes of a profile without the chosen cutoffs; see native/settings.h.
 _ORDINARY_THRESHOLDS, _ZERO_BITS, _SKIP = range(3)
+_CUTOFF_FLAGS = {None: 0, "cut_ga": 1 << 10, "cut_tc": 1 << 11, "cut_nc": 1 << 12}
+_LEVELS = ("", "dom", "inc", "incdom")
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ class Request:
         if cutoff is None or self.options.cut_fallback or self.daemon_cutoffs:
             return
         if isinstance(database, ProfileDatabase):
-            lacking = database._names_without(cutoff)
+            lacking = names_without(database, cutoff)
         elif any(query.kind == "sequence" for query in queries):
             raise OptionError(f"--{cutoff} needs profiles, but both sides are sequences. Drop it.")
         else:
@@ -74,38 +76,43 @@ class Request:
 
     def settings(self, targets: Targets) -> core.Settings:
         options, settings = self.options, core.Settings()
-        for name in (
-            "E",
-            "T",
-            "domE",
-            "domT",
-            "incE",
-            "incT",
-            "incdomE",
-            "incdomT",
-            "domZ",
-            "seed",
-        ):
-            setattr(settings, name, getattr(options, name))
-        for name in ("F1", "F2", "F3"):
-            setattr(settings, name, 1.0 if options.max else min(1.0, getattr(options, name)))
+        for name, value in thresholds(options).items():
+            setattr(settings, name, value)
         settings.Z = options.Z or self.target_count(targets)
         settings.Z_is_given = options.Z is not None
-        settings.bias_filter = not (options.nobias or options.max)
-        settings.null2 = not options.nonull2
         settings.cutoff = CUTOFF_OPTIONS.index(options.cutoff) if options.cutoff else -1
         settings.without_cutoff = _ORDINARY_THRESHOLDS
         if self.daemon_cutoffs and not options.cut_fallback:
             settings.without_cutoff = _SKIP if isinstance(targets, ProfileDatabase) else _ZERO_BITS
         # Hits of equal name and score rank by where their alignments start.
-        settings.alignments = (
-            self.alignments
-            or isinstance(targets, Shard)
-            or targets._container.manifest["repeated_names"] > 0
-        )
+        settings.alignments = self.alignments or may_repeat_names(targets)
         settings.member_mask = 1 << (self.member - 1) if self.member else 0
         settings.ranges = _disjoint([(1, 2**32)] if self.ranges is None else self.ranges)
         return settings
+
+
+def thresholds(options: SearchOptions) -> dict[str, Any]:
+    """What the options ask of the pipeline, by the names that our core and PyHMMER share."""
+    names = ["domZ", "seed", *(level + unit for level in _LEVELS for unit in "ET")]
+    return {
+        **{name: getattr(options, name) for name in names},
+        **{f: 1.0 if options.max else min(1.0, getattr(options, f)) for f in ("F1", "F2", "F3")},
+        "bias_filter": not (options.nobias or options.max),
+        "null2": not options.nonull2,
+    }
+
+
+def pipeline_fields(options: SearchOptions) -> dict[str, float]:
+    """The same as fields of HMMER's P7_PIPELINE."""
+    fields = thresholds(options)
+    for level in _LEVELS:
+        fields[f"{level}_by_E".lstrip("_")] = fields[f"{level}T"] is None and not options.cutoff
+        fields[f"{level}T"] = fields[f"{level}T"] or 0.0
+    del fields["seed"]
+    fields["do_biasfilter"], fields["do_null2"] = fields.pop("bias_filter"), fields.pop("null2")
+    fields["Z_setby"] = int(options.Z is not None)
+    fields["domZ_setby"] = int(fields.pop("domZ") is not None)
+    return fields | {"use_bit_cutoffs": _CUTOFF_FLAGS[options.cutoff], "do_max": options.max}
 
 
 def program_for(query: Query, database: Database) -> Program:

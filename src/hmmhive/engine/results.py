@@ -9,7 +9,8 @@ from pyhmmer import easel, plan7
 from hmmhive.engine.hits import Hit
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
-from hmmhive.engine.request import Program
+from hmmhive.engine.records import HIT
+from hmmhive.engine.request import Program, pipeline_fields
 from hmmhive.errors import QueryError
 
 
@@ -56,8 +57,7 @@ class Result(Sequence[Hit]):
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]
         self._require_success()
-        offset = memoryview(self._offsets).cast("Q")[index]
-        return Hit(self._records, offset, self.statistics.Z, self.statistics.domZ)
+        return Hit(self._records, self._starts[index], self.statistics.Z, self.statistics.domZ)
 
     def __repr__(self) -> str:
         outcome = "failed" if self.error else f"{len(self):,} hits"
@@ -69,7 +69,7 @@ class Result(Sequence[Hit]):
         state["pipeline"].update(self._pipeline())
         state.update(
             _empty=False,
-            unsrt=[easel.VectorU8(bytearray(record)) for record in self._split_records()],
+            unsrt=[easel.VectorU8(bytearray(self._record(i))) for i in range(len(self))],
             hit=list(range(len(self))),
             N=len(self),
             nreported=len(self),
@@ -83,29 +83,30 @@ class Result(Sequence[Hit]):
         if self.error:
             raise QueryError(self.error)
 
-    def _split_records(self) -> list[bytes]:
-        """Each hit's bytes, with its domains and alignments."""
-        starts = [*memoryview(self._offsets).cast("Q"), len(self._records)]
-        return [self._records[starts[i] : starts[i + 1]] for i in range(len(self))]
+    @property
+    def _starts(self) -> memoryview:
+        return memoryview(self._offsets).cast("Q")
+
+    def _flags(self) -> list[int]:
+        return [HIT.read(self._records, start).flags for start in self._starts]
+
+    def _record(self, index: int) -> bytes:
+        """A hit's bytes, with its domains and alignments."""
+        start, end, *_ = *self._starts[index : index + 2], len(self._records)
+        return self._records[start:end]
 
     def _pipeline(self) -> dict[str, float]:
         """The fields of HMMER's P7_PIPELINE at the end of this search."""
-        options, statistics = self.options, self.statistics
+        statistics = self.statistics
         scan = self.program == "hmmscan"
         query_side = (1, self.query.length)
         target_side = (statistics.targets, statistics.target_length)
         nmodels, nnodes = target_side if scan else query_side
         nseqs, nres = query_side if scan else target_side
-        fields: dict[str, float] = {
+        return pipeline_fields(self.options) | {
             "mode": int(scan),
             "Z": statistics.Z,
             "domZ": statistics.domZ,
-            "Z_setby": int(options.Z is not None),
-            "domZ_setby": int(options.domZ is not None),
-            "use_bit_cutoffs": _CUTOFF_FLAGS[options.cutoff],
-            "do_max": options.max,
-            "do_biasfilter": not (options.nobias or options.max),
-            "do_null2": not options.nonull2,
             "nmodels": nmodels,
             "nnodes": nnodes,
             "nseqs": nseqs,
@@ -115,14 +116,3 @@ class Result(Sequence[Hit]):
             "n_past_vit": statistics.past_viterbi,
             "n_past_fwd": statistics.past_forward,
         }
-        for name in ("F1", "F2", "F3"):
-            fields[name] = 1.0 if options.max else min(1.0, getattr(options, name))
-        for prefix in ("", "dom", "inc", "incdom"):
-            bits = getattr(options, f"{prefix}T")
-            fields[f"{prefix}E"] = getattr(options, f"{prefix}E")
-            fields[f"{prefix}T"] = bits or 0.0
-            fields[f"{prefix}_by_E".lstrip("_")] = bits is None and not options.cutoff
-        return fields
-
-
-_CUTOFF_FLAGS = {None: 0, "cut_ga": 1 << 10, "cut_tc": 1 << 11, "cut_nc": 1 << 12}

@@ -1,81 +1,21 @@
 """Search a stream of queries on this machine, yielding results in the order of the queries."""
 
-import dataclasses
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
 
-from hmmhive.database import Database, ProfileDatabase, open_database
+from hmmhive.database import Database
 from hmmhive.engine.compare import Comparison, Engine
 from hmmhive.engine.merge import merge
-from hmmhive.engine.options import SearchOptions
-from hmmhive.engine.queries import Query, as_queries
-from hmmhive.engine.refine import Refinement, refine
+from hmmhive.engine.passes import passes
+from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 from hmmhive.errors import HmmhiveError
-from hmmhive.formats.source import Path
-from hmmhive.notices import Notices
-from hmmhive.remote import is_url
 
 Progress = Callable[[float], None]
 
-_BATCHES_IN_FLIGHT = 2  # the next one fills the threads while this one ends and is written
-_CELLS_PER_BATCH = 5e11  # some seconds of one core
-
-
-def search(
-    queries: object,
-    database: Database | Path,
-    options: SearchOptions | None = None,
-    *,
-    cpu: int | None = None,
-    max_memory: int | str | None = None,
-    strict: bool = False,
-    query_format: str | None = None,
-    database_format: str | None = None,
-    **named_options: Any,
-) -> Generator[Result, None, None]:
-    """Search as hmmsearch, phmmer or hmmscan would, whichever fits the two sides.
-
-    queries: a path, a `Query`, a PyHMMER sequence, HMM or alignment, or an iterable of those.
-    database: an open database, a path, or a served one's URL: "http://HOST:PORT/ID".
-    options, named_options: HMMER's options, such as `E=1e-5` or `cut_ga=True`.
-        Also the filters `best`, `resolve_overlaps`, `min_profile_coverage`,
-        `min_sequence_coverage` and `max_hits`.
-    cpu: threads; by default every core that the process may use.
-    max_memory: bound on alignment matrices, in bytes or as text such as "8G".
-    strict: raise `InputError` at a bad record, instead of warning and skipping it.
-    query_format, database_format: what a file is, such as "fasta" or "afa", overriding its content.
-    """
-    refinement = Refinement.take(named_options)
-    if options is None:
-        options = SearchOptions.from_given(named_options)
-    elif named_options:
-        options = dataclasses.replace(options, **named_options)
-    notices = Notices(strict)
-    if is_url(database):
-        from hmmhive.remote.client import RemoteDatabase
-
-        def remote_results(url: str, request: Request) -> Generator[Result, None, None]:
-            with RemoteDatabase(url) as remote:
-                pending = as_queries(queries, notices, query_format, remote.holds_profiles)
-                yield from refine(remote.stream(pending, request), refinement)
-
-        return remote_results(database, Request(options))
-    opened = (
-        database
-        if isinstance(database, Database)
-        else open_database(database, notices=notices, format=database_format)
-    )
-    pending = as_queries(queries, notices, query_format, isinstance(opened, ProfileDatabase))
-
-    def results(request: Request) -> Generator[Result, None, None]:
-        with Engine(cpu, max_memory) as engine:
-            yield from refine(stream(engine, pending, opened, request), refinement)
-
-    return results(Request(options))
+_PASSES_IN_FLIGHT = 2  # the next one fills the threads while this one ends and is written
 
 
 def stream(
@@ -106,10 +46,10 @@ def stream(
 
     failure = None
     try:
-        for number, batch in enumerate(batches(queries, database)):
+        for number, batch in enumerate(passes(queries, database)):
             request.check(batch, database)
             running.append(engine.start(batch, database, request, priority=number))
-            if len(running) == _BATCHES_IN_FLIGHT:
+            if len(running) == _PASSES_IN_FLIGHT:
                 yield from finish()
     except HmmhiveError as error:
         failure = error
@@ -117,27 +57,3 @@ def stream(
         yield from finish()
     if failure:
         raise failure
-
-
-def batches(queries: Iterable[Query], database: Database) -> Iterator[list[Query]]:
-    """Groups that share a pass over the database: enough to fill the lanes, and bounded."""
-    if isinstance(database, ProfileDatabase):
-        size, shortest, longest, most = database.nodes, 50_000, 1_000_000, 5_000
-    else:
-        size, shortest, longest, most = database.residues, 2_000, 20_000, 200
-    wanted = min(max(_CELLS_PER_BATCH / max(size, 1), shortest), longest)
-    batch: list[Query] = []
-    length = 0
-    try:
-        for query in queries:
-            batch.append(query)
-            length += query.length
-            if length >= wanted or len(batch) == most:
-                yield batch
-                batch, length = [], 0
-    except HmmhiveError:
-        if batch:
-            yield batch
-        raise
-    if batch:
-        yield batch

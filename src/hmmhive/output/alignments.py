@@ -6,9 +6,6 @@ from typing import Any
 
 from pyhmmer import easel
 
-# Our name for each format, and Easel's. Easel's A2M has no dots, which makes it A3M.
-ALIGNMENT_FORMATS = {"stockholm": "stockholm", "pfam": "pfam", "afa": "afa", "a3m": "a2m"}
-
 _WRAPPED = re.compile(rb"^([^>\n]+)\n(?=[^>])", re.MULTILINE)
 
 
@@ -17,6 +14,6 @@ def alignment_text(msa: easel.MSA | None, format: str = "stockholm") -> bytes:
     if msa is None:
         return b""
     text = io.BytesIO()  # not the output file, so that a full disk is an ordinary OSError
-    easel_format: Any = ALIGNMENT_FORMATS[format]
+    easel_format: Any = "a2m" if format == "a3m" else format  # Easel's A2M has no dots
     msa.write(text, easel_format)
     return _WRAPPED.sub(rb"\1", text.getvalue()) if format == "a3m" else text.getvalue()

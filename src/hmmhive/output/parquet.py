@@ -7,9 +7,6 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 from pyarrow import parquet
 
-from hmmhive.engine.results import Result
-from hmmhive.output import tables
-
 ROWS_PER_GROUP = 50_000
 
 _TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
@@ -68,15 +65,3 @@ class RowWriter:
     def _send(self) -> None:
         self._file.writelines(self._outbox.pieces)
         self._outbox.pieces.clear()
-
-
-class ParquetWriter(RowWriter):
-    """The columns of the TSV, at full precision and with text unescaped."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        super().__init__(file, tables.COLUMN_TYPES)
-        self._queries = 0
-
-    def write(self, result: Result) -> None:
-        self._queries += 1
-        self.write_rows(tables.rows(result, self._queries))

@@ -1,14 +1,11 @@
 """What jackhmmer writes about the rounds of an iterative search."""
 
-import dataclasses
 import glob
 import io
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, Protocol
 
 from hmmhive.engine.iteration import Round
-from hmmhive.engine.request import Program
-from hmmhive.engine.results import Result
 from hmmhive.output.alignments import alignment_text
 from hmmhive.output.hmmer import ReportParts, is_skipped, stockholm
 from hmmhive.output.invocation import Invocation
@@ -20,12 +17,6 @@ class RoundWriter(Protocol):
     def write(self, found: Round) -> None: ...
 
     def finish(self) -> None: ...
-
-
-def final_result(found: Round) -> Result:
-    """The round's hits under the first query's name, which is what tables show."""
-    program: Program = "phmmer" if found.query.kind == "sequence" else "hmmsearch"
-    return dataclasses.replace(found.result, query=found.query, program=program)
 
 
 class RoundsReportWriter(ReportParts):

@@ -1,26 +1,16 @@
-"""Results as TSV, JSON Lines and a table for the terminal, and the choice of a format."""
+"""Results as rows, JSON Lines and a table for the terminal."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, BinaryIO
 
 from hmmhive.engine.hits import Domain, Hit
 from hmmhive.engine.results import Result
-from hmmhive.errors import OptionError
-from hmmhive.output import Writer
-from hmmhive.output.gff3 import Gff3Writer
 
-MEDIA_TYPES = {
-    "table": "text/plain; charset=utf-8",
-    "tsv": "text/tab-separated-values; charset=utf-8",
-    "jsonl": "application/jsonl",
-    "parquet": "application/vnd.apache.parquet",
-    "gff3": "text/plain; charset=utf-8",
-}
-FORMATS = tuple(MEDIA_TYPES)
+Columns = Mapping[str, tuple[type, Callable[[Any], str]]]  # the type, and how TSV prints it
 
-_BITS, _EVALUE, _PLAIN = "{:.1f}".format, "{:.2g}".format, str
-_FRACTION, _FLAG = "{:.3f}".format, "{:d}".format
+_BITS, _EVALUE = "{:.1f}".format, "{:.2g}".format
+_FRACTIONS = ("profile_coverage", "sequence_coverage", "identity")
 _CONTROLS_TO_SPACES = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), 0x2028, 0x2029], " ")
 
 
@@ -37,58 +27,25 @@ def text_cell(text: str) -> str:
     return '"' + text.replace('"', '""') + '"' if text.startswith('"') else text
 
 
-# Column, and how TSV prints it.
-COLUMNS: dict[str, Callable[[Any], str]] = {
-    "query": text_cell,
-    "target": text_cell,
-    "target_accession": text_cell,
-    "target_position": _PLAIN,
-    "evalue": _EVALUE,
-    "score": _BITS,
-    "bias": _BITS,
+_TEXT, _WHOLE, _FLAG = (str, text_cell), (int, str), (bool, "{:d}".format)
+COLUMNS: Columns = {
+    **dict.fromkeys(("query", "target", "target_accession"), _TEXT),
+    "target_position": _WHOLE,
+    "evalue": (float, _EVALUE),
+    **dict.fromkeys(("score", "bias"), (float, _BITS)),
     "included": _FLAG,
-    "domain": _PLAIN,
-    "domains": _PLAIN,
-    "c_evalue": _EVALUE,
-    "i_evalue": _EVALUE,
-    "domain_score": _BITS,
-    "domain_bias": _BITS,
-    "profile_from": _PLAIN,
-    "profile_to": _PLAIN,
-    "profile_length": _PLAIN,
-    "sequence_from": _PLAIN,
-    "sequence_to": _PLAIN,
-    "sequence_length": _PLAIN,
-    "envelope_from": _PLAIN,
-    "envelope_to": _PLAIN,
-    "accuracy": "{:.2f}".format,
-    "profile_coverage": _FRACTION,
-    "sequence_coverage": _FRACTION,
-    "identity": _FRACTION,
-    "query_position": _PLAIN,
+    **dict.fromkeys(("domain", "domains"), _WHOLE),
+    **dict.fromkeys(("c_evalue", "i_evalue"), (float, _EVALUE)),
+    **dict.fromkeys(("domain_score", "domain_bias"), (float, _BITS)),
+    **dict.fromkeys(("profile_from", "profile_to", "profile_length"), _WHOLE),
+    **dict.fromkeys(("sequence_from", "sequence_to", "sequence_length"), _WHOLE),
+    **dict.fromkeys(("envelope_from", "envelope_to"), _WHOLE),
+    "accuracy": (float, "{:.2f}".format),
+    **dict.fromkeys(_FRACTIONS, (float, "{:.3f}".format)),
+    "query_position": _WHOLE,
     "capped": _FLAG,
-    "description": text_cell,
+    "description": _TEXT,
 }
-_TYPE_SHOWN_BY: dict[object, type] = {text_cell: str, _PLAIN: int, _FLAG: bool}
-COLUMN_TYPES = {name: _TYPE_SHOWN_BY.get(show, float) for name, show in COLUMNS.items()}
-
-
-def make_writer(format: str, file: BinaryIO, width: int = 120) -> Writer:
-    """A writer of one of `FORMATS`. Only the terminal's table has a width."""
-    match format:
-        case "table":
-            return TerminalWriter(file, width)
-        case "tsv":
-            return TsvWriter(file)
-        case "jsonl":
-            return JsonLinesWriter(file)
-        case "gff3":
-            return Gff3Writer(file)
-        case "parquet":
-            from hmmhive.output.parquet import ParquetWriter
-
-            return ParquetWriter(file)
-    raise OptionError(f"{format!r} is not a format. The formats are {', '.join(FORMATS)}.")
 
 
 def rows(result: Result, query_position: int = 1) -> Iterator[dict[str, Any]]:
@@ -161,36 +118,23 @@ def _domain_as_json(domain: Domain) -> dict[str, Any]:
 
 
 def _fractions(domain: Domain) -> dict[str, float]:
-    names = ("profile_coverage", "sequence_coverage", "identity")
-    return {name: getattr(domain.alignment, name) for name in names}
+    return {name: getattr(domain.alignment, name) for name in _FRACTIONS}
 
 
-class TsvWriter:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._queries = file, 0
-        file.write("\t".join(COLUMNS).encode() + b"\n")
+class JsonWriter:
+    """One line for each query, with or without hits: JSON Lines, or the items of one list."""
 
-    def write(self, result: Result) -> None:
-        self._queries += 1
-        for row in rows(result, self._queries):
-            cells = [show(row[name]) if name in row else "" for name, show in COLUMNS.items()]
-            self._file.write("\t".join(cells).encode() + b"\n")
-
-    def finish(self) -> None:
-        pass
-
-
-class JsonLinesWriter:
-    """One line for each query, with or without hits."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
+    def __init__(self, file: BinaryIO, as_list: bool) -> None:
+        self._file, self._as_list, self._separator = file, as_list, b""
+        file.write(b"[" * as_list)
 
     def write(self, result: Result) -> None:
-        self._file.write(json.dumps(result_as_json(result), ensure_ascii=False).encode() + b"\n")
+        line = json.dumps(result_as_json(result), ensure_ascii=False).encode()
+        self._file.writelines((self._separator, line, b"\n"))
+        self._separator = b"," * self._as_list
 
     def finish(self) -> None:
-        pass
+        self._file.write(b"]\n" * self._as_list)
 
 
 class TerminalWriter:

@@ -6,13 +6,14 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any
 from urllib.parse import quote, unquote
 
 import httpx
 
+from hmmhive.engine.passes import groups
 from hmmhive.engine.queries import Query
-from hmmhive.engine.request import Program, Request
+from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 from hmmhive.errors import DatabaseError, HmmhiveError, InputError, OptionError
 from hmmhive.remote import wire
@@ -26,6 +27,10 @@ _TIMEOUT = httpx.Timeout(120, connect=15)  # a working server sends progress twi
 
 class _PassingError(HmmhiveError):
     """The same request may succeed later."""
+
+
+def _bytes_of(query: Query) -> int:
+    return len(query.label) + len(query.residues) + len(query.hmm) + 100
 
 
 class RemoteDatabase:
@@ -54,11 +59,6 @@ class RemoteDatabase:
     def __len__(self) -> int:
         return int(self._about["entries"])
 
-    def program_for(self, query: Query) -> Program:
-        if self.holds_profiles:
-            return "hmmscan"
-        return "hmmsearch" if query.kind == "profile" else "phmmer"
-
     def check(self, queries: Sequence[Query], request: Request) -> None:
         """Refuse, before any searching, what cannot be searched."""
         bare = [dataclasses.replace(query, residues=b"", hmm=b"") for query in queries]
@@ -73,7 +73,9 @@ class RemoteDatabase:
     ) -> Iterator[Result]:
         """Results in order. After a break it goes on from the first query without an answer."""
         done = 0
-        for batch in self._batches(queries):
+        most = min(self._limits["max_queries"], _QUERIES_PER_REQUEST)
+        room = self._limits["max_body_mb"] * 10**6 / 2  # Base64 adds a third
+        for batch in groups(queries, most, room, _bytes_of, overfill=False):
             deadline = None
             while batch:
                 try:
@@ -93,12 +95,6 @@ class RemoteDatabase:
     def close(self) -> None:
         self._http.close()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def _answers(self, queries: list[Query], request: Request) -> Iterator[Result | float]:
         """A number says how many of these queries are done."""
         answered = 0
@@ -113,25 +109,6 @@ class RemoteDatabase:
                     raise HmmhiveError(f"{self.name}: {data.decode()}")
         if answered < len(queries):
             raise _PassingError(f"{self.name}: the server stopped.")
-
-    def _batches(self, queries: Iterable[Query]) -> Iterator[list[Query]]:
-        """If reading fails part-way, the queries before the fault still come first."""
-        most = min(self._limits["max_queries"], _QUERIES_PER_REQUEST)
-        room = self._limits["max_body_mb"] * 10**6 / 2  # Base64 adds a third
-        batch: list[Query] = []
-        size = 0
-        try:
-            for query in queries:
-                added = len(query.label) + len(query.residues) + len(query.hmm) + 100
-                if batch and (len(batch) == most or size + added > room):
-                    yield batch
-                    batch, size = [], 0
-                batch.append(query)
-                size += added
-        except HmmhiveError:
-            yield batch
-            raise
-        yield batch
 
     @contextmanager
     def _post(

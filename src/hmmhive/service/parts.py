@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hmmhive.cluster.task import Task
+from hmmhive.database.access import Targets
 from hmmhive.engine.queries import Query
-from hmmhive.engine.request import Request, Targets
+from hmmhive.engine.request import Request
 
 
 class Part(NamedTuple):

@@ -11,6 +11,7 @@ from hmmhive.engine.results import Result
 from hmmhive.errors import OptionError
 from hmmhive.formats.profiles import from_binary
 from hmmhive.remote.wire import unpack_result
+from hmmhive.views.sequences import fasta_record
 from hmmhive.web.listing import Listing
 from hmmhive.web.parameters import options_of
 from hmmhive.web.store import Job, JobStore
@@ -77,11 +78,6 @@ class Archive:
     def round(self, job: Job) -> Round:
         """Enough to go on from, without the rounds before."""
         return Round(job.number, self.store.query(job.top), self.result(job))
-
-
-def fasta_record(name: str, description: str, residues: str) -> bytes:
-    lines = (residues[start : start + 60] for start in range(0, len(residues), 60))
-    return "\n".join((f">{name} {description}".rstrip(), *lines, "")).encode()
 
 
 def chosen(found: Round, choice: dict[str, Any]) -> Round:

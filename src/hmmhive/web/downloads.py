@@ -2,21 +2,20 @@
 
 import dataclasses
 import gzip
-import io
 import tempfile
 from contextlib import ExitStack
 from typing import IO, Any, BinaryIO, NamedTuple, cast
 
 from hmmhive.database import SequenceDatabase
+from hmmhive.engine.iteration import final_result
 from hmmhive.engine.msa import hit_alignment
 from hmmhive.engine.options import OPTIONS
-from hmmhive.engine.results import Result
 from hmmhive.errors import HmmhiveError
-from hmmhive.output import Writer, hmmer, tables
-from hmmhive.output.alignments import ALIGNMENT_FORMATS, alignment_text
+from hmmhive.output import writers
+from hmmhive.output.alignments import alignment_text
 from hmmhive.output.invocation import Invocation
-from hmmhive.output.rounds import RoundsReportWriter, final_result
-from hmmhive.web.archive import fasta_record
+from hmmhive.output.rounds import RoundsReportWriter
+from hmmhive.views.sequences import hit_sequences
 from hmmhive.web.jobs import Jobs
 from hmmhive.web.parameters import options_of
 from hmmhive.web.refusal import Refusal
@@ -35,7 +34,7 @@ class Format(NamedTuple):
 
 
 def _table(name: str, title: str, description: str) -> tuple[str, Format]:
-    return name, Format(title, description, name, media_type=tables.MEDIA_TYPES[name])
+    return name, Format(title, description, name, media_type=writers.FORMATS[name])
 
 
 FORMATS = dict(
@@ -86,9 +85,11 @@ def write(jobs: Jobs, job: Job, format: str, compress: bool) -> IO[bytes]:
 
 def _write(jobs: Jobs, job: Job, format: str, file: BinaryIO) -> None:
     archive = jobs.archive
+    if format in ("fasta", "fullfasta"):
+        database = cast(SequenceDatabase, database_of(job, jobs.service))
+        return file.writelines(hit_sequences(archive.result(job), database, format == "fullfasta"))
     if FORMATS[format].of_sequences:
-        write_hits = _write_sequences if format.endswith("fasta") else _write_alignment
-        return write_hits(jobs, job, format, file)
+        return _write_alignment(jobs, job, format, file)
     changed = options_of(archive.parameters(job)).changed()
     flags = {OPTIONS[name].flag: value for name, value in changed.items()}
     invocation = Invocation(job.algo, "query", job.database, flags)
@@ -97,52 +98,14 @@ def _write(jobs: Jobs, job: Job, format: str, file: BinaryIO) -> None:
         for found in archive.replay(job):
             report.write(dataclasses.replace(found, last=found.number == job.number))
         return report.finish()
-    writer = _writer(format, file, invocation)
+    format = "hmmer" if format == "text" else format
+    writer = writers.make_writer(format, file, invocation)
     for each in jobs.store.children(job.id) if job.has_children else [job]:
         if each.status == "SUCCESS":
             iterates = job.algo == "jackhmmer"
             writer.write(final_result(archive.round(each)) if iterates else archive.result(each))
-    # HMMER's formats end with "[ok]", which a file that lacks queries must not say.
-    if job.status == "SUCCESS" or format not in ("text", *hmmer.TABLES):
+    if job.status == "SUCCESS" or format not in writers.HMMER_FORMATS:
         writer.finish()
-
-
-def _writer(format: str, file: BinaryIO, invocation: Invocation) -> Writer:
-    if format == "text":
-        return hmmer.ReportWriter(file, invocation)
-    if format in hmmer.TABLES:
-        return hmmer.TableWriter(file, format, invocation)
-    return _JsonWriter(file) if format == "json" else tables.make_writer(format, file)
-
-
-class _JsonWriter:
-    """The objects of JSON Lines, in one list."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._lines = file, tables.make_writer("jsonl", file)
-        self._separator = b""
-        file.write(b"[")
-
-    def write(self, result: Result) -> None:
-        self._file.write(self._separator)
-        self._lines.write(result)
-        self._separator = b","
-
-    def finish(self) -> None:
-        self._file.write(b"]\n")
-
-
-def _write_sequences(jobs: Jobs, job: Job, format: str, file: BinaryIO) -> None:
-    database = cast(SequenceDatabase, database_of(job, jobs.service))
-    for hit in filter(lambda hit: hit.included, jobs.archive.result(job)):
-        residues = database[hit.position].sequence
-        if format == "fullfasta":
-            file.write(fasta_record(hit.name, hit.description, residues))
-            continue
-        for domain in filter(lambda domain: domain.included, hit.domains):
-            start, end = domain.envelope_from, domain.envelope_to
-            name = f"{hit.name}/{start}-{end}"
-            file.write(fasta_record(name, hit.description, residues[start - 1 : end]))
 
 
 def _write_alignment(jobs: Jobs, job: Job, format: str, file: BinaryIO) -> None:
@@ -156,8 +119,4 @@ def _write_alignment(jobs: Jobs, job: Job, format: str, file: BinaryIO) -> None:
     else:
         result = jobs.archive.result(job)
         msa = hit_alignment(result, result.query if format == "a3m" else None)
-    if format in ALIGNMENT_FORMATS or msa is None:
-        file.write(alignment_text(msa, format))
-    else:
-        msa.write(text := io.BytesIO(), format)
-        file.write(text.getbuffer())
+    file.write(alignment_text(msa, format))

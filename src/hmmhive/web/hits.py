@@ -3,55 +3,30 @@
 from collections.abc import Container, Iterator
 from typing import Any, cast
 
-from hmmhive.engine.hits import ALIGNMENT, DOMAIN, HIT, INCLUDED, REPORTED, evalue
+from hmmhive.engine import records
+from hmmhive.engine.hits import evalue
+from hmmhive.engine.records import ALIGNMENT, DROPPED, HIT, INCLUDED, NEW, REPORTED
 from hmmhive.engine.results import Result
 from hmmhive.formats.labels import as_text
 from hmmhive.web import schema
 from hmmhive.web.store import Job
 
-NEW, DROPPED = 4, 8
-
-# The fields of each record after its size, in stored order.
-_HIT_FIELDS = (
-    "window_length", "sortkey", "score", "pre_score", "sum_score", "lnP", "pre_lnP", "sum_lnP",
-    "nexpected", "nregions", "nclustered", "noverlaps", "nenvelopes", "ndom", "flags",
-    "nreported", "nincluded", "best_domain", "seqidx", "subseq_start",
-)  # fmt: skip
-_DOMAIN_FIELDS = (
-    "ienv", "jenv", "iali", "jali", "iorf", "jorf", "envsc", "domcorrection", "dombias", "oasc",
-    "bitscore", "lnP", "is_reported", "is_included", "scores_per_pos_length",
-)  # fmt: skip
-_ALIGNMENT_FIELDS = ("n", "hmmfrom", "hmmto", "m", "sqfrom", "sqto", "l")
-# An alignment's strings, with the presence bits of those that are optional.
-_STRINGS = {
-    "rfline": 1, "mmline": 2, "csline": 4, "model": 0, "mline": 0, "aseq": 16, "ntseq": 32,
-    "ppline": 8, "hmmname": 0, "hmmacc": 0, "hmmdesc": 0, "sqname": 0, "sqacc": 0, "sqdesc": 0,
-}  # fmt: skip
 _FLAGS = {"is_included": INCLUDED, "is_reported": REPORTED, "is_new": NEW, "is_dropped": DROPPED}
-_COUNT, _STATE = (_HIT_FIELDS.index(name) + 1 for name in ("ndom", "flags"))
 
 DomainKey = tuple[int, int, int]  # the hit's seqidx, and the envelope
 
 
-def flags_of(result: Result) -> list[int]:
-    offsets = memoryview(result._offsets).cast("Q")
-    return [HIT.unpack_from(result._records, offset)[_STATE] for offset in offsets]
-
-
 def domain_spans(result: Result, index: int) -> Iterator[tuple[schema.Span, bool]]:
     """Where each reported domain of a hit lies on the query, and whether it is included."""
-    for domain, _, alignment in _domain_records(result, index):
-        *_, reported, included, _ = domain
-        _, _, hmm_from, hmm_to, _, seq_from, seq_to, _, _ = alignment
-        if reported:
-            span = (seq_from, seq_to) if result.program == "hmmscan" else (hmm_from, hmm_to)
-            yield span, bool(included)
+    for _, domain, _, a in records.domains(result._records, result._starts[index]):
+        if domain.is_reported:
+            span = (a.sqfrom, a.sqto) if result.program == "hmmscan" else (a.hmmfrom, a.hmmto)
+            yield span, bool(domain.is_included)
 
 
 def hit_json(result: Result, index: int) -> schema.Hit:
     hit = result[index]
-    values = HIT.unpack_from(result._records, memoryview(result._offsets).cast("Q")[index])
-    fields = dict(zip(_HIT_FIELDS, values[1:-1], strict=True))
+    fields = _fields(HIT.read(result._records, result._starts[index]))
     flags = fields.pop("flags")
     fields.update(
         {name: bool(flags & bit) for name, bit in _FLAGS.items()},
@@ -75,8 +50,8 @@ def domains_json(
 ) -> list[schema.Domain]:
     """Every domain of a hit, reported or not, in sequence order."""
     domains, seqidx = [], result[index].position + 1
-    for values, offset, _ in _domain_records(result, index):
-        fields = dict(zip(_DOMAIN_FIELDS, values[1:], strict=True))
+    for _, domain, offset, alignment in records.domains(result._records, result._starts[index]):
+        fields = _fields(domain)
         beaten = (seqidx, fields["ienv"], fields["jenv"]) in outcompeted
         fields.update(
             ievalue=evalue(fields["lnP"], result.statistics.Z),
@@ -86,7 +61,7 @@ def domains_json(
             significant=bool(fields["is_included"]),
             outcompeted=beaten,
             display=not beaten,
-            alignment_display=_alignment_json(result._records, offset),
+            alignment_display=_alignment_json(result._records, offset, alignment),
             scores_per_pos=[],
             uniq=1,
             segments=None,
@@ -126,30 +101,14 @@ def stats_json(job: Job, result: Result) -> schema.Stats:
     )
 
 
-def _domain_records(
-    result: Result, index: int
-) -> Iterator[tuple[tuple[Any, ...], int, tuple[Any, ...]]]:
-    """Each domain's values, then the offset and the values of its alignment."""
-    records, offset = result._records, memoryview(result._offsets).cast("Q")[index]
-    hit = HIT.unpack_from(records, offset)
-    offset += hit[0]
-    for _ in range(hit[_COUNT]):
-        domain = DOMAIN.unpack_from(records, offset)
-        offset += domain[0]
-        alignment = ALIGNMENT.unpack_from(records, offset)
-        yield domain, offset, alignment
-        offset += alignment[0]
+def _fields(record: Any) -> dict[str, Any]:
+    return {name: v for name, v in record._asdict().items() if name not in ("size", "present")}
 
 
-def _alignment_json(records: bytes, offset: int) -> schema.AlignmentDisplay:
-    size, *numbers, present = ALIGNMENT.unpack_from(records, offset)
-    strings = map(as_text, records[offset + ALIGNMENT.size : offset + size].split(b"\0"))
-    fields: dict[str, Any] = dict(zip(_ALIGNMENT_FIELDS, numbers, strict=True))
-    for name, bit in _STRINGS.items():
-        fields[name] = next(strings) if not bit or present & bit else None
-    shorter = 1 + min(fields["hmmto"] - fields["hmmfrom"], fields["sqto"] - fields["sqfrom"])
-    similar = len(fields["mline"].replace(" ", ""))
-    identical = similar - fields["mline"].count("+")
-    fields["identity"] = (identical / shorter, identical)
-    fields["similarity"] = (similar / shorter, similar)
+def _alignment_json(data: bytes, offset: int, alignment: Any) -> schema.AlignmentDisplay:
+    fields: dict[str, Any] = _fields(alignment) | dict.fromkeys(records.ALIGNMENT_STRINGS)
+    fields |= {name: as_text(s) for name, s in ALIGNMENT.strings(data, offset, alignment).items()}
+    for name, unequal in (("identity", " +"), ("similarity", " ")):
+        fields[name] = records.ebi_identity(fields["mline"], alignment, unequal)
+        fields[f"column_{name}"] = records.identity(fields["mline"], unequal)
     return cast(schema.AlignmentDisplay, fields)

@@ -1,50 +1,23 @@
-"""One result as a table that can be sorted and filtered, and as the data of the page's figures."""
+"""One result as the data of the page's table and figures."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
-from typing import Literal, NamedTuple
 
-from hmmhive.engine.hits import INCLUDED
+from hmmhive.engine.records import INCLUDED
 from hmmhive.engine.refine import Refinement, refine
 from hmmhive.engine.results import Result
+from hmmhive.views.order import Order
 from hmmhive.web import hits, schema
 
-SortKey = Literal["rank", "name", "description", "score", "domains"]
-Subset = Literal["included", "gained", "dropped"]
-
-_SUBSET_FLAGS = {"included": INCLUDED, "gained": hits.NEW, "dropped": hits.DROPPED}
 # Powers of ten that divide the histogram: narrow near the threshold, where the detail matters.
 _EXPONENTS = (-200, -100, -70, -50, -40, -30, -20, -15, -10, -7, -5, -3, -2, -1, 0, 1)
 
 
-class _Row(NamedTuple):
-    name: str
-    description: str
-    text: str
-    score: float
-    evalue: float
-    domains: int
-
-
-class Listing:
+class Listing(Order):
     def __init__(self, result: Result) -> None:
-        self.result = result
+        super().__init__(result)
         self.size = len(result._records)
-
-    def select(
-        self, sort: SortKey, descending: bool, words: str, only: Subset | None
-    ) -> Sequence[int]:
-        """Ranks from 0 of the hits that have every word. Equal keys stay in rank order."""
-        ranks: Sequence[int] = range(len(self.result))
-        if only:
-            ranks = [rank for rank in ranks if self._flags[rank] & _SUBSET_FLAGS[only]]
-        for word in set(words.casefold().split()):
-            ranks = [rank for rank in ranks if word in self._rows[rank].text]
-        if sort == "rank":
-            return ranks[::-1] if descending else ranks
-        return sorted(ranks, key=lambda rank: getattr(self._rows[rank], sort), reverse=descending)
 
     def domains(self, index: int) -> list[schema.Domain]:
         return hits.domains_json(self.result, index, self._outcompeted)
@@ -99,24 +72,6 @@ class Listing:
             return set()
         (resolved,) = refine([self.result], Refinement(resolve_overlaps=True))
         return _domain_keys(self.result) - _domain_keys(resolved)
-
-    @cached_property
-    def _flags(self) -> list[int]:
-        return hits.flags_of(self.result)
-
-    @cached_property
-    def _rows(self) -> list[_Row]:
-        return [
-            _Row(
-                hit.name.casefold(),
-                hit.description.casefold(),
-                f"{hit.name} {hit.accession} {hit.description}".casefold(),
-                hit.score,
-                hit.evalue,
-                sum(1 for _ in hits.domain_spans(self.result, index)),
-            )
-            for index, hit in enumerate(self.result)
-        ]
 
 
 def _domain_keys(result: Result) -> set[hits.DomainKey]:

@@ -12,10 +12,10 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from hmmhive.formats.source import CHUNK_BYTES
+from hmmhive.views.order import SortKey, Subset
 from hmmhive.web import downloads, hits, schema
 from hmmhive.web.context import AllJobs, AwaitedJob, TheJob, heavy
 from hmmhive.web.jobs import Jobs
-from hmmhive.web.listing import SortKey, Subset
 from hmmhive.web.refusal import Refusal
 from hmmhive.web.settings import MAX_PAGE_SIZE
 from hmmhive.web.store import Job

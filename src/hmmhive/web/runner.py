@@ -1,7 +1,6 @@
 """Take one pending job, with its children, to its end. Whatever is already stored is kept."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -9,39 +8,21 @@ from typing import Any
 from hmmhive.database import Database
 from hmmhive.engine.iteration import Round
 from hmmhive.engine.queries import Query
+from hmmhive.engine.records import DROPPED, NEW
 from hmmhive.engine.refine import refine
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 from hmmhive.errors import HmmhiveError
 from hmmhive.remote.wire import pack_result
-from hmmhive.service import BusyError, Search, Service, UnavailableError
-from hmmhive.web import hits
+from hmmhive.service import Service
+from hmmhive.service.feed import QUERIES_IN_QUEUE, Feed
 from hmmhive.web.archive import Archive, chosen
 from hmmhive.web.parameters import options_of, refinement_of
 from hmmhive.web.store import Job, query_blob
 from hmmhive.web.submission import Entries, next_round
 
-QUERIES_IN_QUEUE = 128  # of one job at a time: two full passes
-
 _WORKER_PATIENCE_SECONDS = 3 * 3600
 _LOST_NAMES_KEPT = 200
-
-
-async def search_patiently(
-    submit: Callable[[], Search], patience: float = _WORKER_PATIENCE_SECONDS
-) -> Result:
-    """Outlast a full queue, and for `patience` seconds an absence of workers."""
-    deadline = None
-    while True:
-        try:
-            return await submit()
-        except BusyError:
-            deadline = None
-        except UnavailableError:
-            deadline = deadline or time.monotonic() + patience
-            if time.monotonic() > deadline:
-                raise
-        await asyncio.sleep(0.5)
 
 
 class Runner:
@@ -49,18 +30,19 @@ class Runner:
         self, top: Job, service: Service, archive: Archive, on_change: Callable[[], None]
     ) -> None:
         self.top = top
-        self.searches: dict[str, Search] = {}  # by job, while in the service
         self.children: dict[str, asyncio.Task[None]] = {}
         self._service, self._archive, self._store = service, archive, archive.store
         self._on_change = on_change
-        self._request = Request(options_of(top.parameters))
+        request, many = Request(options_of(top.parameters)), top.input_type.startswith("multi")
+        self._feed = Feed(service, request, top.client, many, _WORKER_PATIENCE_SECONDS)
+        self.searches = self._feed.searches  # by job
         self._refinement = refinement_of(top.parameters)
         self._done, self._total = 0, 1
         self._reading = asyncio.Lock()  # so that queries join the queue in the order of the input
 
     @property
     def progress(self) -> float:
-        return (self._done + sum(each.progress for each in self.searches.values())) / self._total
+        return (self._done + self._feed.progress) / self._total
 
     @property
     def started(self) -> bool:
@@ -151,19 +133,7 @@ class Runner:
             self._done += 1
 
     async def _search(self, job: Job, query: Query) -> Result:
-        database = database_of(job, self._service)
-        # An address has two turns, so that its own long jobs do not hold up its single searches.
-        client = (job.client, self.top.input_type.startswith("multi"))
-
-        def submit() -> Search:
-            search = self._service.submit(query, database, self._request, client=client)
-            self.searches[job.id] = search
-            return search
-
-        try:
-            return await search_patiently(submit)
-        finally:
-            self.searches.pop(job.id, None)
+        return await self._feed.search(job.id, query, database_of(job, self._service))
 
     async def _save(self, entries: Entries) -> None:
         await self._store.save(entries)
@@ -187,14 +157,14 @@ def _success(job: Job, result: Result, **more: Any) -> tuple[Job, dict[str, byte
 
 
 def _changes(found: Round) -> dict[str, Any]:
-    flags = hits.flags_of(found.result)
-    dropped = {found.result[i].name for i, each in enumerate(flags) if each & hits.DROPPED}
+    flags = found.result._flags()
+    dropped = {found.result[i].name for i, each in enumerate(flags) if each & DROPPED}
     lost = [name for name in found.lost if name not in dropped]
     return {
         "gained": len(found.gained),
         "dropped": len(found.lost) - len(lost),
         "lost": len(lost),
         "lost_names": lost[:_LOST_NAMES_KEPT],
-        "first_gained_index": next((i for i, each in enumerate(flags) if each & hits.NEW), None),
+        "first_gained_index": next((i for i, each in enumerate(flags) if each & NEW), None),
         "converged": found.converged,
     }

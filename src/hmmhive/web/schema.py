@@ -123,7 +123,10 @@ class Stats(TypedDict):
 
 
 class AlignmentDisplay(TypedDict):
-    """`identity` and `similarity` are [fraction, count] over the shorter ungapped side."""
+    """`identity` and `similarity` are [fraction, count] over the shorter ungapped side.
+
+    `column_identity`, which files show, and `column_similarity` are over all columns.
+    """
 
     n: int
     hmmfrom: int
@@ -148,6 +151,8 @@ class AlignmentDisplay(TypedDict):
     sqdesc: str
     identity: tuple[float, int]
     similarity: tuple[float, int]
+    column_identity: float
+    column_similarity: float
 
 
 class Domain(TypedDict):

@@ -12,8 +12,9 @@ from fastapi.responses import PlainTextResponse
 
 from hmmhive.database import Database, ProfileDatabase
 from hmmhive.errors import HmmhiveError
+from hmmhive.views.sequences import fasta_record
 from hmmhive.web import schema
-from hmmhive.web.archive import chosen, fasta_record
+from hmmhive.web.archive import chosen
 from hmmhive.web.context import AllJobs, AwaitedJob, Client, TheJob, heavy, named_database
 from hmmhive.web.jobs import Jobs
 from hmmhive.web.parameters import JobDetails, SearchRequest

@@ -23,11 +23,10 @@ from hmmhive.formats.profiles import read_profiles
 from hmmhive.formats.sequences import digitize, spell
 from hmmhive.formats.source import Source
 from hmmhive.remote import wire
-from hmmhive.service import Search
+from hmmhive.service.feed import QUERIES_IN_QUEUE, Feed
 from hmmhive.web.context import AllJobs, Client, heavy, named_database
 from hmmhive.web.jobs import Jobs
 from hmmhive.web.refusal import Refusal
-from hmmhive.web.runner import QUERIES_IN_QUEUE, search_patiently
 from hmmhive.web.submission import check_limits, unsearchable
 
 router = APIRouter(tags=["remote client"])
@@ -130,18 +129,12 @@ def _profile(query: Query) -> Query:
 async def _frames(
     jobs: Jobs, client: str, queries: list[Query], database: Database, request: Request
 ) -> AsyncIterator[bytes]:
-    searches: dict[int, Search] = {}
+    feed = Feed(jobs.service, request, client, len(queries) > 1, _WORKER_PATIENCE_SECONDS)
 
     async def answer(number: int) -> Result:
         query = queries[number]
-
-        def submit() -> Search:
-            turn = (client, len(queries) > 1)
-            searches[number] = jobs.service.submit(query, database, request, client=turn)
-            return searches[number]
-
         try:
-            return await search_patiently(submit, _WORKER_PATIENCE_SECONDS)
+            return await feed.search(number, query, database)
         except QueryError as error:
             program, nothing = program_for(query, database), Statistics(*[0] * 10)
             return Result(query, program, request.options, nothing, b"", b"", error=str(error))
@@ -156,12 +149,11 @@ async def _frames(
             while not (await asyncio.wait([tasks[0]], timeout=_PROGRESS_SECONDS))[0]:
                 if jobs.stopping:
                     return  # the client sees a short reply, and tries again
-                progress = done + sum(search.progress for search in searches.values())
+                progress = done + sum(task.done() for task in tasks) + feed.progress
                 yield wire.frame(wire.PROGRESS, json.dumps(progress).encode())
             try:
                 result = tasks.popleft().result()
             except HmmhiveError as error:
                 yield wire.frame(wire.FAILURE, str(error).encode())
                 return
-            del searches[done]
             yield wire.frame(wire.RESULT, wire.pack_result(result))

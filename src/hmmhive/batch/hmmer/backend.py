@@ -7,6 +7,7 @@ from typing import cast
 from hmmhive.batch.hmmer.records import HmmerRecord, as_query
 from hmmhive.batch.spec import BatchSpec, Item, Origin
 from hmmhive.database import Database, ProfileDatabase
+from hmmhive.database.access import letters
 from hmmhive.engine.compare import Engine
 from hmmhive.engine.msa import HMMER_VERSION
 from hmmhive.engine.options import OPTIONS
@@ -36,13 +37,12 @@ class HmmerBackend:
             )
         self.database = database
         self._spec, self._engine, self._request = spec, engine, Request(spec.search_options)
-        letters = database.nodes if isinstance(database, ProfileDatabase) else database.residues
         self.origin: Origin = {
             "version": HMMER_VERSION,
             "database": {
                 "checksum": database.checksum,
                 "sequences": len(database),
-                "letters": letters,
+                "letters": letters(database),
             },
             "name": spec.database,
         }

@@ -1,6 +1,5 @@
 """Results of the three HMMER searches that also answer to the names of zounds' records."""
 
-import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import overload
@@ -143,11 +142,8 @@ class HmmerRecord(Result):
     def __getitem__(self, index: int | slice) -> HmmerHit | list[HmmerHit]:
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]
-        number = range(len(self))[index]
-        bounds = self._offsets[8 * number : 8 * number + 16] + struct.pack("<Q", len(self._records))
-        start, end = struct.unpack_from("<2Q", bounds)
         Z, domZ = self.statistics.Z, self.statistics.domZ
-        return HmmerHit(self._records[start:end], Z, domZ, self.program == "hmmscan")
+        return HmmerHit(self._record(range(len(self))[index]), Z, domZ, self.program == "hmmscan")
 
 
 def as_query(spec: BatchSpec, item: Item) -> Query:

@@ -8,15 +8,9 @@ from typing import Any
 
 import click
 
+from hmmhive.api import Searcher
 from hmmhive.cli.compat import hmmer_flags
-from hmmhive.cli.driver import (
-    CHECKPOINT_FLAGS,
-    FILE_FLAGS,
-    Driver,
-    Searcher,
-    SearchRun,
-    refuse_overwriting,
-)
+from hmmhive.cli.driver import CHECKPOINT_FLAGS, FILE_FLAGS, Driver, SearchRun, refuse_overwriting
 from hmmhive.cli.query_file import PROFILE_CONTENT, Queries, open_queries, queries_of
 from hmmhive.database import Database, ProfileDatabase, open_database
 from hmmhive.database.build import Kind

@@ -7,7 +7,7 @@ from typing import Any
 
 from pyhmmer import easel
 
-from hmmhive.database import Database, SequenceDatabase, open_database
+from hmmhive.database import Database, SequenceDatabase, access, open_database
 from hmmhive.database.container import ContainerWriter
 from hmmhive.database.sequences import write_sequences
 from hmmhive.errors import HmmhiveError, InputError
@@ -34,12 +34,9 @@ def restricted_range(
 
 def restricted_database(database: SequenceDatabase, values: Mapping[str, Any]) -> Database:
     """A database of its own, since HMMER counts only these targets in Z and the statistics."""
-    labels = map(database._label, range(len(database)))
-    ids = database._container["sequence_ids"].cast("I")
-    sequences = (
-        (database._label(position), database._codes(ids[position]))
-        for position in restricted_range(labels, len(database), database.name, values)
-    )
+    labels = access.labels(database, range(len(database)))
+    chosen = restricted_range(labels, len(database), database.name, values)
+    sequences = zip(access.labels(database, chosen), access.residues(database, chosen), strict=True)
     return _database_of(sequences, Notices(warn=lambda _: None))  # it has warned already
 
 

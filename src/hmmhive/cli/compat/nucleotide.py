@@ -9,8 +9,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import accumulate, chain
-from struct import pack
+from itertools import chain
 from typing import Any
 
 from pyhmmer import easel, plan7
@@ -18,7 +17,8 @@ from pyhmmer import easel, plan7
 from hmmhive.cli.compat.hmmer_targets import restricted_range
 from hmmhive.cli.query_file import Queries
 from hmmhive.engine.queries import Query
-from hmmhive.engine.request import Request
+from hmmhive.engine.records import joined
+from hmmhive.engine.request import Request, thresholds
 from hmmhive.engine.results import Result, Statistics
 from hmmhive.engine.search import Progress
 from hmmhive.errors import HmmhiveError, InputError, OptionError
@@ -30,7 +30,6 @@ from hmmhive.formats.source import Source, open_source
 from hmmhive.notices import Notices
 
 _CUTOFFS = {"cut_ga": "gathering", "cut_tc": "trusted", "cut_nc": "noise"}
-_THRESHOLDS = ("E", "T", "domE", "domT", "incE", "incT", "incdomE", "incdomT", "Z", "domZ", "seed")
 
 
 def open_search(
@@ -112,13 +111,9 @@ class NucleotideSearcher:
 
     def _compare(self, query: Query, request: Request) -> Result:
         options, start = request.options, time.monotonic()
-        keywords = {name: getattr(options, name) for name in _THRESHOLDS}
-        for name in ("F1", "F2", "F3"):
-            keywords[name] = 1.0 if options.max else min(1.0, getattr(options, name))
-        keywords["bit_cutoffs"] = _CUTOFFS.get(options.cutoff or "")
-        bias_filter = not (options.nobias or options.max)
+        cutoffs: Any = _CUTOFFS.get(options.cutoff or "")
         pipeline = plan7.Pipeline(
-            self.alphabet, bias_filter=bias_filter, null2=not options.nonull2, **keywords
+            self.alphabet, Z=options.Z, bit_cutoffs=cutoffs, **thresholds(options)
         )
         found: Any
         if self.profiles:
@@ -132,8 +127,7 @@ class NucleotideSearcher:
         state = found.__getstate__()
         counts, ranked = state["pipeline"], (bytes(state["unsrt"][i]) for i in state["hit"])
         pairs = list(zip(ranked, found, strict=True))
-        records = [record for record, hit in pairs if hit.reported]
-        offsets = list(accumulate(map(len, records), initial=0))[:-1]
+        records, offsets = joined([record for record, hit in pairs if hit.reported])
         scan = self.holds_profiles
         statistics = Statistics(
             Z=found.Z,
@@ -152,8 +146,8 @@ class NucleotideSearcher:
             "hmmscan" if scan else "hmmsearch",
             request.options,
             statistics,
-            b"".join(records),
-            pack(f"<{len(offsets)}Q", *offsets),
+            records,
+            offsets,
             b"".join(record for record, hit in pairs if not hit.reported),
         )
 

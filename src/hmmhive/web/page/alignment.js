@@ -51,7 +51,7 @@ function blocks(display, width, scan) {
 }
 
 function facts(domain, scan) {
-  const { hmmfrom, hmmto, m, sqfrom, sqto, l, identity, similarity } = domain.alignment_display;
+  const { hmmfrom, hmmto, m, sqfrom, sqto, l, ...shown } = domain.alignment_display;
   const pairs = [
     [scan ? "Family" : "Query", `${hmmfrom}–${hmmto} of ${m}`],
     [scan ? "Query" : "Target", `${sqfrom}–${sqto} of ${l}`],
@@ -60,8 +60,8 @@ function facts(domain, scan) {
     ["Bias", (domain.dombias / Math.LN2).toFixed(1)],
     ["Independent E", evalue(domain.ievalue)],
     ["Conditional E", evalue(domain.cevalue)],
-    ["Identity", percent(identity[0])],
-    ["Similarity", percent(similarity[0])],
+    ["Identity", percent(shown.column_identity)],
+    ["Similarity", percent(shown.column_similarity)],
   ];
   return h("dl.facts", {}, pairs.map(([term, value]) =>
     h("div", {}, h("dt", {}, term), h("dd", {}, value))));

@@ -1,0 +1,158 @@
+"""`search` and `iterate`, on a database here or on a server."""
+
+import dataclasses
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing
+from typing import TYPE_CHECKING, Any, Protocol
+
+from hmmhive.database import Database, ProfileDatabase, open_database
+from hmmhive.engine import machine
+from hmmhive.engine.compare import Engine
+from hmmhive.engine.options import DEFAULT_ROUNDS, SearchOptions
+from hmmhive.engine.queries import Query, as_queries
+from hmmhive.engine.refine import Refinement, refine
+from hmmhive.engine.request import Request
+from hmmhive.engine.results import Result
+from hmmhive.engine.search import Progress, stream
+from hmmhive.errors import OptionError
+from hmmhive.formats.source import Path
+from hmmhive.notices import Notices
+
+if TYPE_CHECKING:
+    from hmmhive.engine.iteration import Building, Round
+
+
+class Searcher(Protocol):
+    """A database with the means to search it, here or on a server."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def holds_profiles(self) -> bool: ...
+
+    def check(self, queries: Sequence[Query], request: Request) -> None: ...
+
+    def stream(
+        self, queries: Iterable[Query], request: Request, progress: Progress
+    ) -> Iterator[Result]: ...
+
+
+class _LocalSearcher:
+    def __init__(self, database: Database, engine: Engine) -> None:
+        self._database, self._engine, self.close = database, engine, engine.close
+        self.name, self.holds_profiles = database.name, isinstance(database, ProfileDatabase)
+
+    def check(self, queries: Sequence[Query], request: Request) -> None:
+        request.check(queries, self._database)
+
+    def stream(
+        self, queries: Iterable[Query], request: Request, progress: Progress
+    ) -> Iterator[Result]:
+        return stream(self._engine, queries, self._database, request, progress)
+
+
+def locate(database: Database | Path, **reading: Any) -> Database | str:
+    """A server's URL as it is, or else the database, opened with `open_database`'s keywords."""
+    if isinstance(database, str) and database.lower().startswith(("http://", "https://")):
+        return database
+    return database if isinstance(database, Database) else open_database(database, **reading)
+
+
+def open_searcher(
+    located: Database | str, cpu: int | None, max_memory: int | str | None
+) -> AbstractContextManager[Searcher]:
+    if isinstance(located, str):
+        from hmmhive.remote.client import RemoteDatabase
+
+        return closing(RemoteDatabase(located))
+    return closing(_LocalSearcher(located, Engine(cpu, max_memory)))
+
+
+def search(
+    queries: object,
+    database: Database | Path,
+    options: SearchOptions | None = None,
+    *,
+    cpu: int | None = None,
+    max_memory: int | str | None = None,
+    strict: bool = False,
+    query_format: str | None = None,
+    database_format: str | None = None,
+    **named_options: Any,
+) -> Generator[Result, None, None]:
+    """Search as hmmsearch, phmmer or hmmscan would, whichever fits the two sides.
+
+    queries: a path, a `Query`, a PyHMMER sequence, HMM or alignment, or an iterable of those.
+    database: an open database, a path, or a served one's URL: "http://HOST:PORT/ID".
+    options, named_options: HMMER's options, such as `E=1e-5` or `cut_ga=True`.
+        Also the hit filters `best`, `resolve_overlaps`, `min_profile_coverage`,
+        `min_sequence_coverage` and `max_hits`.
+    cpu: threads; by default every core that the process may use.
+    max_memory: bound on alignment matrices, in bytes or as text such as "8G".
+    strict: raise `InputError` at a bad record, instead of warning and skipping it.
+    query_format, database_format: what a file is, such as "fasta" or "afa", overriding its content.
+    """
+    refinement, notices = Refinement.take(named_options), Notices(strict)
+    if options is None:
+        options = SearchOptions.from_given(named_options)
+    elif named_options:
+        options = dataclasses.replace(options, **named_options)
+    request, located = Request(options), locate(database, notices=notices, format=database_format)
+
+    def results() -> Generator[Result, None, None]:
+        with open_searcher(located, cpu, max_memory) as searcher:
+            pending = as_queries(queries, notices, query_format, searcher.holds_profiles)
+            yield from refine(searcher.stream(pending, request, lambda _: None), refinement)
+
+    return results()
+
+
+def iterate(
+    queries: object,
+    database: Database | Path,
+    rounds: int = DEFAULT_ROUNDS,
+    *,
+    building: "Building | None" = None,
+    cpu: int | None = None,
+    max_memory: int | str | None = None,
+    strict: bool = False,
+    query_format: str | None = None,
+    database_format: str | None = None,
+    **named_options: Any,
+) -> "Generator[Round, None, None]":
+    """Search as jackhmmer would, yielding every round of each query in turn.
+
+    A query ends when it converges or after `rounds`. It may be a profile or an alignment too.
+    `building` holds keywords of `pyhmmer.plan7.Builder` for the later rounds' profiles.
+    The other arguments are those of `search`, except that incE and incdomE default to 0.001,
+    and that the hit filters thin only the result of each query's last round.
+    """
+    from hmmhive.engine import iteration
+
+    if rounds < 1:
+        raise OptionError(f"rounds must be at least 1, not {rounds}.")
+    refinement, notices = Refinement.take(named_options), Notices(strict)
+    request, threads = (
+        Request(iteration.iteration_options(named_options)),
+        machine.thread_count(cpu),
+    )
+    located = locate(database, notices=notices, format=database_format, expect="sequences")
+    if isinstance(located, ProfileDatabase):
+        raise iteration.cannot_iterate(located.name)
+
+    def all_rounds() -> "Generator[Round, None, None]":
+        with open_searcher(located, cpu, max_memory) as searcher:
+            if searcher.holds_profiles:
+                raise iteration.cannot_iterate(searcher.name)
+            found = iteration.run_rounds(
+                lambda batch: searcher.stream(batch, request, lambda _: None),
+                as_queries(queries, notices, query_format),
+                request.options,
+                rounds,
+                building,
+                threads,
+            )
+            yield from iteration.refine_last(found, refinement) if refinement else found
+
+    return all_rounds()

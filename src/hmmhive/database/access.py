@@ -1,0 +1,77 @@
+"""What the rest of the product may read from a database, beyond its public interface."""
+
+import mmap
+from collections.abc import Iterable, Iterator
+from typing import Any, cast
+
+from hmmhive.database import Database, ProfileDatabase, SequenceDatabase
+from hmmhive.database.profiles import CUTOFF_OPTIONS
+from hmmhive.database.shards import Shard
+from hmmhive.formats.labels import as_text, split_label
+from hmmhive.native import core
+
+Targets = Database | Shard
+
+
+def letters(database: Database) -> int:
+    return database.nodes if isinstance(database, ProfileDatabase) else database.residues
+
+
+def may_repeat_names(targets: Targets) -> bool:
+    return isinstance(targets, Shard) or targets._container.manifest["repeated_names"] > 0
+
+
+def names_without(database: ProfileDatabase, cutoff_option: str) -> list[str]:
+    bit = 1 << CUTOFF_OPTIONS.index(cutoff_option)
+    lacking = (i for i, bits in enumerate(database._container["cutoffs"]) if not bits & bit)
+    return [as_text(split_label(label)[0]) for label in labels(database, lacking)]
+
+
+def labels(database: Database, positions: Iterable[int]) -> Iterator[bytes]:
+    return map(database._label, positions)
+
+
+def residues(database: SequenceDatabase, positions: Iterable[int]) -> Iterator[bytes]:
+    ids = database._container["sequence_ids"].cast("I")
+    return (database._codes(ids[position]) for position in positions)
+
+
+def for_comparing(targets: Targets) -> Any:
+    """The core's `Profiles` or `Sequences`."""
+    return (targets._whole if isinstance(targets, SequenceDatabase) else targets)._native
+
+
+def for_ranking(database: Database) -> tuple[core.Labels, core.Sequences | None]:
+    copies = for_comparing(database) if isinstance(database, SequenceDatabase) else None
+    return database._labels, copies
+
+
+def file_bytes(database: Database) -> memoryview:
+    return database._container.data
+
+
+def splits(database: SequenceDatabase, count: int) -> Iterator[tuple[Shard, dict[str, Any]]]:
+    """Each shard, with the offset and length of each of its arrays in `file_bytes`."""
+    whole, sections = database._whole, database._container.manifest["sections"]
+    for index in range(count):
+        spans = whole.spans(index, count).items()
+        extents = {name: (sections[name][0] + s.start, s.stop - s.start) for name, s in spans}
+        yield whole.split(index, count), extents
+    # Whoever splits a database reads little of it again. The pages stay in the system's cache.
+    cast(mmap.mmap, file_bytes(database).obj).madvise(mmap.MADV_DONTNEED)
+
+
+def facts(database: Database) -> dict[str, object]:
+    container = database._container
+    found: dict[str, object] = {"kind": container.manifest["kind"], "entries": len(database)}
+    if isinstance(database, SequenceDatabase):
+        found["residues"] = database.residues
+        found["distinct sequences"] = len(database._whole.starts) - 1
+        found["member sizes"] = " ".join(map(str, database.member_sizes))
+    else:
+        found["nodes"] = database.nodes
+    return found | {
+        "bytes": container.size,
+        "format": container.version,
+        "checksum": database.checksum,
+    }

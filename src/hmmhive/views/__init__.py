@@ -1,0 +1,1 @@
+"""What is derived from a result, for every door alike."""
