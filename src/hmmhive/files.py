@@ -1,17 +1,19 @@
 """Share files safely: lock one, replace one atomically, and tell whose a SQLite store is."""
 
+import errno
 import fcntl
 import glob
 import math
 import os
 import secrets
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from hmmhive.errors import StoreError
+from hmmhive.errors import HmmhiveError, StoreError
 
 
 @contextmanager
@@ -74,6 +76,20 @@ def remove_if_abandoned(partial: Path) -> None:
         _wait_for_lock(file, 0)
         if os.fstat(file.fileno()).st_size:
             partial.unlink()
+
+
+@contextmanager
+def using_tmpdir(purpose: str) -> Iterator[None]:
+    """Explain the failures of a block that works with temporary files."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno == errno.ENOMEM:  # of a map, under `ulimit -v`
+            raise MemoryError from error
+        raise HmmhiveError(
+            f"cannot {purpose} in {tempfile.gettempdir()} ({error.strerror}). "
+            "Set TMPDIR to a folder with room."
+        ) from error
 
 
 def store_version(

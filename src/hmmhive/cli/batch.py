@@ -21,10 +21,10 @@ from hmmhive.batch.spec import BLAST_PROGRAMS, FAKE, HMMER_PROGRAMS, BatchSpec, 
 from hmmhive.batch.store import Store
 from hmmhive.batch.worker import Backend, open_backend_if_here
 from hmmhive.cli import batch_console, common
-from hmmhive.cli.refine_options import format_options, refine_options
+from hmmhive.cli.input_options import format_options
 from hmmhive.cli.worker_plan import take_worker_plan, worker_plan_options
 from hmmhive.engine.options import OPTIONS
-from hmmhive.engine.refine import Refinement
+from hmmhive.engine.refine import REFINE_OPTIONS, Refinement
 from hmmhive.errors import HmmhiveError, StoreError
 from hmmhive.formats.source import Source, open_source
 from hmmhive.notices import Notices
@@ -79,8 +79,8 @@ def batch() -> None:
 @worker_plan_options
 @common.strict_option
 @format_options
-@refine_options
-@common.search_options
+@common.declared(REFINE_OPTIONS)
+@common.declared(OPTIONS)
 def run(queries: str, database: str | None, store: str, program: str | None, **given: Any) -> int:
     """Search QUERIES against DATABASE, and store a result under each query's name.
 
@@ -217,7 +217,7 @@ def status(store: str, failures: bool, as_json: bool) -> None:
     "[default: by the output's extension, else tsv]",
 )
 @click.option("--trust", is_flag=True, help="Read pickled filter values, which can run any code.")
-@refine_options
+@common.declared(REFINE_OPTIONS)
 def export(store: str, output: str, format: str | None, trust: bool, **given: Any) -> int:
     """Write the results of STORE in input order.
 

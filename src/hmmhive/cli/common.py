@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 import click
 
 from hmmhive.cli.main import EXIT_SKIPPED_RECORDS, die_by
-from hmmhive.engine.options import OPTIONS, SearchOptions
+from hmmhive.engine.options import OPTIONS, Option, SearchOptions
 from hmmhive.errors import HmmhiveError
 from hmmhive.notices import Notices
 
@@ -33,20 +33,24 @@ strict_option = click.option(
 )
 
 
-def search_options(command: Command) -> Command:
-    """Add every option of `SearchOptions`; `take_search_options` collects them."""
-    for option in reversed(OPTIONS.values()):
-        shown = "" if option.default in (None, False) else f" [default: {option.default}]"
-        metavar = {float: "X", int: "N", str: "FILE" if option.name == "mxfile" else "NAME"}
-        command = click.option(
-            option.flag,
-            option.name,
-            is_flag=option.type is bool or None,  # False would make the value optional
-            type=click.Path(readable=False) if option.name == "mxfile" else None,
-            metavar=metavar.get(option.type),
-            help=option.help + shown,
-        )(command)
-    return command
+def declared(options: dict[str, Option]) -> Callable[[Command], Command]:
+    """Add these options to a command, each under its own name."""
+
+    def add(command: Command) -> Command:
+        for option in reversed(options.values()):
+            shown = "" if option.default in (None, False) else f" [default: {option.default}]"
+            metavar = {float: "X", int: "N", str: "FILE" if option.name == "mxfile" else "NAME"}
+            command = click.option(
+                option.flag,
+                option.name,
+                is_flag=option.type is bool or None,  # False would make the value optional
+                type=click.Path(readable=False) if option.name == "mxfile" else None,
+                metavar=metavar.get(option.type),
+                help=option.help + shown,
+            )(command)
+        return command
+
+    return add
 
 
 def take_search_options(parameters: dict[str, Any]) -> SearchOptions:

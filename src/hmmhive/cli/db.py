@@ -7,12 +7,13 @@ from contextlib import ExitStack
 import click
 
 from hmmhive.cli import common
-from hmmhive.cli.refine_options import FORMAT_CHOICE
+from hmmhive.cli.input_options import FORMAT_CHOICE
 from hmmhive.database import Database, SequenceDatabase, access, build_database
 from hmmhive.database.build import is_built, open_built
 from hmmhive.database.cache import Cache
 from hmmhive.database.export import export_blocks, export_hmmpgmd
 from hmmhive.errors import HmmhiveError, InputError
+from hmmhive.files import using_tmpdir
 from hmmhive.formats.sequences import read_sequences
 from hmmhive.formats.source import open_source
 from hmmhive.notices import Notices
@@ -132,18 +133,13 @@ def export(
                 raise InputError(f"{source.name}: is not a plain file of sequences.")
             if source.content == "hmmpgmd":
                 raise InputError(f"{source.name}: is already in hmmpgmd's format.")
-        try:
+        with using_tmpdir("work"):
             database = None if source else _as_one_set(inputs, informat, notices)
             files = [stack.enter_context(common.open_output(path)) for path in paths.values()]
             if source:  # straight from the text, which keeps its case
                 export_blocks(read_sequences(source, notices, keep_case=True), *files)
             elif database is not None:
                 export_hmmpgmd(database, *files)
-        except OSError as error:
-            raise HmmhiveError(
-                f"cannot work in {tempfile.gettempdir()} ({error.strerror}). "
-                "Set TMPDIR to a folder with room."
-            ) from error
     return common.exit_status(notices)
 
 

@@ -10,12 +10,12 @@ import click
 from hmmhive.api import Searcher, locate
 from hmmhive.cli import common
 from hmmhive.cli.driver import CHECKPOINT_FLAGS, FILE_FLAGS, Driver, SearchRun, refuse_overwriting
+from hmmhive.cli.input_options import format_options
 from hmmhive.cli.query_file import PROFILE_CONTENT, open_queries, queries_of
-from hmmhive.cli.refine_options import format_options, refine_options
 from hmmhive.engine import getopts
 from hmmhive.engine.options import OPTIONS, SearchOptions
 from hmmhive.engine.queries import Query
-from hmmhive.engine.refine import Refinement, refine
+from hmmhive.engine.refine import REFINE_OPTIONS, Refinement, refine
 from hmmhive.errors import InputError
 from hmmhive.formats.profiles import NucleotideProfileError
 from hmmhive.output.invocation import Command, Invocation
@@ -57,9 +57,9 @@ _DISPLAY_FLAGS = ("--acc", "--noali", "--textw", "--notextw", "--qformat", "--tf
 @click.option(
     "--chkali", type=_PATH, metavar="PREFIX", help="Write round N's alignments to PREFIX-N.sto."
 )
-@refine_options
+@common.declared(REFINE_OPTIONS)
 @format_options
-@common.search_options
+@common.declared(OPTIONS)
 @common.cpu_option
 @common.memory_option
 @common.strict_option

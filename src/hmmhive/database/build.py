@@ -13,7 +13,7 @@ from hmmhive.database.container import Container, ContainerWriter
 from hmmhive.database.profiles import ProfileDatabase, write_profiles
 from hmmhive.database.sequences import SequenceDatabase, write_sequences
 from hmmhive.errors import DatabaseError, HmmhiveError, InputError
-from hmmhive.files import replace_atomically
+from hmmhive.files import replace_atomically, using_tmpdir
 from hmmhive.formats import pressed
 from hmmhive.formats.alignments import FASTA_LIKE
 from hmmhive.formats.hmmpgmd import MAX_MEMBERS, Totals
@@ -61,15 +61,9 @@ def open_database(
     if cache and path != "-" and (kept := Cache.configured()):
         container = kept.open(stored, f"{format} {expect}", name, notices, write)
     if container is None:
-        try:
-            with tempfile.TemporaryFile() as file:
-                write(file, notices, None)
-                container = Container(file, name)
-        except OSError as error:
-            raise HmmhiveError(
-                f"{name}: cannot prepare it in {tempfile.gettempdir()} ({error.strerror}). "
-                "Set TMPDIR to a folder with room, or use 'hmmhive db build'."
-            ) from error
+        with using_tmpdir(f"prepare {name}"), tempfile.TemporaryFile() as file:
+            write(file, notices, None)
+            container = Container(file, name)
     database = _load(container)
     if isinstance(database, ProfileDatabase):  # never cached: the pressed files may have changed
         pressed.check(stored, len(database), database._digest, notices)

@@ -35,9 +35,9 @@ class Option:
 
     @property
     def flag(self) -> str:
-        if self.name == "cut_fallback":
-            return "--cut-fallback"
-        return f"-{self.name}" if len(self.name) == 1 else f"--{self.name}"
+        """HMMER's own keep their underscores."""
+        words = self.name if self.name in _CUTOFFS else self.name.replace("_", "-")
+        return f"-{words}" if len(words) == 1 else f"--{words}"
 
     def convert(self, given: object) -> Any:
         """The checked value, from text or from a value of the right type."""
@@ -128,9 +128,7 @@ class SearchOptions:
     matrix_text: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        for name, option in OPTIONS.items():
-            if getattr(self, name) is not option.default:
-                object.__setattr__(self, name, option.convert(getattr(self, name)))
+        convert_fields(self, OPTIONS)
         _check_conflicts(self.changed())
         for stage in ("Em", "Ev", "Ef"):
             if getattr(self, f"{stage}L") * getattr(self, f"{stage}N") > MAX_CALIBRATION_RESIDUES:
@@ -150,9 +148,7 @@ class SearchOptions:
 
         `mxfile` reads a local file, so a door open to a network must refuse it first.
         """
-        for name in given.keys() - OPTIONS.keys():
-            raise OptionError(f"unknown option {name!r}. The options are {', '.join(OPTIONS)}.")
-        present = {name: v for name, v in given.items() if v is not None and v is not False}
+        present = present_among(given, OPTIONS, "option")
         _check_conflicts(present)
         return cls(**present)
 
@@ -167,9 +163,25 @@ class SearchOptions:
         return next((name for name in _CUTOFFS if getattr(self, name)), None)
 
 
-OPTIONS = {
-    f.name: Option(f.name, *f.metadata["option"]) for f in fields(SearchOptions) if f.metadata
-}
+def options_of(declaration: Any) -> dict[str, Option]:
+    return {
+        f.name: Option(f.name, *f.metadata["option"]) for f in fields(declaration) if f.metadata
+    }
+
+
+def convert_fields(values: object, options: Mapping[str, Option]) -> None:
+    for name, option in options.items():
+        if getattr(values, name) is not option.default:
+            object.__setattr__(values, name, option.convert(getattr(values, name)))
+
+
+def present_among(given: Mapping[str, Any], known: Mapping[str, Any], noun: str) -> dict[str, Any]:
+    for name in given.keys() - known.keys():
+        raise OptionError(f"unknown {noun} {name!r}. The {noun}s are {', '.join(known)}.")
+    return {name: v for name, v in given.items() if v is not None and v is not False}
+
+
+OPTIONS = options_of(SearchOptions)
 
 
 def _check_conflicts(given: Mapping[str, Any]) -> None:

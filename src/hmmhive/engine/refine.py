@@ -10,23 +10,23 @@ import tempfile
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
 from hmmhive.engine.hits import Alignment
-from hmmhive.engine.options import Option, _option
+from hmmhive.engine.options import _option, convert_fields, options_of, present_among
 from hmmhive.engine.records import DOMAIN, HIT, INCLUDED, domains, joined
 from hmmhive.engine.request import Program
 from hmmhive.engine.results import Result
-from hmmhive.errors import HmmhiveError, OptionError
+from hmmhive.files import using_tmpdir
 
 _FRACTION = ("from 0 to 1", lambda x: 0 <= x <= 1)
 
 
 @dataclass(frozen=True)
 class Refinement:
-    """Filters applied after the search. Invalid values raise `OptionError`."""
+    """Hit filters, applied after the search. Invalid values raise `OptionError`."""
 
     min_profile_coverage: float | None = _option(
         float, None, "Keep domains that span this fraction of the profile.", _FRACTION
@@ -43,17 +43,12 @@ class Refinement:
     )
 
     def __post_init__(self) -> None:
-        for name, option in REFINE_OPTIONS.items():
-            if getattr(self, name) is not option.default:
-                object.__setattr__(self, name, option.convert(getattr(self, name)))
+        convert_fields(self, REFINE_OPTIONS)
 
     @classmethod
     def from_given(cls, given: Mapping[str, Any]) -> "Refinement":
         """From what a user gave, by name, as text or values. None and False are absent."""
-        for name in given.keys() - REFINE_OPTIONS.keys():
-            known = ", ".join(REFINE_OPTIONS)
-            raise OptionError(f"unknown filter {name!r}. The filters are {known}.")
-        return cls(**{name: v for name, v in given.items() if v is not None and v is not False})
+        return cls(**present_among(given, REFINE_OPTIONS, "filter"))
 
     @classmethod
     def take(cls, given: dict[str, Any]) -> "Refinement":
@@ -76,15 +71,7 @@ class Refinement:
         return program == "hmmsearch" and (self.best or self.resolve_overlaps)
 
 
-class _FilterOption(Option):
-    @property
-    def flag(self) -> str:
-        return "--" + self.name.replace("_", "-")
-
-
-REFINE_OPTIONS: dict[str, Option] = {
-    f.name: _FilterOption(f.name, *f.metadata["option"]) for f in fields(Refinement)
-}
+REFINE_OPTIONS = options_of(Refinement)
 
 
 class Span(NamedTuple):
@@ -149,28 +136,22 @@ def _refine_together(results: Iterable[Result], refinement: Refinement) -> Itera
 
     by_protein: dict[int, list[_Candidate]] = defaultdict(list)
     kept: list[list[_Candidate] | None] = []
-    try:
-        with tempfile.TemporaryFile() as spool:
-            for number, result in enumerate(results):
-                together = result.program == "hmmsearch" and not result.error
-                pickle.dump(result if together else _refine_alone(result, refinement), spool)
-                kept.append([] if together else None)
-                for position, found in _candidates(result, number, refinement) if together else ():
-                    by_protein[position].append(found)
-            while by_protein:
-                for candidate in _choose(by_protein.popitem()[1], refinement):
-                    kept[candidate.result].append(candidate)  # type: ignore[union-attr]
-            spool.seek(0)
-            for candidates in kept:
-                result = pickle.load(spool)
-                if candidates is not None:
-                    result = _cap(_keep(result, sorted(candidates)), refinement.max_hits)
-                yield result
-    except OSError as error:
-        raise HmmhiveError(
-            f"cannot hold the results in {tempfile.gettempdir()} ({error.strerror}). "
-            "Set TMPDIR to a folder with room."
-        ) from error
+    with using_tmpdir("hold the results"), tempfile.TemporaryFile() as spool:
+        for number, result in enumerate(results):
+            together = result.program == "hmmsearch" and not result.error
+            pickle.dump(result if together else _refine_alone(result, refinement), spool)
+            kept.append([] if together else None)
+            for position, found in _candidates(result, number, refinement) if together else ():
+                by_protein[position].append(found)
+        while by_protein:
+            for candidate in _choose(by_protein.popitem()[1], refinement):
+                kept[candidate.result].append(candidate)  # type: ignore[union-attr]
+        spool.seek(0)
+        for candidates in kept:
+            result = pickle.load(spool)
+            if candidates is not None:
+                result = _cap(_keep(result, sorted(candidates)), refinement.max_hits)
+            yield result
 
 
 def _candidates(

@@ -62,12 +62,8 @@ class Request:
             raise OptionError(f"--{cutoff} needs profiles, but both sides are sequences. Drop it.")
         else:
             lacking = [query.name for query in queries if cutoff not in query.cutoffs]
-        if lacking:
-            more = f" and {len(lacking) - 10:,} more" if len(lacking) > 10 else ""
-            raise OptionError(
-                f"--{cutoff}: no {cutoff[-2:].upper()} cutoffs in {', '.join(lacking[:10])}{more}. "
-                "Add --cut-fallback to use the ordinary thresholds for those."
-            )
+        remedy = " Add --cut-fallback to use the ordinary thresholds for those."
+        require_cutoffs(cutoff, lacking, remedy)
 
     def target_count(self, targets: Targets) -> int:
         if self.member is not None and not isinstance(targets, ProfileDatabase):
@@ -89,6 +85,13 @@ class Request:
         settings.member_mask = 1 << (self.member - 1) if self.member else 0
         settings.ranges = _disjoint([(1, 2**32)] if self.ranges is None else self.ranges)
         return settings
+
+
+def require_cutoffs(cutoff: str, lacking: Sequence[str], remedy: str = "") -> None:
+    if lacking:
+        more = f" and {len(lacking) - 10:,} more" if len(lacking) > 10 else ""
+        names = ", ".join(lacking[:10]) + more
+        raise OptionError(f"--{cutoff}: no {cutoff[-2:].upper()} cutoffs in {names}.{remedy}")
 
 
 def thresholds(options: SearchOptions) -> dict[str, Any]:

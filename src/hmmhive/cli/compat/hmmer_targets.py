@@ -10,7 +10,8 @@ from pyhmmer import easel
 from hmmhive.database import Database, SequenceDatabase, access, open_database
 from hmmhive.database.container import ContainerWriter
 from hmmhive.database.sequences import write_sequences
-from hmmhive.errors import HmmhiveError, InputError
+from hmmhive.errors import InputError
+from hmmhive.files import using_tmpdir
 from hmmhive.formats.labels import as_text, label_of, split_label
 from hmmhive.formats.sequences import SequenceBlock, digitize
 from hmmhive.notices import Notices
@@ -66,14 +67,12 @@ def _database_of(sequences: Iterator[tuple[bytes, bytes]], notices: Notices) -> 
             sizes[0] += len(block)
             yield block.in_member(0)
 
-    try:
-        with tempfile.NamedTemporaryFile() as named, tempfile.TemporaryFile() as spool:
-            file: Any = named.file
-            write_sequences(ContainerWriter(file), blocks(), sizes, spool, notices)
-            file.flush()
-            return open_database(named.name)
-    except OSError as error:
-        raise HmmhiveError(
-            f"cannot prepare the targets in {tempfile.gettempdir()} ({error.strerror}). "
-            "Set TMPDIR to a folder with room."
-        ) from error
+    with (
+        using_tmpdir("prepare the targets"),
+        tempfile.NamedTemporaryFile() as named,
+        tempfile.TemporaryFile() as spool,
+    ):
+        file: Any = named.file
+        write_sequences(ContainerWriter(file), blocks(), sizes, spool, notices)
+        file.flush()
+        return open_database(named.name)

@@ -18,7 +18,7 @@ from hmmhive.cli.compat.hmmer_targets import restricted_range
 from hmmhive.cli.query_file import Queries
 from hmmhive.engine.queries import Query
 from hmmhive.engine.records import joined
-from hmmhive.engine.request import Request, thresholds
+from hmmhive.engine.request import Request, require_cutoffs, thresholds
 from hmmhive.engine.results import Result, Statistics
 from hmmhive.engine.search import Progress
 from hmmhive.errors import HmmhiveError, InputError, OptionError
@@ -82,12 +82,9 @@ class NucleotideSearcher:
         cutoff = request.options.cutoff
         if request.options.cut_fallback:
             raise OptionError("--cut-fallback is for protein profiles; these are nucleotide.")
-        lacking = [p.name for p in self.profiles or queries if cutoff and cutoff not in p.cutoffs]
-        if cutoff and lacking:
-            more = f" and {len(lacking) - 10:,} more" if len(lacking) > 10 else ""
-            raise OptionError(
-                f"--{cutoff}: no {cutoff[-2:].upper()} cutoffs in {', '.join(lacking[:10])}{more}."
-            )
+        if cutoff:
+            sides = self.profiles or queries
+            require_cutoffs(cutoff, [p.name for p in sides if cutoff not in p.cutoffs])
 
     def stream(
         self, queries: Iterable[Query], request: Request, progress: Progress

@@ -1,26 +1,11 @@
-"""Options for reading input and for thinning results, shared by `search` and batches."""
+"""Options that say how to read the input files."""
 
 import click
 
 from hmmhive.cli.common import Command
-from hmmhive.engine.refine import REFINE_OPTIONS
 from hmmhive.formats.source import FORMATS
 
 FORMAT_CHOICE = click.Choice(FORMATS, case_sensitive=False)
-
-
-def refine_options(command: Command) -> Command:
-    """Add every hit filter; `Refinement.take` collects them."""
-    for option in reversed(REFINE_OPTIONS.values()):
-        metavar = {float: "X", int: "N"}.get(option.type)
-        command = click.option(
-            option.flag,
-            option.name,
-            is_flag=option.type is bool or None,
-            metavar=metavar,
-            help=option.help,
-        )(command)
-    return command
 
 
 def format_options(command: Command) -> Command:
