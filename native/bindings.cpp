@@ -13,6 +13,7 @@
 #include "hmmer/report.h"
 #include "hmmer/score_system.h"
 #include "kernels/dispatch.h"
+#include "run/machine.h"
 #include "search/comparison.h"
 #include "search/rank.h"
 
@@ -283,6 +284,10 @@ NB_MODULE(_core, m) {
     return names;
   });
   m.def("ungapped_ceiling", ungapped_ceiling, nb::call_guard<nb::gil_scoped_release>());
+  m.def("cgroup_cores", cgroup_cores, "root"_a = "");
+  m.def("cgroup_bytes", cgroup_bytes, "root"_a = "");
+  m.def("available_cores", available_cores, "root"_a = "");
+  m.def("default_matrix_bytes", default_matrix_bytes, "root"_a = "");
   bind_input(m);
   bind_models(m);
   bind_settings(m);

@@ -1,24 +1,17 @@
 """What this process may use: cores, memory and an instruction set."""
 
 import os
-from contextlib import suppress
-from pathlib import Path
 
 from hmmhive.errors import OptionError
 from hmmhive.native import core
 from hmmhive.sizes import parse_size
 
 MAX_THREADS = 4096
-_CGROUP = Path("/sys/fs/cgroup")
 
 
 def available_cores() -> int:
-    """Cores in this process's affinity mask, within a container's CPU quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with suppress(OSError, ValueError):  # no cgroup, or its quota is "max"
-        quota, period = map(int, (_CGROUP / "cpu.max").read_text().split())
-        return max(1, min(cores or 1, -(-quota // period)))
-    return cores or 1
+    """Cores in this process's affinity mask, within the CPU quota of its container or job."""
+    return core.available_cores()
 
 
 def thread_count(cpu: int | None) -> int:
@@ -31,15 +24,10 @@ def thread_count(cpu: int | None) -> int:
 def matrix_memory(given: int | str | None = None) -> int:
     """Bytes that all threads together may hold in alignment matrices.
 
-    The default is HMMHIVE_MAX_MEMORY, else half of the machine or container.
+    The default is HMMHIVE_MAX_MEMORY, else half of the machine, container or job.
     """
     given = given if given is not None else os.environ.get("HMMHIVE_MAX_MEMORY") or None
-    if given is None:
-        total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        with suppress(OSError, ValueError):
-            total = min(total, int((_CGROUP / "memory.max").read_text()))
-        return total // 2
-    return parse_size(given, "the memory bound")
+    return core.default_matrix_bytes() if given is None else parse_size(given, "the memory bound")
 
 
 def instruction_set() -> str:
