@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "fasta.h"
+#include "hmmer/alignment_error.h"
 #include "index.h"
 #include "profile_text.h"
 
@@ -13,6 +14,7 @@ namespace nb = nanobind;
 namespace hive {
 namespace {
 
+using input::Dialect;
 using input::FastaParser;
 using input::SequenceIndex;
 
@@ -62,6 +64,10 @@ nb::dict arrays(const SequenceIndex& index) {
   return sections;
 }
 
+template <std::string FastaParser::*name> nb::bytes name_in(const FastaParser& parser) {
+  return to_bytes(parser.*name);
+}
+
 }  // namespace
 
 void bind_input(nb::module_& m) {
@@ -74,22 +80,35 @@ void bind_input(nb::module_& m) {
     return to_bytes(without_gil([&] { return input::profile_to_binary(profile); }));
   });
 
+  m.def("alignment_error_line", [](const nb::bytes& path, const char* format) {
+    const std::int64_t line = alignment_error_line(path.c_str(), format);
+    PyErr_Clear();  // what PyHMMER's handler made of an exception in Easel
+    return line;
+  });
+
+  nb::enum_<Dialect>(m, "Dialect")
+      .value("PLAIN", Dialect::kPlain)
+      .value("BLAST", Dialect::kBlast)
+      .value("ALIGNED", Dialect::kAligned);
+
   nb::class_<FastaParser>(m, "FastaParser")
       .def(
           "__init__",
           [](FastaParser* parser, const nb::str& alphabet, std::uint32_t max_residues,
-             bool keep_case, bool for_blast) {
-            new (parser) FastaParser({alphabet.c_str(), max_residues, keep_case, for_blast});
+             bool keep_case, Dialect dialect) {
+            new (parser) FastaParser({alphabet.c_str(), max_residues, keep_case, dialect});
           },
           nb::arg("alphabet") = nb::str(input::kProtein),
           nb::arg("max_residues") = input::kMaxResidues, nb::arg("keep_case") = false,
-          nb::arg("for_blast") = false)
+          nb::arg("dialect") = Dialect::kPlain)
       .def("feed", &feed, nb::arg("text"))
+      .def_prop_ro("regular", &FastaParser::regular)
       .def_ro("gaps", &FastaParser::gaps)
       .def_ro("nucleotide_records", &FastaParser::nucleotide_records)
-      .def_prop_ro("first_nucleotide_name", [](const FastaParser& parser) {
-        return to_bytes(parser.first_nucleotide_name);
-      });
+      .def_prop_ro("first_nucleotide_name", &name_in<&FastaParser::first_nucleotide_name>)
+      .def_prop_ro("first_spaced_name", &name_in<&FastaParser::first_spaced_name>)
+      .def_prop_ro("first_damaged_name", &name_in<&FastaParser::first_damaged_name>)
+      .def_prop_ro("first_unknown_annotation", &name_in<&FastaParser::first_unknown_annotation>);
 
   nb::class_<SequenceIndex>(m, "SequenceIndex")
       .def(nb::init<int, std::uint64_t>(), nb::arg("fd"), nb::arg("offset"))

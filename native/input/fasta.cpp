@@ -120,8 +120,9 @@ const unsigned char* find_line_end(const unsigned char* at, const unsigned char*
   return at;
 }
 
-std::string_view without_leading_blanks(std::string_view text) {
-  while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
+std::string_view without_leading(std::string_view text, std::string_view blanks) {
+  while (!text.empty() && std::count(blanks.begin(), blanks.end(), text.front()))
+    text.remove_prefix(1);
   return text;
 }
 
@@ -134,17 +135,38 @@ bool is_invisible(std::string_view wide) {
   return wide == "\xEF\xBB\xBF" || wide == "\xE2\x80\x8B" || wide == "\xC2\xA0" || wide == "\xA0";
 }
 
+bool is_gap(unsigned char code) {
+  constexpr std::uint32_t gaps = code_set("-~");
+  return gaps >> code % kLowerCase & 1;
+}
+
+// HH-suite's rows of secondary structure, solvent accessibility and predicted residues.
+bool is_annotation(std::string_view name) {
+  const std::string_view prefix = name.substr(0, 3);
+  return prefix == "ss_" || prefix == "sa_" || prefix == "aa_";
+}
+
+bool is_known_annotation(std::string_view name) {
+  const std::string_view kind = name.substr(3, 4);
+  return kind == "pred" || kind == "conf" || kind == "dssp" || kind == "cons";
+}
+
+void note_first(std::string& first, std::string_view name) {
+  if (first.empty()) first = name;
+}
+
 }  // namespace
 
 FastaParser::FastaParser(const FastaRules& rules)
     : case_bit_(rules.keep_case ? kLowerCase : 0),
       max_residues_(rules.max_residues),
-      for_blast_(rules.for_blast) {
+      dialect_(rules.dialect) {
   codes_.fill(kOther);
   letter_codes_.fill(kOther);
   for (const char symbol : rules.alphabet) {
     const auto byte = static_cast<unsigned char>(symbol);
     codes_[byte] = code_of(symbol);
+    if (symbol == '.' && dialect_ == Dialect::kAligned) codes_[byte] |= case_bit_;
     if (byte < 'A' || byte > 'Z') continue;
     letter_codes_[byte - 0x40] = codes_[byte];
     letter_codes_[byte - 0x20] = codes_[byte + 0x20] = codes_[byte] | case_bit_;
@@ -165,6 +187,8 @@ Records FastaParser::feed(std::string_view text) {
     if (state_ == State::kHeader) end_header();
     state_ = State::kResidues;
     end_wide_character();
+    // More than a separator's worth of NULs is what a copy that was cut short ends in.
+    if (end_mark_.count > 1 && !end_mark_.byte) reject("character", end_mark_.line, {"", 1});
     end_record();
   }
   return {{reinterpret_cast<const char*>(residues_.data()), complete_},
@@ -188,7 +212,8 @@ FastaParser::Cursor FastaParser::read_residues(Cursor at, Cursor end) {
     if (count) {
       at += count;
       size_ += count;
-      after_cr_ = line_is_blank_ = false;
+      after_cr_ = false;
+      read_word(Word::kResidues);
       if (!started_) reject("start", line_);
       if (size_ - complete_ > max_residues_) reject("length", header_line_);
       if (rejected_) size_ = complete_;
@@ -200,48 +225,68 @@ FastaParser::Cursor FastaParser::read_residues(Cursor at, Cursor end) {
 
 void FastaParser::read_other(unsigned char byte) {
   const bool after_cr = std::exchange(after_cr_, byte == '\r');
+  const auto character = static_cast<char>(byte);
   if (byte == '\n' || byte == '\r') {
     line_ += byte == '\r' || !after_cr;
     line_is_blank_ = true;
+    word_ = Word::kNone;
   } else if (byte == '>') {  // anywhere, as in Easel: files get joined without a final newline
     end_record();
     started_ = true;
     header_line_ = line_;
     state_ = State::kHeader;
-  } else if (byte == ' ' || byte == '\t' || byte == '\v' || byte == '\f' || byte == 0x1A) {
-    // 0x1A is the end-of-file mark of DOS.
+  } else if (byte == ' ' || byte == '\t' || byte == '\v' || byte == '\f') {
+    word_ = Word::kNone;
   } else if (byte >= 0x80) {
-    wide_.assign(1, static_cast<char>(byte));
+    wide_.assign(1, character);
     if (utf8_length(byte) == 1) end_wide_character();
-  } else if (line_is_blank_ && (byte == ';' || (byte == '#' && (for_blast_ || !started_)))) {
-    state_ = State::kIgnoredLine;  // within a record, '#' could be a stop codon
+  } else if (line_is_blank_ && (byte == ';' || (byte == '#' && (dialect_ == Dialect::kBlast ||
+                                                                !started_ || end_mark_.count)))) {
+    state_ = State::kCommentStart;  // within a record, '#' could be a stop codon
+  } else if (byte == 0x1A || (byte == 0 && line_is_blank_)) {
+    // DOS ends a file with ^Z, and MMseqs2 an entry with NUL. No residue may follow them.
+    if (started_) end_mark_ = {end_mark_.count + 1, line_, character};
+  } else if (byte >= '0' && byte <= '9') {
+    if (word_ != Word::kNumber) digit_ = {digit_.count + 1, line_, character};
+    read_word(Word::kNumber);
+  } else if (byte == '-' || byte == '.' || byte == '_' || byte == '~') {
+    ++record_gaps_;
+    read_word(Word::kResidues);
   } else {
     line_is_blank_ = false;
-    if (byte == '-' || byte == '.' || byte == '_' || byte == '~')
-      ++record_gaps_;
-    else if (byte < '0' || byte > '9')
-      reject_character(std::string(1, static_cast<char>(byte)));
+    reject_character({&character, 1});
   }
 }
 
+// A number is a position only where it stands apart from the residues.
+void FastaParser::read_word(Word word) {
+  if (end_mark_.count) reject("character", end_mark_.line, {&end_mark_.byte, 1});
+  if (word_ != Word::kNone && word_ != word) reject_character({&digit_.byte, 1});
+  word_ = word;
+  line_is_blank_ = false;
+}
+
 void FastaParser::end_wide_character() {
-  if (!wide_.empty() && !is_invisible(wide_)) {
+  if (wide_.empty()) return;
+  if (!is_invisible(wide_)) {
     line_is_blank_ = false;
     reject_character(wide_);
   }
+  word_ = Word::kNone;
   wide_.clear();
 }
 
 // Stops before the line break, which read_other counts.
 FastaParser::Cursor FastaParser::read_line(Cursor at, Cursor end) {
   const Cursor line_end = find_line_end(at, end);
-  if (state_ == State::kHeader && !header_cut_) {
-    // NCBI's nr joins the headers of identical sequences with ^A; Easel keeps the first.
-    const auto length =
-        static_cast<std::size_t>((for_blast_ ? line_end : find(at, line_end, '\1')) - at);
-    const std::size_t kept = std::min(length, kMaxHeaderBytes + 1 - header_.size());
-    header_.append(reinterpret_cast<const char*>(at), kept);
-    header_cut_ = at + kept < line_end;
+  if (state_ == State::kCommentStart) {
+    if (*at == '>') end_record();  // residues under a header that is commented out are nobody's
+    state_ = State::kComment;
+  }
+  if (state_ == State::kHeader) {
+    const auto length = static_cast<std::size_t>(line_end - at);
+    header_.append(reinterpret_cast<const char*>(at),
+                   std::min(length, kMaxHeaderBytes + 1 - header_.size()));
   }
   if (line_end < end) {
     if (state_ == State::kHeader) end_header();
@@ -251,40 +296,72 @@ FastaParser::Cursor FastaParser::read_line(Cursor at, Cursor end) {
 }
 
 void FastaParser::end_header() {
-  const std::string_view text = without_leading_blanks(header_);
-  std::size_t length = 0;
-  while (length < text.size() && text[length] != ' ' && (text[length] < 9 || text[length] > 13))
-    ++length;
+  const bool aligned = dialect_ == Dialect::kAligned;
+  // Easel's readers of alignments take a NUL for a blank, and its FASTA reader \v and \f.
+  const std::string_view blanks(" \t\0", aligned ? 3 : 2);
+  const auto ends_name = [aligned](char c) {
+    return c == ' ' || c == '\t' || (aligned ? c == '\0' : c == '\v' || c == '\f');
+  };
+  const std::string_view text = without_leading(header_, blanks);
+  const auto length =
+      static_cast<std::size_t>(std::find_if(text.begin(), text.end(), ends_name) - text.begin());
   name_ = text.substr(0, length);
-  description_ = without_leading_blanks(text.substr(length));
-  if (header_.size() > kMaxHeaderBytes)
-    reject("header", header_line_);
-  else if (name_.empty())
-    reject("name", header_line_);
-  else if (text.find('\0') != text.npos)
+  description_ = without_leading(text.substr(length), blanks);
+  const std::size_t joint = dialect_ == Dialect::kPlain ? description_.find('\1') : text.npos;
+  description_ = description_.substr(0, joint);
+  // In Easel's strings a NUL ends the field. Several in a row are a hole in the file.
+  damaged_ = header_.find('\0') != text.npos;
+  if (damaged_) {
+    name_ = name_.substr(0, name_.find('\0'));
+    description_ = description_.substr(0, description_.find('\0'));
+  }
+  if (damaged_ && (name_.empty() || header_.find("\0", 0, 2) != text.npos)) {
     reject("character", header_line_, {"", 1});
+  } else if (header_.size() > kMaxHeaderBytes && joint == text.npos) {
+    reject("header", header_line_);
+  } else if (name_.empty()) {
+    reject("name", header_line_);
+  } else if (aligned && is_annotation(name_)) {
+    rejected_ = true;
+    if (!is_known_annotation(name_)) note_first(first_unknown_annotation, name_);
+  }
 }
 
 void FastaParser::end_record() {
-  if (started_ && !rejected_) {
-    const std::size_t length = size_ - complete_;
-    if (looks_like_nucleotides(residues_.data() + complete_, length) && !nucleotide_records++)
-      first_nucleotide_name = name_;
-    lengths_.push_back(static_cast<std::uint32_t>(length));
-    labels_.append(name_).append(2, '\0').append(description_).push_back('\0');
-    gaps += record_gaps_;
-    complete_ = size_;
-  }
+  // Numbers alone, such as quality scores, are no positions.
+  if (started_ && digit_.count > 1 && size_ == complete_ && !record_gaps_)
+    reject("character", digit_.line, {&digit_.byte, 1});
+  if (started_ && !rejected_) keep_record();
   size_ = complete_;
-  started_ = rejected_ = header_cut_ = false;
+  started_ = rejected_ = false;
   record_gaps_ = 0;
+  digit_ = end_mark_ = {};
+  word_ = Word::kNone;
   header_.clear();
   name_ = description_ = {};
+}
+
+void FastaParser::keep_record() {
+  unsigned char* const residues = residues_.data() + complete_;
+  std::size_t length = size_ - complete_;
+  if (record_gaps_) {
+    const auto kept =
+        static_cast<std::size_t>(std::remove_if(residues, residues + length, is_gap) - residues);
+    gaps += record_gaps_ + (std::exchange(length, kept) - kept);
+  }
+  if (looks_like_nucleotides(residues, length) && !nucleotide_records++)
+    first_nucleotide_name = name_;
+  if (name_.find("\xC2\xA0") != name_.npos) note_first(first_spaced_name, name_);
+  if (damaged_) note_first(first_damaged_name, name_);
+  lengths_.push_back(static_cast<std::uint32_t>(length));
+  labels_.append(name_).append(2, '\0').append(description_).push_back('\0');
+  complete_ += length;
 }
 
 // Only a record's first problem is told.
 void FastaParser::reject(const char* kind, std::uint64_t line, std::string_view found) {
   if (std::exchange(rejected_, true)) return;
+  ++problem_count;
   problems_.push_back({line, std::string(name_.substr(0, 200)), kind, std::string(found)});
 }
 

@@ -1,5 +1,6 @@
 """The compiled core. Bad arguments raise ValueError; long calls release the GIL."""
 
+from enum import Enum
 from typing import TypeAlias
 
 _Bytes: TypeAlias = bytes | memoryview
@@ -15,16 +16,25 @@ def default_matrix_bytes(root: str = "") -> int: ...
 def simd_available() -> list[str]:
     """Instruction sets that this CPU runs, slowest first."""
 
+class Dialect(Enum):
+    PLAIN = 0
+    BLAST = 1
+    ALIGNED = 2
+
 class FastaParser:
+    regular: bool
     gaps: int
     nucleotide_records: int
     first_nucleotide_name: bytes
+    first_spaced_name: bytes
+    first_damaged_name: bytes
+    first_unknown_annotation: bytes
     def __init__(
         self,
         alphabet: str = ...,
         max_residues: int = ...,
         keep_case: bool = False,
-        for_blast: bool = False,
+        dialect: Dialect = ...,
     ) -> None:
         """The arguments are those of FastaRules in native/input/fasta.h."""
     def feed(self, text: bytes) -> tuple[bytes, bytes, bytes, list[tuple[int, bytes, str, bytes]]]:
@@ -32,6 +42,9 @@ class FastaParser:
 
         Empty text ends the input. A problem is (line, name, kind, what was found).
         """
+
+def alignment_error_line(path: bytes, format: str) -> int:
+    """Where Easel stops reading an alignment, or 0. With an empty format it guesses."""
 
 def profile_to_binary(text: bytes) -> bytes:
     """What libhmmer would read from one protein profile's text; empty unless that is regular."""

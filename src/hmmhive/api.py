@@ -83,7 +83,8 @@ def search(
 ) -> Generator[Result, None, None]:
     """Search as hmmsearch, phmmer or hmmscan would, whichever fits the two sides.
 
-    queries: a path, a `Query`, a PyHMMER sequence, HMM or alignment, or an iterable of those.
+    queries: a path, an open file, a `Query`, a dict of sequences by name, a Biopython record,
+        a PyHMMER sequence, HMM or alignment, or an iterable of those.
     database: an open database, a path, or a served one's URL: "http://HOST:PORT/ID".
     options, named_options: HMMER's options, such as `E=1e-5` or `cut_ga=True`.
         Also the hit filters `best`, `resolve_overlaps`, `min_profile_coverage`,

@@ -92,6 +92,25 @@ def test_results_equal_a_direct_run_whatever_the_chunks(program, blast_samples):
     assert any(len(hit) > 1 for record in records.values() for hit in record)
 
 
+def test_gff3_keeps_the_strand_of_tblastn(blast_samples):
+    run("tblastn", blast_samples.queries("tblastn"), blast_samples.database("tblastn"))
+    table = [row.split("\t") for row in export("--format", "blast6").splitlines()]
+    strands = ["+" if int(row[8]) < int(row[9]) else "-" for row in table]
+    features = export("--format", "gff3").splitlines()[1:]
+    assert [feature.rsplit(" ", 1)[1] for feature in features] == strands
+    assert {*strands} == {"+", "-"}
+
+
+def test_parse_deflines_gives_blasts_names(blast_samples):
+    names = ["sp|P12345.2|ABC_HUMAN d", "gi|123|ref|NP_000001.1|", "lcl|a", "gnl|db|b", "007"]
+    proteins = [letters for _, letters in read_fasta(blast_samples.queries("blastp"))]
+    queries = write_fasta(Path("q.fa"), list(zip(names, proteins, strict=False)))
+    sides = ("blastp", queries, blast_samples.database("blastp"))
+    run(*sides, options=["-parse_deflines"])
+    assert export("--format", "blast6") == blast_table(*sides, "-parse_deflines") != ""
+    assert list(stored("r.db")) == [name.split()[0] for name in names]
+
+
 def test_an_ungapped_search_equals_one_run_for_each_query(blast_samples):
     sides = ("blastx", blast_samples.queries("blastx"), blast_samples.database("blastx"))
     options = ["-ungapped", "-comp_based_stats", "F"]

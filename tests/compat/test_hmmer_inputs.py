@@ -5,9 +5,17 @@ import os
 import shutil
 
 import pytest
+from pyhmmer import easel
 
 from support.compare import table_rows
-from support.dropin import ALL_OUTPUTS, assert_drops_in, in_order, run_ours, run_theirs
+from support.dropin import (
+    ALL_OUTPUTS,
+    assert_drops_in,
+    assert_same_outputs,
+    in_order,
+    run_ours,
+    run_theirs,
+)
 from support.programs import HMMHIVE, hmmer, hmmhive, run
 from support.samples import EXAMPLES, read_fasta, write_fasta
 
@@ -138,9 +146,48 @@ def test_built_targets(program, small, tmp_path):
     assert rows_of(ours) == rows_of(theirs)
 
 
-@pytest.mark.parametrize("program", PROGRAMS)
-@pytest.mark.parametrize("empty", [0, 1])
-def test_an_empty_file_gives_empty_tables(program, empty, small, tmp_path):
+@pytest.mark.parametrize("program", ["hmmsearch", "hmmscan"])
+@pytest.mark.parametrize("content", [b"", b"\n", b"# nothing\n", b"//\n"])
+def test_a_file_without_profiles_exits_with_1(program, content, tmp_path):
+    (tmp_path / "none.hmm").write_bytes(content)
+    words = [tmp_path / "none.hmm", EXAMPLES / "queries.fa"]
+    run_theirs(tmp_path, program, *words, status=1)
+    ours = run_ours(tmp_path, program, *words, status=1)
+    assert "none.hmm: " in ours.stderr and "[ok]" not in ours.text()
+
+
+@pytest.mark.parametrize(
+    ("format", "name"),
+    [
+        ("phylip", "a"),
+        ("phylips", "a"),
+        ("phylips", "a.phys"),
+        ("selex", "a"),
+        ("psiblast", "a.pb"),
+        ("afa", "a.afa"),
+    ],
+)
+def test_targets_of_a_format_that_hmmer_guesses(format, name, tmp_path):
+    """Easel writes this aligned FASTA with dots alone, which keep their places."""
+    with easel.MSAFile(EXAMPLES / "globins.sto") as file, open(tmp_path / name, "wb") as copy:
+        file.read().write(copy, format)
+    words = ["--cpu", 0, "--domtblout", "dom", EXAMPLES / "globins.hmm", tmp_path / name]
+    ours = run_ours(tmp_path, "hmmsearch", *words)
+    assert_same_outputs(ours, run_theirs(tmp_path, "hmmsearch", *words))
+    assert rows_of(ours) and ours.stderr == ""
+
+
+def test_gaps_are_no_news_in_a_named_alignment(tmp_path):
+    records = read_fasta(EXAMPLES / "proteins.fa")
+    rows = write_fasta(tmp_path / "rows", [(n, f"-.{s}".ljust(9000, "-")) for n, s in records[:60]])
+    words = ["--tformat", "afa", EXAMPLES / "globins.hmm", rows]
+    assert assert_drops_in(tmp_path, "hmmsearch", *words).stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("program", "empty"), [*((name, 1) for name in PROGRAMS), ("phmmer", 0), ("jackhmmer", 0)]
+)
+def test_a_file_without_sequences_gives_empty_tables(program, empty, small, tmp_path):
     files = list(small[program])
     files[empty] = tmp_path / "empty"
     files[empty].touch()

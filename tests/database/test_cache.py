@@ -57,6 +57,14 @@ def test_a_file_is_parsed_once(plain, folder, parses):
     assert folder.stat().st_mode & 0o777 == 0o700
 
 
+def test_an_entry_of_the_earlier_readers_is_not_used(plain, folder, parses, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(cache, "_READERS", cache._READERS - 1)
+        stale = open_database(plain).path
+    assert open_database(plain).path != stale
+    assert len(parses) == 2 and len(entries(folder)) == 1
+
+
 def test_a_change_is_noticed_even_with_the_same_size_and_date(plain, folder):
     before = plain.stat()
     assert open_database(plain)[0].name == "p0"

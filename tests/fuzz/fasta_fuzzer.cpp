@@ -52,9 +52,9 @@ void check_ids(const Parsed& parsed, const SequenceIndex& index) {
 }
 
 // The index must accept whatever the parser gives.
-Parsed parse_and_index(std::string_view text, std::size_t step, int fd) {
+Parsed parse_and_index(std::string_view text, std::size_t step, int fd, Dialect dialect) {
   rewind_and_empty(fd);
-  FastaParser parser;
+  FastaParser parser({kProtein, kMaxResidues, false, dialect});
   SequenceIndex index(fd, 0);
   Parsed all;
   for (bool more = true; more; text.remove_prefix(std::min(step, text.size()))) {
@@ -93,8 +93,9 @@ void index_damaged(const Parsed& parsed, std::string_view damage, int fd) {
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   static const int fd = fileno(std::tmpfile());
   const std::string_view text(reinterpret_cast<const char*>(data), size);
-  const Parsed whole = parse_and_index(text, size + 1, fd);
-  CHECK(parse_and_index(text, 1 + size % 23 + size / 500, fd) == whole);
+  const auto dialect = static_cast<Dialect>(size % 3);
+  const Parsed whole = parse_and_index(text, size + 1, fd, dialect);
+  CHECK(parse_and_index(text, 1 + size % 23 + size / 500, fd, dialect) == whole);
   index_damaged(whole, text, fd);
   return 0;
 }
@@ -117,6 +118,9 @@ int main(int count, char** arguments) {
                           "MKVLAAGIVG",
                           "ACGTACGTACGTACGTACGTACGT",
                           "-",
+                          ".",
+                          "\x1A",
+                          "\n>ss_pred",
                           "1",
                           ";",
                           "#",

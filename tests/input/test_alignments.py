@@ -31,7 +31,7 @@ def profile_of(path, notices=None, **options):
     (query,) = as_queries(path, notices or Heard(), **options)
     text = io.BytesIO()
     query.to_pyhmmer().write(text)
-    return model(text.getvalue().decode())
+    return model(text.getvalue().decode("latin-1"))
 
 
 def hmmbuild(path, format):
@@ -51,9 +51,56 @@ def test_each_format_is_known_by_content(tmp_path, format, saved):
 
 
 @pytest.mark.parametrize("format", ["phylip", "phylips", "selex", "psiblast", "pfam"])
-def test_other_formats_are_read_when_named(tmp_path, format):
+def test_other_formats_are_read_named_or_not(tmp_path, format):
     path = written(tmp_path / "family.txt", globins(format))
     assert profile_of(path, format=format) == model(hmmbuild(path, format).read_text())
+    hmmer("hmmbuild", "--amino", tmp_path / "guessed.hmm", path)
+    assert profile_of(path) == model((tmp_path / "guessed.hmm").read_text())
+
+
+@pytest.mark.parametrize("edit", ["#=GF DE\n", "#=GF DE  \n#=GF AU\n", "#=GF ID caf\xe9\n"])
+def test_odd_annotation_changes_no_profile(tmp_path, edit):
+    text = globins("stockholm").replace("\n", f"\n{edit}", 1).replace("//", " // end")
+    path = written(
+        tmp_path / "in.sto", f"# a comment\n{text}".replace(" // end", "  //").encode("latin-1")
+    )
+    assert profile_of(path) == profile_of(EXAMPLES / "globins.sto")
+
+
+STOCKHOLM = "# STOCKHOLM 1.0\na MKV\n{}\n//\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "format", "message"),
+    [
+        ("a.sto", STOCKHOLM.format("") + STOCKHOLM.format("b MKVL"), None, "line 7: .*number of"),
+        ("a.sto", STOCKHOLM.format("b Mé"), None, "line 3: 'é' is neither"),
+        ("a.sto", STOCKHOLM.format("a MKV"), None, "line 3: .*duplicate"),
+        ("a.sto", STOCKHOLM.format("") + "junk", None, "line 5: 'junk' starts no alignment"),
+        ("a.sto", "# STOCKHOLM 1.0\na ---\n//\n", None, "line 1: .*mostly gaps"),
+        ("a.sto", STOCKHOLM.format(""), "fasta", "is an alignment, but .* given as fasta"),
+        ("a.sto", ">a\nMKV\n", "stockholm", "is FASTA, but .* given as stockholm"),
+        ("a.aln", "CLUSTAL W alignment\n\na MKV\nb MKVL\n  ***\n", None, "line 4: "),
+        ("a.phy", "2 3\nalpha     MKV\nbeta      MK!\n", None, "line 3: '!' is neither"),
+        ("a.afa", ">a\nMKV\n>a\nMKV\n>a\nMKVL\n", None, "line 5: row a has 4 columns"),
+        ("a.afa", ">a\nMKV\n>b\nM05\n", None, "line 4: '0' is not"),
+        ("a.a3m", ">a\nMKV\n>b\nMKvv\n", None, "line 3: row b has 2 match columns"),
+        ("a.txt", "Not Found\n", None, "starts with 'Not Found'"),
+    ],
+)
+def test_an_error_names_its_line_and_cause(tmp_path, name, text, format, message):
+    with pytest.raises(InputError, match=message):
+        profile_of(written(tmp_path / name, text), format=format)
+
+
+@pytest.mark.parametrize("name", ["in.a3m", "in.txt"])
+def test_every_annotation_row_and_separator_of_an_a3m(tmp_path, name):
+    rows = ">a\nMKV-LE\n>b\nMKVaaALE\n"
+    notes = "".join(f">{name}\nCCHHHC\n" for name in ["sa_pred", "ss_cons", "aa_pred", "ss_new"])
+    path, heard = written(tmp_path / name, (notes + rows).replace(">", "\0>")[1:] + "\0"), Heard()
+    assert profile_of(path, heard) == profile_of(written(tmp_path / "clean.a3m", rows))
+    assert sum("ss_new is left out" in message for message in heard.messages) == 1
+    assert as_targets(path) == [("a", "", "", "MKVLE"), ("b", "", "", "MKVAAALE")]
 
 
 def test_a_small_a3m_that_would_expand_hugely_is_refused(tmp_path):
@@ -85,7 +132,7 @@ def test_a3m_from_hhsuite_and_colabfold(tmp_path):
         ("in.fa", ["MKV-LE", "MKVaaALE"], None, ["profile"], "format as a3m"),
         ("in.fa", ["MKVWLE", "MKVALE"], None, ["sequence"] * 2, None),
         ("in.fa", ["MKV-LE", "MKVALEE"], None, ["sequence"] * 2, "dropped 1 gap"),
-        ("in.fa", ["MKVWL.", "MKVAL."], None, ["sequence"] * 2, "dropped 2 gap"),
+        ("in.fa", ["MKVWL.", "MKVAL."], None, ["sequence"] * 2, None),
         ("in.fa", ["MKV-LE"], None, ["sequence"], "dropped 1 gap"),
         ("in.fa", ["MKV-LE", "MKVALE"], "fasta", ["sequence"] * 2, "dropped 1 gap"),
         ("in.fa", ["MKVWLE", "MKVALE"], "AFA", ["profile"], None),
@@ -101,9 +148,10 @@ def test_the_rule_for_aligned_fasta(tmp_path, name, rows, format, kinds, warning
 
 
 @pytest.mark.parametrize("layout", [">a\n{0}\n>b\n{0}\n", "# STOCKHOLM 1.0\na {0}\nb {0}\n//\n"])
-def test_an_alignment_of_dna_warns(tmp_path, layout):
+@pytest.mark.parametrize("row", ["ATGGCTAGCTTAGGC" * 4, "AUGGCUAGC-UUAGGC" * 2])
+def test_an_alignment_of_nucleotides_warns(tmp_path, layout, row):
     heard = Heard()
-    profile_of(written(tmp_path / "gene.afa", layout.format("ATGGCTAGCTTAGGC" * 4)), heard)
+    profile_of(written(tmp_path / "gene.afa", layout.format(row)), heard)
     assert ["gene looks like DNA" in message for message in heard.messages] == [True]
 
 
@@ -124,6 +172,6 @@ def test_several_stockholm_alignments_and_a_truncated_one(tmp_path):
 def test_rows_can_be_taken_as_sequences(tmp_path, format):
     with easel.SequenceFile(EXAMPLES / "globins.sto") as file:
         expected = [(s.name, "", "", s.sequence.upper()) for s in file]
-    path = written(tmp_path / "family", globins(format))
+    path = written(tmp_path / "family", globins(format).replace("..", "-."))
     assert as_query_list(path, as_sequences=True) == expected
     assert as_targets(path, expect="sequences") == expected

@@ -47,6 +47,7 @@ SAME_AS_CLEAN = {
     "space after >": CLEAN.replace(">", "> "),
     "comments": "# made by hand\n; old style\n" + CLEAN.replace("LLWHE", ";note\nLLWHE"),
     "headers joined as in nr": CLEAN.replace("third", "third\x01d fourth" + "x" * 2**21),
+    "NUL after each entry, as from MMseqs2": CLEAN.replace("\n>", "\n\0>") + "\0",
     "DOS end of file": CLEAN + "\x1a",
 }
 
@@ -75,6 +76,23 @@ def test_stops_and_rare_residues_are_kept(read):
     assert read(">a\nMK*BJOUXZbjouxz*\n") == [("a", "", "", "MK*BJOUXZBJOUXZ*")]
 
 
+def test_dots_keep_their_place_and_ctrl_a_ends_no_name(read):
+    heard = Heard()
+    assert read(">a\x01b c\x01d\nMKV.LE_P~W.\n", heard) == [("a\x01b", "", "c", "MKV.LE.P~W.")]
+    assert heard.messages == []
+
+
+@pytest.mark.parametrize(
+    "text", [">a\nM-K", ">a\nM?", ">a\xa0b\nMK", ">a b\0c\nMK", ">a\n" + "ACGT" * 10, ">a\nM.K"]
+)
+def test_the_parser_is_regular_when_nothing_is_reported(read, text):
+    parser, heard = core.FastaParser(), Heard()
+    parser.feed(text.encode())
+    parser.feed(b"")
+    read(text, heard)
+    assert parser.regular == (not heard.messages) == text.endswith("M.K")
+
+
 def test_gaps_are_dropped_with_one_warning(read):
     heard = Heard()
     assert read(CLEAN.replace("MKV", "M--KV").replace("MST", ".MS-T"), heard) == EXPECTED
@@ -91,7 +109,12 @@ BAD_RECORDS = {
     "lost >": (">bad\nMKV\nsp|P1|X\nMKV\n", r"line 6: '\|'.*lost its '>'"),
     "accent": (">bad\nMKé\n", "line 5: 'é' is not an amino acid"),
     "zeros": (">bad\nMK\0\0\0\n", "line 5: .*damaged"),
-    "zero in a header": (">bad x\0y\nMK\n", "line 4: .*damaged"),
+    "zeros in a header": (">bad x\0\0y\nMK\n", "line 4: .*damaged"),
+    "digits among residues": (">bad\nCT05ATC\n", "line 5: '0' is not .*typo"),
+    "a name that lost its >": (">bad\nMKV\nP12345\nMKV\n", "line 6: '1' .*lost its '>'"),
+    "numbers alone": (">bad\n40 40 38\n", "line 5: '3' is not"),
+    "a zero before residues": (">bad\nMK\n\0V\n", "line 6: .*damaged"),
+    "a header commented out": (";>bad\nMKV\n", "line 5: this text has no header"),
     "too long": (">bad\n" + "M" * 100_001 + "\n", "line 4: record bad has over 100,000 residues"),
     "no name": (">\nMKV\n", "line 4: a record has no name"),
     "endless header": (">bad " + "x" * 2**20 + "\nMK\n", "line 4: the header of record bad is"),
@@ -195,7 +218,7 @@ def parse(pieces, keep_case=False):
 
 
 FRAGMENTS = [b">", b">n d", b"\n", b"\r", b"MKVLAAGIVGLL", b"k", b"-", b" ", b";", b"#", b"7", b"?"]
-FRAGMENTS += [codecs.BOM_UTF8, b"\xc2\xa0", b"\xc3", b"\xa9", b"\0", b"\x01", b"*"]
+FRAGMENTS += [codecs.BOM_UTF8, b"\xc2\xa0", b"\xc3", b"\xa9", b"\0", b"\x01", b"*", b".", b"\x1a"]
 
 
 @given(st.lists(st.sampled_from(FRAGMENTS), max_size=40).map(b"".join), st.integers(1, 9))

@@ -15,11 +15,10 @@ from hmmhive.database.sequences import SequenceDatabase, write_sequences
 from hmmhive.errors import DatabaseError, HmmhiveError, InputError
 from hmmhive.files import replace_atomically, using_tmpdir
 from hmmhive.formats import pressed
-from hmmhive.formats.alignments import FASTA_LIKE
 from hmmhive.formats.hmmpgmd import MAX_MEMBERS, Totals
 from hmmhive.formats.profiles import HMM, read_and_check, read_profiles
 from hmmhive.formats.sequences import SequenceBlock, read_sequences
-from hmmhive.formats.source import HIVE_MAGIC, Path, Source, checked_format, open_source
+from hmmhive.formats.source import FASTA_LIKE, HIVE_MAGIC, Path, Source, checked_format, open_source
 from hmmhive.notices import Notices
 
 Kind = Literal["sequences", "profiles"]
@@ -179,7 +178,8 @@ def _write(
 
 def _profiles(sources: Iterable[Source], notices: Notices, check_pressed: bool) -> Iterator[HMM]:
     for source in sources:
-        for hmm in read_and_check(source, notices) if check_pressed else read_profiles(source):
+        read = read_and_check if check_pressed else read_profiles
+        for hmm in read(source, notices=notices):
             notices.progress(source.fraction_read())
             yield hmm
 

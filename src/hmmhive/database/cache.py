@@ -31,6 +31,7 @@ MIN_BYTES = 1 << 20  # a smaller file is parsed in a few milliseconds
 DEFAULT_SIZE = "10G"
 PATIENCE_SECONDS = 30.0  # with another process whose build has stopped growing
 
+_READERS = 2  # raise it when some file comes to be read differently
 _OUR_FILE = re.compile(r"[0-9a-f]{32}-[0-9a-f]{32}\.(?:hive|notes|partial)")
 
 Write = Callable[[BinaryIO, Notices, Path], None]  # into a file, spooling in a folder
@@ -195,4 +196,4 @@ def _state(status: os.stat_result) -> str:
     """No write to a file, and no other file in its place, leaves all of these as they were."""
     reader = os.stat(core.__file__)
     file = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    return _digest(file, __version__, reader.st_size, reader.st_mtime_ns)
+    return _digest(file, _READERS, __version__, reader.st_size, reader.st_mtime_ns)

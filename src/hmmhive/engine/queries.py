@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -86,9 +86,7 @@ def read_queries(source: Source, notices: Notices, as_sequences: bool = False) -
     if source.content == "empty" and not source.name.endswith(".h3m"):
         notices.warn(f"{source.name}: the file is empty.")
     elif aligned:
-        for hmm in profiles.build_profiles(source, alignments.read_alignments(source, aligned)):
-            profiles.warn_if_nucleotides(hmm, source, notices)
-            yield Query.from_hmm(hmm)
+        yield from map(Query.from_hmm, profiles.build_profiles(source, aligned, notices))
     elif source.content not in ("fasta", "hmmpgmd", "flatfile") and not as_rows:
         read = map(Query.from_hmm, profiles.read_and_check(source, notices))
         yield from _noting_repeats(read, source, notices)
@@ -123,7 +121,7 @@ def _aligned_fasta(source: Source, notices: Notices) -> str | None:
         return None
     if format := alignments.format_by_suffix(source):
         return format
-    if format := alignments.format_by_rows(source):
+    if format := alignments.format_by_rows(alignments.first_gapped_rows(source)):
         notices.warn(
             f"{source.name}: its rows are aligned, so it is searched as one profile. Give the "
             f"query format as {format} to confirm that, or as fasta to search each sequence."
@@ -151,28 +149,66 @@ def _noting_repeats(queries: Iterable[Query], source: Source, notices: Notices) 
 
 
 def as_queries(
-    given: object, notices: Notices, format: str | None = None, as_sequences: bool = False
+    given: Any, notices: Notices, format: str | None = None, as_sequences: bool = False
 ) -> Iterator[Query]:
-    """From a path, a `Query`, a PyHMMER sequence, HMM or alignment, or an iterable of those."""
+    """From a path, an open file, a `Query`, a dict of sequences by name, a Biopython record,
+    a PyHMMER sequence, HMM or alignment, or an iterable of those.
+    """
     if isinstance(given, Query):
         yield given
     elif isinstance(given, str | os.PathLike):
         with open_source(pressed.file_to_read(given), format) as source:
             yield from read_queries(source, notices, as_sequences)
+    elif hasattr(given, "readline"):
+        data, name = given.read(), getattr(given, "name", None)
+        data = data.encode(errors="surrogateescape") if isinstance(data, str) else data
+        source = Source.from_bytes(data, name if isinstance(name, str) else "open file", format)
+        yield from read_queries(source, notices, as_sequences)
     elif isinstance(given, plan7.HMM):
         yield Query.from_hmm(given)
     elif isinstance(given, easel.DigitalSequence):
-        yield from as_queries(given.textize(), notices)
+        label, residues = label_of(given), given.textize().sequence.replace("-", ".")
+        name, accession, description = map(as_text, split_label(label))
+        yield Query.from_sequence(name, residues, description, accession)
     elif isinstance(given, easel.TextSequence):
         yield Query.from_sequence(given.name, given.sequence, given.description, given.accession)
     elif isinstance(given, easel.TextMSA):
         yield from as_queries(given.digitize(profiles.AMINO), notices)
     elif isinstance(given, easel.DigitalMSA):
-        msa = given.copy()
-        msa.name = msa.name or "alignment"
-        yield Query.from_hmm(profiles.build_profile(msa))
-    elif isinstance(given, Iterable) and not isinstance(given, bytes):
+        yield Query.from_hmm(profiles.build_profile(given.copy(), "", "query", notices))
+    elif isinstance(given, Mapping):
+        for key, value in given.items():
+            yield from _named(str(key), value, notices)
+    elif _is_record(given):
+        yield from _named(given.id, given, notices)
+    elif _is_letters(given):
+        yield from _named("query", given, notices)
+    elif isinstance(given, Iterable) and not isinstance(given, bytes | bytearray):
         for item in given:
             yield from as_queries(item, notices, format, as_sequences)
     else:
         raise TypeError(f"a {type(given).__name__} is not a query, a path or a list of them")
+
+
+def _is_record(given: object) -> bool:
+    """Biopython's SeqRecord, known without importing it."""
+    return hasattr(given, "seq") and hasattr(given, "id")
+
+
+def _is_letters(given: object) -> bool:
+    """Biopython's Seq and MutableSeq."""
+    return hasattr(given, "reverse_complement") and not _is_record(given)
+
+
+def _named(name: str, value: Any, notices: Notices) -> Iterator[Query]:
+    """A sequence with a bad letter is skipped, as in a file."""
+    description = ""
+    if _is_record(value):  # its description is the whole header, or a placeholder
+        header = getattr(value, "description", "").replace("<unknown description>", "")
+        description, value = f"{header} ".removeprefix(f"{value.id} ").strip(), value.seq
+    if not (isinstance(value, str) or _is_letters(value)):
+        raise TypeError(f"query {name}: a {type(value).__name__} is not a sequence of letters")
+    try:
+        yield Query.from_sequence(name, str(value), description)
+    except InputError as error:
+        notices.skip(str(error))

@@ -1,45 +1,62 @@
 """Read multiple alignments, and tell aligned FASTA from a list of sequences."""
 
 import io
+import os
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
-from string import ascii_lowercase, digits, whitespace
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
 from pyhmmer import easel
 
 from hmmhive.errors import InputError
-from hmmhive.formats.source import CHUNK_BYTES, MAX_RECORD_BYTES, Source, with_lf
+from hmmhive.formats.alphabets import PROTEIN, Alphabet
+from hmmhive.formats.fasta import read_fasta, shown
+from hmmhive.formats.source import (
+    CHUNK_BYTES,
+    FASTA_LIKE,
+    MAX_RECORD_BYTES,
+    STOCKHOLM,
+    Source,
+    with_lf,
+)
+from hmmhive.native import core
+from hmmhive.notices import Notices
 
 AMINO = easel.Alphabet.amino()
 # What PyHMMER raises for bad input. An exception inside Easel can surface as SystemError.
 LIBRARY_ERRORS = (ValueError, EOFError, RuntimeError, MemoryError, SystemError)
-FASTA_LIKE = ("afa", "a2m", "a3m")
 
-_SUFFIX = re.compile(r"\.(afa|a2m|a3m)(?:\.(?:gz|bz2|xz|zst))?\Z", re.IGNORECASE)
-# HH-suite's secondary structure and solvent accessibility lines, which pose as rows.
-_ANNOTATIONS = (b"ss_pred", b"ss_conf", b"ss_dssp", b"sa_dssp")
-_NOT_COLUMNS = (whitespace + digits + "\0\x1a").encode()
+_GAPS = "-._~"
+_ROWS = Alphabet(
+    ascii_uppercase + _GAPS + "*",
+    max_residues=MAX_RECORD_BYTES,
+    if_too_long="the limit for a whole alignment.",
+    dialect=core.Dialect.ALIGNED,
+)
+_COLUMNS = (core.SYMBOLS.ljust(32) + core.SYMBOLS.lower().replace("-", ".")).encode().ljust(256)
+_GAP_CODES = bytes(map(_COLUMNS.index, b"-.~"))
 _INSERTS = (ascii_lowercase + ".").encode()
+_ANNOTATION = re.compile(rb">[ \t]*(?:ss|sa|aa)_")
+# The endings by which Easel chooses between formats that look alike.
+_TELLING_SUFFIXES = ("ph", "phy", "phyi", "phys", "slx", "selex", "pb")
+_QUIET = Notices(warn=lambda _: None)
 
 
 def format_by_suffix(source: Source) -> str | None:
-    suffix = _SUFFIX.search(source.name)
-    return suffix[1].lower() if suffix else None
+    return source.suffix if source.suffix in FASTA_LIKE else None
 
 
-def format_by_rows(source: Source) -> str | None:
-    """Whether FASTA is aligned, from the complete records of its first megabyte.
+def format_by_rows(rows: list[bytes]) -> str | None:
+    """Whether FASTA is aligned.
 
     It needs two records and a gap; a final '.' is often a stop, and is not one. Rows of one
     length are afa, and rows with one number of upper-case letters and '-' are a3m.
     """
-    head = source.head
-    if len(head) > CHUNK_BYTES - 4:
-        head = head[: head.rfind(b">")]
-    rows = [row for _, row in _rows(head)]
     if len(rows) < 2 or not any(b"-" in row or b"." in row[:-1] for row in rows):
         return None
     if len({len(row) for row in rows}) == 1:
@@ -47,35 +64,120 @@ def format_by_rows(source: Source) -> str | None:
     return "a3m" if len({len(row.translate(None, _INSERTS)) for row in rows}) == 1 else None
 
 
-def read_alignments(source: Source, format: str | None = None) -> Iterator["easel.DigitalMSA[Any]"]:
+def first_gapped_rows(source: Source) -> list[bytes]:
+    """The complete records of the first megabyte of FASTA; none unless one has a gap."""
+    head = source.head
+    if len(head) > CHUNK_BYTES - 4:
+        head = head[: head.rfind(b">")]
+    blocks = list(read_fasta([head], "", replace(_QUIET), alphabet=_ROWS, keep_case=True))
+    if not any(code in block.residues for block in blocks for code in _GAP_CODES):
+        return []
+    return [row.translate(_COLUMNS) for block in blocks for _, row in block]
+
+
+def rules_for(source: Source, alphabet: Alphabet, notices: Notices) -> Alphabet:
+    """How to take FASTA that may be aligned as a list of sequences.
+
+    Unless it is told the format, HMMER keeps every '.' in place and refuses a '-'.
+    """
+    if source.format not in (None, *FASTA_LIKE):
+        return alphabet
+    named = source.format or format_by_suffix(source)
+    if not source.format:
+        rows = first_gapped_rows(source)
+        format = named or format_by_rows(rows)
+        if not format:
+            return alphabet
+        if not any(b"-" in row for row in rows) and not _ANNOTATION.search(source.head):
+            if rows and "." in alphabet.characters:
+                notices.warn(
+                    f"{source.name}: to drop its gaps, give its format as {format}. "
+                    "Until then each '.' keeps its place, as in HMMER."
+                )
+            return alphabet
+    return replace(
+        alphabet,
+        characters="".join(c for c in alphabet.characters if c not in _GAPS),
+        dialect=core.Dialect.ALIGNED,
+        warns_of_gaps=not named,
+    )
+
+
+def read_alignments(
+    source: Source, format: str | None = None, notices: Notices = _QUIET
+) -> Iterator[tuple[int, "easel.DigitalMSA[Any]"]]:
+    """Each alignment, after the line at which it starts."""
     format = format or source.format
-    if format in ("stockholm", "pfam") or source.head.lstrip().startswith(b"# STOCKHOLM"):
+    if format in ("stockholm", "pfam") or re.match(STOCKHOLM, source.head.lstrip()):
         for line, text in source.records("alignment"):
-            yield from _parse(text, "stockholm", f"{source.name}, alignment at line {line}")
-    elif format in FASTA_LIKE:
-        rows = list(_rows(_whole(source)))
-        if format != "afa":
-            # In A2M an O is not a residue, and Easel miscounts an o. In A3M it is pyrrolysine,
-            # which HMMER scores as lysine.
-            change = (None, b"oO") if format == "a2m" else (bytes.maketrans(b"oO", b"kK"), b"")
-            rows = [(header, row.translate(*change)) for header, row in rows]
-            _limit_size(source, len(rows), _expanded_width([row for _, row in rows]))
-        text = b"".join(b">%b\n%b\n" % row for row in rows)
-        yield from _parse(text, "afa" if format == "afa" else "a2m", source.name)
+            yield from ((line, msa) for msa in _parse(text, "stockholm", source, line))
+        return
+    if format in FASTA_LIKE:
+        text, format = _clean_fasta(source, format, notices), "afa" if format == "afa" else "a2m"
     else:
         text = with_lf(_whole(source))
-        if format in ("phylip", "phylips"):
-            size = re.match(rb"\s*(\d{1,9})[ \t]+(\d{1,9})\s", text)
-            if not size or not 0 < int(size[1]) * int(size[2]) <= len(text):
-                raise InputError(f"{source.name}: its first line must count its rows and columns.")
-        # Never let PyHMMER 0.12.3 guess: it crashes when it cannot.
-        guess = "clustal" if text.lstrip().startswith(b"CLUSTAL") else "clustallike"
-        yield from _parse(text, format or guess, source.name)
+        size = re.match(rb"\s*(\d+)[ \t]+(\d+)\s", text)
+        fits = size and 0 < float(size[1]) * float(size[2]) <= len(text)
+        if not fits and (format in ("phylip", "phylips") or (size and not format)):
+            raise InputError(
+                f"{source.name}, line 1: PHYLIP starts with its numbers of rows and columns, "
+                "and these are missing or do not fit the rest. Is the file truncated?"
+            )
+    yield from ((1, msa) for msa in _parse(text, format, source))
 
 
-def without_annotations(source: Source) -> Iterator[bytes]:
-    """The rows of aligned FASTA or A3M, as FASTA."""
-    return (b">%b\n%b\n" % row for row in _rows(_whole(source)))
+def without_gaps(row: "easel.DigitalSequence[Any]") -> bytes:
+    return bytes(row.sequence).translate(None, _GAP_CODES)
+
+
+def warn_if_nucleotides(
+    msa: "easel.DigitalMSA[Any]", name: bytes, file: str, notices: Notices
+) -> None:
+    """Its first rows are judged as one sequence would be."""
+    rows = b"".join(map(without_gaps, islice(msa.sequences, 10)))[: PROTEIN.max_residues]
+    name = b"_".join(name.split()) or b"alignment"
+    list(read_fasta([b">%b\n%b" % (name, rows.translate(_COLUMNS))], file, notices))
+
+
+def _clean_fasta(source: Source, format: str, notices: Notices) -> bytes:
+    """Rows that Easel is sure to read. Without a bad one the profile would be another."""
+    text = _whole(source)
+    alphabet = _ROWS if format == "afa" else replace(_ROWS, characters=ascii_uppercase + _GAPS)
+    blocks = read_fasta(
+        [text], source.name, replace(notices, strict=True), alphabet=alphabet, keep_case=True
+    )
+    records = [(label.partition(b"\0")[0], row) for block in blocks for label, row in block]
+    rows = [row.translate(_COLUMNS) for _, row in records]
+    if format != "afa":
+        # In A2M an O is not a residue, and Easel miscounts an o. In A3M it is pyrrolysine,
+        # which HMMER scores as lysine.
+        table, deleted = bytes.maketrans(b"oO~", b"kK-"), b"oO" if format == "a2m" else b""
+        rows = [row.translate(table, deleted) for row in rows]
+    widths = [len(row if format == "afa" else row.translate(None, _INSERTS)) for row in rows]
+    if not any(widths):
+        raise InputError(f"{source.name}: the alignment has no columns.")
+    for number, width in enumerate(widths):
+        if width != widths[0]:
+            names = [name for name, _ in records[: number + 1]]
+            unit = "columns" if format == "afa" else "match columns (upper case and '-')"
+            raise InputError(
+                f"{source.name}, line {_header_line(text, names)}: row {shown(names[-1])} has "
+                f"{width:,} {unit}, but {shown(names[0])} has {widths[0]:,}. "
+                "If the sequences are not aligned, give the format as fasta."
+            )
+    if format != "afa":
+        _limit_size(source, len(rows), _expanded_width(rows))
+    return b"".join(
+        b">%b\n%b\n" % (name, row) for (name, _), row in zip(records, rows, strict=True)
+    )
+
+
+def _header_line(text: bytes, names: list[bytes]) -> int:
+    """Where the last of these records starts. Names may repeat."""
+    text, name = with_lf(text), names[-1]
+    headers = re.finditer(rb">[ \t]*%b(?![^ \t\n\0]).*" % re.escape(name), text)
+    header = next(islice(headers, names.count(name) - 1, None), None)
+    return text.count(b"\n", 0, header.start() if header else 0) + 1
 
 
 def _whole(source: Source) -> bytes:
@@ -105,29 +207,52 @@ def _expanded_width(rows: list[bytes]) -> int:
     return matches + sum(longest.values())
 
 
-def _rows(text: bytes) -> Iterator[tuple[bytes, bytes]]:
-    for record in re.split(rb"\n[ \t]*>", b"\n" + with_lf(text))[1:]:
-        header, _, lines = record.partition(b"\n")
-        if not header.startswith(_ANNOTATIONS):
-            yield header, lines.replace(b"\xc2\xa0", b"").translate(None, _NOT_COLUMNS)
+def _parse(
+    text: bytes, format: Any, source: Source, first_line: int = 1
+) -> list["easel.DigitalMSA[Any]"]:
+    """With no format, Easel guesses."""
 
+    def read(stored: Any) -> list["easel.DigitalMSA[Any]"]:
+        with easel.MSAFile(stored, format, digital=True, alphabet=AMINO) as file:
+            if alignments := list(file):
+                return alignments
+        raise ValueError("it has no rows")
 
-def _parse(text: bytes, format: Any, where: str) -> Iterator["easel.DigitalMSA[Any]"]:
     try:
-        with ExitStack() as stack:
-            stored: Any = io.BytesIO(text)
-            if format == "selex":  # which Easel misreads from a stream
-                copy = stack.enter_context(tempfile.NamedTemporaryFile())
-                copy.write(text)
-                copy.flush()
-                stored = copy.name
-            file = easel.MSAFile(stored, format, digital=True, alphabet=AMINO)
-            alignments = list(stack.enter_context(file))
-        if not alignments:
-            raise ValueError("it has no rows")
+        # On a stream, PyHMMER 0.12.3 misreads SELEX and crashes when it cannot guess.
+        if format not in (None, "selex"):
+            return read(io.BytesIO(text))
+        with _as_file(text, source) as path:
+            return read(path)
     except LIBRARY_ERRORS as error:
+        if str(error).startswith("Could not determine format"):
+            raise InputError(
+                f"{source.name}, line 1: starts like PHYLIP or SELEX, but its rows fit neither. "
+                "Give its format to learn where they fail. Stockholm starts with '# STOCKHOLM 1.0'."
+            ) from error
+        with _as_file(text, source) as path:
+            line = core.alignment_error_line(os.fsencode(path), format or "")
+        found = next(islice(io.BytesIO(text), max(0, line - 1), None), b"")
+        hint = " In PHYLIP, pad names to 10 columns." if re.match(rb"\s*\d+ +\d", text) else ""
         raise InputError(
-            f"{where}: not a usable protein alignment ({error}). "
-            "If the sequences are not aligned, give the format as fasta."
+            f"{source.name}, line {first_line + max(0, line - 1)}: {_complaint(error, found, hint)}"
         ) from error
-    yield from alignments
+
+
+def _complaint(error: Exception, line: bytes, hint: str) -> str:
+    raw = error.object if isinstance(error, UnicodeDecodeError) else str(error).encode()
+    reason = shown(raw).removeprefix("Could not parse file: ").rstrip(".")
+    row = line.split(None, 1)[-1] if line.strip() else b""
+    wrong = re.search(rb"[^A-Za-z*._~ \n-][\x80-\xbf]*", row)
+    if wrong and re.search("invalid|illegal", reason):
+        return f"'{shown(wrong[0])}' is neither an amino acid nor a gap. Delete or correct it."
+    return f"not a usable protein alignment ({reason}).{hint}"
+
+
+@contextmanager
+def _as_file(text: bytes, source: Source) -> Iterator[str]:
+    suffix = source.suffix if source.suffix in _TELLING_SUFFIXES else "txt"
+    with tempfile.NamedTemporaryFile(suffix=f".{suffix}") as copy:
+        copy.write(text)
+        copy.flush()
+        yield copy.name

@@ -9,20 +9,21 @@ from hmmhive.native import core
 class Alphabet:
     """Whatever the alphabet, a residue's code is its place in `core.SYMBOLS`."""
 
-    characters: str  # in upper case; a gap character that is not here is dropped
+    characters: str  # as for FastaRules in native/input/fasta.h
     residue: str = "an amino acid"
     max_residues: int = core.MAX_RESIDUES
     if_too_long: str = "the limit of HMMER's method. Is it a genome rather than a protein?"
     if_protein: str = ""
     if_nucleotides: str = ""
-    for_blast: bool = False  # a header goes on past ^A, and any '#' line is a comment
+    dialect: core.Dialect = core.Dialect.PLAIN
+    warns_of_gaps: bool = True
 
 
 PROTEIN = Alphabet(
     core.PROTEIN, if_nucleotides="this search is for protein. Translate nucleotides first."
 )
 NUCLEOTIDES = Alphabet(
-    "ACGTURYMKSWHBVDNXI*_~",
+    "ACGTURYMKSWHBVDNXI*._~",
     "a nucleotide",
     if_too_long="the limit of this method. HMMER's nhmmer searches genomes.",
     if_protein="The profiles are of DNA or RNA, so the sequences must be too.",

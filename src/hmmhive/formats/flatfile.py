@@ -10,6 +10,8 @@ from hmmhive.notices import Notices
 # Parts the accession from the description on their way through a FASTA header.
 _SEPARATOR = b"\x02"
 _CONTROLS_TO_SPACES = bytes.maketrans(b"\0\1\2", b"   ")
+# As in HMMER, a digit may stand anywhere.
+_IN_RESIDUES = bytes.maketrans(b"0123456789", b" " * 10)
 
 _NAME = re.compile(rb"^(?:LOCUS +(\S+)|ID   +([^\s;]+))", re.MULTILINE)
 _ACCESSION = re.compile(rb"\n(?:VERSION   +(\S+)|AC   ([^;\n]+))")
@@ -33,7 +35,13 @@ def as_fasta(source: Source, notices: Notices) -> Iterator[bytes]:
         if len(_NAME.findall(header)) > 1 or _NAME.search(record, sequence.end()):
             raise source.truncated("record", line)
         accession = _ACCESSION.search(header)
-        residues = record[sequence.end() : record.rindex(b"//")].replace(b">", b"<")
+        residues = record[sequence.end() : record.rindex(b"//")].translate(_IN_RESIDUES)
+        if b">" in residues:
+            notices.skip(
+                f"{source.name}, line {line}: record {as_text(name[1] or name[2])} has a '>' "
+                "among its residues. Keep FASTA in a file of its own."
+            )
+            continue
         entry = b"%b>%b %b%b%b%b%b" % (
             b"\n" * max(0, line - next_line),
             (name[1] or name[2]).translate(_CONTROLS_TO_SPACES),

@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +13,8 @@ from xxhash import xxh3_128
 from hmmhive.errors import InputError
 from hmmhive.formats import pressed
 from hmmhive.formats.alignments import AMINO as AMINO
-from hmmhive.formats.alignments import LIBRARY_ERRORS, read_alignments
+from hmmhive.formats.alignments import LIBRARY_ERRORS, read_alignments, warn_if_nucleotides
 from hmmhive.formats.labels import as_text, label_of, split_label
-from hmmhive.formats.sequences import read_fasta
 from hmmhive.formats.source import Path, Source, open_source
 from hmmhive.native import core
 from hmmhive.notices import Notices
@@ -50,20 +49,20 @@ def open_profiles(path: Path, notices: Notices, any_alphabet: bool = False) -> I
 def read_and_check(source: Source, notices: Notices, any_alphabet: bool = False) -> Iterator[HMM]:
     """As `read_profiles`; at the end, they are compared with any pressed files beside them."""
     count, digest = 0, xxh3_128()
-    for hmm in read_profiles(source, any_alphabet):
+    for hmm in read_profiles(source, any_alphabet, notices):
         count += 1
-        if source.content == "alignment":
-            warn_if_nucleotides(hmm, source, notices)
         digest.update(to_binary(hmm))
         yield hmm
     if source.path:
         pressed.check(source.path, count, digest.digest, notices)
 
 
-def read_profiles(source: Source, any_alphabet: bool = False) -> Iterator[HMM]:
+def read_profiles(
+    source: Source, any_alphabet: bool = False, notices: Notices | None = None
+) -> Iterator[HMM]:
     """Every profile of a file of profiles or of alignments."""
     if source.content == "alignment":
-        yield from build_profiles(source, read_alignments(source))
+        yield from build_profiles(source, None, notices or Notices())
     elif source.content == "binary profiles":
         for number, data in enumerate(pressed.split_binary(source), 1):
             yield _parse(data, f"{source.name}, profile {number}", any_alphabet)
@@ -76,21 +75,12 @@ def read_profiles(source: Source, any_alphabet: bool = False) -> Iterator[HMM]:
             yield _parse(regular or _checked_text(text, where), where, any_alphabet)
 
 
-def build_profiles(source: Source, alignments: Iterable["easel.DigitalMSA[Any]"]) -> Iterator[HMM]:
+def build_profiles(source: Source, format: str | None, notices: Notices) -> Iterator[HMM]:
     """An alignment without a name takes its file's, as in hmmbuild."""
     stem = PurePath(_COMPRESSION_SUFFIX.sub("", source.name)).stem
-    for msa in alignments:
-        try:
-            msa.name = msa.name or as_text(os.fsencode("_".join(stem.split()))) or "alignment"
-            yield build_profile(msa)
-        except LIBRARY_ERRORS as error:
-            raise InputError(f"{source.name}: no profile can be built ({error}).") from error
-
-
-def warn_if_nucleotides(hmm: HMM, source: Source, notices: Notices) -> None:
-    """For a profile built from an alignment, whose consensus is judged as a sequence would be."""
-    name, consensus = split_label(label_of(hmm))[0], (hmm.consensus or "")[: core.MAX_RESIDUES]
-    list(read_fasta([b">%b\n%b" % (name, consensus.encode())], source.name, notices))
+    name = as_text(os.fsencode("_".join(stem.split())))
+    for line, msa in read_alignments(source, format, notices):
+        yield build_profile(msa, name, f"{source.name}, alignment at line {line}", notices)
 
 
 def to_binary(hmm: HMM) -> bytes:
@@ -124,12 +114,26 @@ def require_searchable(hmm: HMM, where: str, any_alphabet: bool = False) -> None
         )
 
 
-def build_profile(msa: "easel.DigitalMSA[Any]") -> HMM:
-    """What `hmmbuild` writes: the text format rounds the parameters, and so must we."""
-    hmm, _, _ = plan7.Builder(AMINO).build_msa(msa, plan7.Background(AMINO))
-    text = io.BytesIO()
-    hmm.write(text)
-    return _parse(text.getvalue(), "alignment")
+def build_profile(msa: "easel.DigitalMSA[Any]", name: str, where: str, notices: Notices) -> HMM:
+    """What `hmmbuild` writes: the text format rounds the parameters, and so must we.
+
+    `name` is given to an alignment that has none.
+    """
+    if not split_label(label_of(msa))[0]:
+        msa.name = name or "alignment"
+    try:
+        hmm, _, _ = plan7.Builder(AMINO).build_msa(msa, plan7.Background(AMINO))
+    except LIBRARY_ERRORS as error:
+        reason = error.object if isinstance(error, UnicodeDecodeError) else str(error).encode()
+        cause = " ".join(as_text(reason).split()).removeprefix("Could not build HMM: ")
+        if "eslENORESULT" in cause:
+            cause = "every column is mostly gaps"
+        raise InputError(f"{where}: no profile can be built ({cause}).") from error
+    warn_if_nucleotides(msa, split_label(label_of(hmm))[0], where, notices)
+    file = io.BytesIO()
+    hmm.write(file)
+    # HMMER writes an empty description, but cannot read one.
+    return _parse(re.sub(rb"\nDESC [ \t\r]*(?:#.*)?(?=\n)", b"", file.getvalue(), count=1), where)
 
 
 def _checked_text(text: bytes, where: str) -> bytes:

@@ -1,77 +1,23 @@
-"""Read sequences in blocks, with residues as HMMER's digital codes."""
+"""Read sequences in blocks, from any format, with residues as HMMER's digital codes."""
 
-from array import array
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import replace
 
 from hmmhive.errors import InputError
 from hmmhive.formats import alignments, flatfile, hmmpgmd
 from hmmhive.formats.alphabets import PROTEIN, Alphabet
-from hmmhive.formats.labels import as_text, label_of, split_label
-from hmmhive.formats.source import Source
+from hmmhive.formats.fasta import SequenceBlock, cause, read_fasta
+from hmmhive.formats.labels import label_of, split_label
+from hmmhive.formats.source import FASTA_LIKE, Source
 from hmmhive.native import core
 from hmmhive.notices import Notices
 
-_LETTERS = (core.SYMBOLS.ljust(32, "?") + core.SYMBOLS.lower()).encode().ljust(256, b"?")
-_GAP_CODES = bytes(map(core.SYMBOLS.index, "-~"))
+__all__ = ["SequenceBlock", "digitize", "read_fasta", "read_sequences", "searchable", "spell"]
 
-_PROBLEMS = {
-    "character": "{found!r} is not {alphabet.residue} (record {name}). {hint}",
-    "length": "record {name} has over {alphabet.max_residues:,} residues, {alphabet.if_too_long}",
-    "start": "there is text before the first header. A FASTA record starts with '>name'.",
-    "name": "a record has no name. Put one after '>'.",
-    "header": "the header of record {name} is over 1 MB long. Are its line breaks missing?",
-}
-_USUAL_HINT = "Check that the file is FASTA saved as plain text."
-_HINTS = [
-    ("\0", "The file is damaged, or its copy or download was cut short."),
-    ("|=:[]()", "Has a header lost its '>', or been broken over two lines?"),
-    ('",', "Was the file saved from a spreadsheet? Save it as plain text."),
-    ("?#+", "Write X for an unknown residue and * for a stop."),
-]
-
-
-@dataclass(frozen=True)
-class SequenceBlock:
-    """Sequences end to end. `lengths` and `members` hold one uint32 for each."""
-
-    residues: bytes
-    lengths: bytes
-    labels: bytes
-    members: bytes = b""
-
-    def __len__(self) -> int:
-        return len(self.lengths) // 4
-
-    def __iter__(self) -> Iterator[tuple[bytes, bytes]]:
-        """The label and the residues of each sequence."""
-        fields = self.labels.split(b"\0")
-        start = 0
-        for i, length in enumerate(array("I", self.lengths)):
-            yield (
-                b"\0".join(fields[3 * i : 3 * i + 3]) + b"\0",
-                self.residues[start : start + length],
-            )
-            start += length
-
-    def in_member(self, member: int) -> "SequenceBlock":
-        """With every sequence in one member database, counted from 0."""
-        return replace(self, members=array("I", [1 << member]).tobytes() * len(self))
-
-    def numbered_from(self, member: int) -> "SequenceBlock":
-        """With its own member databases placed after `member` others."""
-        shifted = array("I", (bits << member for bits in array("I", self.members)))
-        return replace(self, members=shifted.tobytes())
-
-    @classmethod
-    def of(cls, sequences: Iterable[tuple[bytes, bytes]]) -> "SequenceBlock":
-        pairs = list(sequences)
-        return cls(
-            b"".join(residues for _, residues in pairs),
-            array("I", (len(residues) for _, residues in pairs)).tobytes(),
-            b"".join(label for label, _ in pairs),
-        )
+# Of the ways to write a gap, '.' is one that FASTA may hold.
+_SYMBOLS = core.SYMBOLS.replace("-", ".")
+_LETTERS = (_SYMBOLS.ljust(32, "?") + _SYMBOLS.lower()).encode().ljust(256, b"?")
+_PYRROLYSINE = bytes(map(_LETTERS.index, b"Oo"))
 
 
 def spell(residues: bytes) -> str:
@@ -93,10 +39,11 @@ def read_sequences(
 ) -> Iterator[SequenceBlock]:
     """The sequences of any source that has some. An alignment gives its rows, without gaps."""
 
-    def parse(chunks: Iterable[bytes], notices: Notices = notices) -> Iterator[SequenceBlock]:
+    def parse(
+        chunks: Iterable[bytes], notices: Notices = notices, alphabet: Alphabet = alphabet
+    ) -> Iterator[SequenceBlock]:
         return read_fasta(chunks, source.name, notices, source.first_line, alphabet, keep_case)
 
-    format = source.format or alignments.format_by_suffix(source)
     if source.content == "empty":
         notices.warn(f"{source.name}: the file is empty.")
     elif source.content in ("profiles", "binary profiles", "hive"):
@@ -113,68 +60,31 @@ def read_sequences(
             residues += len(block.residues)
             yield replace(block, labels=labels, members=members)
         membership.check(residues)
-    elif format in ("a2m", "a3m"):
-        yield from parse(alignments.without_annotations(source))
-    elif source.content == "alignment" and format != "afa":
-        for msa in alignments.read_alignments(source):
-            rows = ((label_of(row), bytes(row.sequence)) for row in msa.sequences)
-            yield SequenceBlock.of(_searchable(rows, alphabet, source, notices))
+    elif source.content == "alignment" and source.format not in FASTA_LIKE:
+        for _, msa in alignments.read_alignments(source):
+            rows = ((label_of(row), alignments.without_gaps(row)) for row in msa.sequences)
+            yield SequenceBlock.of(searchable(rows, source.name, notices, alphabet))
     else:
-        yield from parse(source.chunks())
+        for block in parse(
+            source.chunks(), alphabet=alignments.rules_for(source, alphabet, notices)
+        ):
+            if source.format == "a2m":  # in which O is not a residue
+                yield SequenceBlock.of((n, row.translate(None, _PYRROLYSINE)) for n, row in block)
+            else:
+                yield block
 
 
-def read_fasta(
-    chunks: Iterable[bytes],
-    name: str,
+def searchable(
+    sequences: Iterable[tuple[bytes, bytes]],
+    file: str,
     notices: Notices,
-    first_line: int = 1,
     alphabet: Alphabet = PROTEIN,
-    keep_case: bool = False,
-) -> Iterator[SequenceBlock]:
-    parser = core.FastaParser(
-        alphabet.characters, alphabet.max_residues, keep_case, alphabet.for_blast
-    )
-    odd_name = None
-    for chunk in chain(filter(None, chunks), [b""]):
-        residues, lengths, labels, problems = parser.feed(chunk)
-        for line, record, kind, found in problems:
-            cause = _cause(kind, as_text(record), as_text(found), alphabet)
-            notices.skip(f"{name}, line {line + first_line - 1}: {cause}")
-        if not odd_name and b"\xa0" in labels:
-            odd_name = next((n for n in labels.split(b"\0")[::3] if b"\xc2\xa0" in n), None)
-        if lengths:
-            yield SequenceBlock(residues, lengths, labels)
-    if odd_name:
-        notices.warn(
-            f"{name}: the name {as_text(odd_name)!r} holds a no-break space, which does not end "
-            "a name, here or in HMMER. Replace it with an ordinary space."
-        )
-    if parser.gaps:
-        notices.warn(f"{name}: dropped {parser.gaps:,} gap characters ('-' or '.').")
-    if alphabet.if_nucleotides and (count := parser.nucleotide_records):
-        others = f" and {count - 1:,} more look" if count > 1 else " looks"
-        notices.warn(
-            f"{name}: {as_text(parser.first_nucleotide_name)}{others} like DNA or RNA, but "
-            f"{alphabet.if_nucleotides}"
-        )
-
-
-def _cause(kind: str, name: str, found: str, alphabet: Alphabet) -> str:
-    name = name if name.isprintable() else ascii(name)
-    hint = next((hint for marks, hint in _HINTS if found and found in marks), _USUAL_HINT)
-    if found.isascii() and found.isalpha():
-        hint = alphabet.if_protein
-    return _PROBLEMS[kind].format(name=name, found=found, hint=hint, alphabet=alphabet)
-
-
-def _searchable(
-    rows: Iterable[tuple[bytes, bytes]], alphabet: Alphabet, source: Source, notices: Notices
 ) -> Iterator[tuple[bytes, bytes]]:
-    for label, row in rows:
-        residues = row.translate(None, _GAP_CODES)
-        wrong = spell(residues).lstrip(alphabet.characters)[:1]
+    """Hold the labels and codes that Easel has read to the alphabet and its limit."""
+    for label, residues in sequences:
+        wrong = spell(residues).lstrip(alphabet.characters)[:1].encode()
         if wrong or len(residues) > alphabet.max_residues:
-            kind, name = "character" if wrong else "length", as_text(split_label(label)[0])
-            notices.skip(f"{source.name}: {_cause(kind, name, wrong, alphabet)}")
+            kind = "character" if wrong else "length"
+            notices.skip(f"{file}: {cause(kind, split_label(label)[0], wrong, alphabet)}")
         else:
             yield label, residues

@@ -22,10 +22,12 @@ HIVE_MAGIC = b"\x89HMMHIVE"
 CHUNK_BYTES = 1 << 20
 MAX_RECORD_BYTES = 1 << 30
 
+FASTA_LIKE = ("afa", "a2m", "a3m")
+
 # Easel's names for formats, and what each holds.
 _CONTENT_OF: dict[str, Content] = {
     "fasta": "fasta",
-    **dict.fromkeys(("afa", "a2m", "a3m", "stockholm", "pfam", "clustal"), "alignment"),
+    **dict.fromkeys((*FASTA_LIKE, "stockholm", "pfam", "clustal"), "alignment"),
     **dict.fromkeys(("clustallike", "phylip", "phylips", "psiblast", "selex"), "alignment"),
     **dict.fromkeys(("genbank", "ddbj", "embl", "uniprot"), "flatfile"),
     "hmmpgmd": "hmmpgmd",
@@ -34,19 +36,34 @@ _CONTENT_OF: dict[str, Content] = {
 FORMATS = tuple(_CONTENT_OF)
 
 _COMMENTS = rb"(?:[#;][^\r\n]*+\s*+)*+"
+STOCKHOLM = rb"(?:#(?! STOCKHOLM)[^\r\n]*+\s*+)*+# STOCKHOLM"
 _BINARY_OPENINGS: list[tuple[Content, bytes]] = [
     ("empty", rb"\Z"),
     ("hive", re.escape(HIVE_MAGIC)),
     ("binary profiles", rb"[\xb0\xb6-\xba]\xed\xed\xe8"),
 ]
 _TEXT_OPENINGS: list[tuple[Content, bytes]] = [
-    ("alignment", rb"# STOCKHOLM|CLUSTAL"),
+    ("alignment", STOCKHOLM + rb"|CLUSTAL"),
     ("hmmpgmd", rb"#[ \t]*\d+(?:[ \t]+\d+){4}"),
     ("profiles", _COMMENTS + rb"HMMER[23]"),
-    ("fasta", _COMMENTS + rb"(?:>|\Z)"),
+    ("fasta", rb"\0?" + _COMMENTS + rb"(?:>|\Z)"),
     ("flatfile", rb"LOCUS |ID   |[^\r\n]{0,80}Genetic Sequence Data Bank"),
     ("alignment", rb"[^\r\n]{0,80}multiple sequence alignment"),
+    ("alignment", rb"\d+[ \t]+\d+(?:[ \t]+[A-Za-z]\b)*[ \t]*[\r\n]"),  # PHYLIP
 ]
+# SELEX and PSI-BLAST have no mark. Easel takes even "Not Found" for one; we want two
+# rows, or one of 20 columns.
+_NAMED_ROWS = (
+    rb"#=(?:RF|CS|SS|SA)|%b(?:[^\s#]\S*+[ \t]++[A-Za-z*._~-]++[ \t]*+(?:[\r\n]\s*+|\Z)%b){2}"
+)
+_NAMED_ROWS = _NAMED_ROWS % (_COMMENTS, _COMMENTS) + rb"|\S+[ \t]+[A-Za-z*._~-]{20,}\s*\Z"
+_RECORD_START = re.compile(rb"[ \t]{0,99}(?:\xef\xbb\xbf)?(?:# STOCKHOLM|HMMER[23]|LOCUS |ID   )")
+_DESCRIBED = {
+    "fasta": "FASTA",
+    "flatfile": "GenBank or EMBL text",
+    "profiles": "a file of profiles",
+    "alignment": "an alignment",
+}
 _BARE_RESIDUES = rb"(?:[A-Za-z0-9*.\- \t]|\xc2\xa0)+(?:[\r\n]|\Z)"
 _MISTAKES = [
     (rb"\xff\xfe|\xfe\xff|\0?>\0", "is saved as UTF-16. Save it as UTF-8 or plain text"),
@@ -54,7 +71,7 @@ _MISTAKES = [
     (rb"(?s).{257}ustar", "is a tar archive. Unpack it"),
     (rb"\{\\rtf", "is rich text (RTF). Save it as plain text"),
     (rb"(?i)<(?:!doctype|html|\?xml)", "is a web page or XML. Download the data as FASTA"),
-    (rb"@.*\n.*\n\+", "is FASTQ, which holds DNA reads. Translate them to protein FASTA"),
+    (rb"@.*\n.*\n\+", "is FASTQ. Convert it to FASTA; a protein search also needs it translated"),
     (rb"version https://git-lfs", "is a Git LFS pointer. Run 'git lfs pull'"),
 ]
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
@@ -76,6 +93,8 @@ class Source:
         bare_name: str | None = None,
     ) -> None:
         self.name = name
+        ending = re.search(r"\.(\w+?)(?:\.(?:gz|bz2|xz|zst))?\Z", name.lower())
+        self.suffix = ending[1] if ending else ""
         self.format = checked_format(format)
         self.path: str | None = None  # set for a file, never for data that was sent to us
         self.first_line = 1
@@ -114,7 +133,9 @@ class Source:
             while (mark := _find_terminator(pending, searched)) >= 0:
                 if not (end := pending.find(b"\n", mark + 1) + 1):
                     break
-                if pending[mark + 3 : end].strip():  # files joined without a final newline
+                if _RECORD_START.match(
+                    pending, mark + 3, end
+                ):  # files joined without a final newline
                     pending.insert(mark + 3, ord("\n"))
                     end = mark + 4
                 whole = bytes(pending[:end])
@@ -126,13 +147,20 @@ class Source:
             searched = mark if mark >= 0 else max(0, len(pending) - 2)
             if len(pending) > MAX_RECORD_BYTES:
                 raise InputError(f"{self.name}, {what} at line {line}: no closing '//' in 1 GB.")
-        if not re.fullmatch(rb"[\s\x1a]*+" + _COMMENTS + rb"(?://\s*)?", pending):
-            raise self.truncated(what, line)
+        if pending.rstrip().rpartition(b"\n")[2].strip() == b"//" != pending.strip():  # indented
+            yield line, bytes(pending)
+        elif not re.fullmatch(rb"[\s\x1a]*+" + _COMMENTS + rb"(?://\s*)?", pending):
+            if _RECORD_START.search(pending, 0, CHUNK_BYTES):
+                raise self.truncated(what, line)
+            raise InputError(
+                f"{self.name}, line {line}: {_opening(bytes(pending))!r} starts no {what}. "
+                "Delete it, unless the file is truncated or has another format."
+            )
 
     def truncated(self, what: str, line: int) -> InputError:
         return InputError(
-            f"{self.name}, {what} at line {line}: it lacks its closing '//', so it is truncated. "
-            "Copy or download the file again."
+            f"{self.name}, {what} at line {line}: it lacks its closing '//'. If the file is "
+            "truncated, copy or download it again; if it is whole, add that line."
         )
 
     def fraction_read(self) -> float | None:
@@ -193,15 +221,30 @@ class Source:
         if not found and bare_name and re.match(_BARE_RESIDUES, start) and not self._is_aligned():
             self.head = f">{'_'.join(bare_name.split())}\n".encode() + self.head
             self.first_line, found = 0, "fasta"
+        if found == "fasta" and self._bytes_read < CHUNK_BYTES and re.fullmatch(_COMMENTS, start):
+            return "empty"
         if self.format and (found or self.format != "fasta"):
-            return _CONTENT_OF[self.format]
+            return self._as_named(self.format, found)
         if found:
             return found
-        first = start.splitlines()[0][:30].decode(errors="replace")
+        if self.suffix in ("slx", "selex", "pb") or re.match(_NAMED_ROWS, start):
+            return "alignment"
         raise InputError(
-            f"{self.name}: starts with {first!r}, which is not FASTA, a profile, an alignment "
-            "or a built database. A FASTA record starts with a line like '>name'."
+            f"{self.name}: starts with {_opening(start)!r}, which is not FASTA, a profile, an "
+            "alignment or a built database. FASTA starts with a line like '>name'."
         )
+
+    def _as_named(self, format: str, found: Content | None) -> Content:
+        named = _CONTENT_OF[format]
+        if named == "alignment" and re.match(STOCKHOLM, self.head.lstrip()):
+            format = self.format = "stockholm"
+        looks_like = "fasta" if format in (*FASTA_LIKE, "hmmpgmd") else named
+        if found in _DESCRIBED and found != looks_like and format not in ("selex", "psiblast"):
+            raise InputError(
+                f"{self.name}: is {_DESCRIBED[found]}, but its format is given as {format}. "
+                "Leave the format out."
+            )
+        return named
 
     def _is_aligned(self) -> bool:
         return self.format is not None and _CONTENT_OF[self.format] == "alignment"
@@ -233,6 +276,10 @@ def checked_format(format: str | None) -> str | None:
 
 def with_lf(text: bytes) -> bytes:
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+
+
+def _opening(text: bytes) -> str:
+    return text.lstrip()[:30].splitlines()[0].decode(errors="replace")
 
 
 def _find_terminator(text: bytearray, start: int) -> int:

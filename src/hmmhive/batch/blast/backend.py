@@ -54,16 +54,25 @@ class BlastBackend:
                 raise OptionError(str(error)) from None
 
     def records(self, items: Sequence[Item]) -> Iterator[BlastRecord]:
-        for run in self._runs(items, together=True):
+        """With -parse_deflines a query has the name that BLAST makes of its own."""
+        parsed = "-parse_deflines" in self._spec.options
+        distinct = not parsed or len({*map(_name, items)}) == len(items)
+        for run in self._runs(items, together=distinct):
             searched = [item for item in run if item.data and self.database.argument]
-            fasta = [b">q%d\n%b\n" % (item.position, item.data) for item in searched]
+            names = [_name(item) if parsed else f"q{item.position}".encode() for item in searched]
+            fasta = [b">%b\n%b\n" % (n, item.data) for n, item in zip(names, searched, strict=True)]
             tables = self._run(fasta, raw=False)[0].split("\n# Query: ")[1:] if fasta else []
-            if [t.partition("\n")[0] for t in tables] != [f"q{i.position}" for i in searched]:
+            answered = [table.partition("\n")[0].strip() for table in tables]
+            if len(answered) != len(names) or not (parsed or answered == [*map(as_text, names)]):
                 raise QueryError(f"{self._spec.program} did not answer every query.")
-            by_position = {item.position: t for item, t in zip(searched, tables, strict=True)}
+            answers = dict(
+                zip((i.position for i in searched), zip(answered, tables, strict=True), strict=True)
+            )
             for item in run:
-                hits = _parse_hits(by_position.get(item.position, ""), self._spec)
-                record = blast_record(self._spec, self.origin, item, hits)
+                name, table = answers.get(item.position, ("", ""))
+                record = blast_record(self._spec, self.origin, item, _parse_hits(table, self._spec))
+                if parsed and name:
+                    record.query_name = name
                 yield refine_record(record, self._refinement)
 
     def reports(self, items: Sequence[Item]) -> Iterator[tuple[str, str]]:
@@ -100,6 +109,10 @@ def blast_record(
     return BlastRecord(
         name, description, item.length, program, version, date, database, hits, capped
     )
+
+
+def _name(item: Item) -> bytes:
+    return split_label(item.label)[0]
 
 
 def _parse_hits(table: str, spec: BatchSpec) -> list[BlastHit]:

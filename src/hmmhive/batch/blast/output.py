@@ -84,13 +84,16 @@ def tabular(record: BlastRecord) -> Iterator[bytes]:
 
 
 def features(record: BlastRecord, query_position: int) -> Iterator[bytes]:
-    """Matches as features of the query. The strand is that of the subject on the query."""
+    """Matches as features of the query. The strand is that of the subject on the query.
+
+    A protein has no strand, so tblastn's stands in the Target attribute.
+    """
     kinds = {"BLASTN": "nucleotide_match", "TBLASTX": "translated_nucleotide_match"}
     kind = kinds.get(record.program, "protein_match")
     for number, (hit, match) in enumerate(((h, m) for h in record for m in h), 1):
         on_query = (match.query_start, match.query_end)
         on_subject = (match.subject_start, match.subject_end)
-        direction = (match.frame1 or 1) * (match.frame2 or 1)
+        strand = "+" if (match.frame1 or 1) * (match.frame2 or 1) > 0 else "-"
         query_coverage, target_coverage = coverages(record, hit, match)
         attributes = {
             "ID": f"match{query_position}.{number}",
@@ -105,7 +108,8 @@ def features(record: BlastRecord, query_position: int) -> Iterator[bytes]:
             *(record.query_name, kind, (min(on_query), max(on_query)), match.expect),
             (hit.name, min(on_subject), max(on_subject)),
             attributes,
-            "." if match.frame1 is None else "+" if direction > 0 else "-",
+            strand=strand if match.frame1 else ".",
+            target_strand=strand if match.frame2 and not match.frame1 else "",
         )
     if record.capped:
         name = gff3.escape_value(record.query_name)

@@ -9,12 +9,16 @@ from hmmhive.formats.alphabets import Alphabet
 from hmmhive.formats.labels import split_label
 from hmmhive.formats.sequences import read_sequences, spell
 from hmmhive.formats.source import Source
+from hmmhive.native import core
 from hmmhive.notices import Notices
 
 Molecule = Literal["protein", "nucleotide"]
 
 _EITHER = Alphabet(
-    ascii_uppercase + "*", max_residues=2**31 - 1, if_too_long="BLAST's limit.", for_blast=True
+    ascii_uppercase + "*",
+    max_residues=2**31 - 1,
+    if_too_long="BLAST's limit.",
+    dialect=core.Dialect.BLAST,
 )
 _ALPHABETS = {
     None: _EITHER,

@@ -23,7 +23,9 @@ from hmmhive.output.invocation import Command, Invocation
 
 _AMINO_TYPE = 3  # Easel's number for the alphabet, as a binary profile stores it
 # Warnings about input that HMMER searches without a word, and with the same answers.
-_MERE_ADVICE = re.compile(r"their positions tell them apart\.$|Translate nucleotides first\.$")
+_MERE_ADVICE = re.compile(
+    r"(their positions tell them apart|Translate nucleotides first|its place, as in HMMER)\.$"
+)
 
 
 class _Program(click.Command):
@@ -130,6 +132,11 @@ def _wrong_side(program: Command, name: str, found: str) -> InputError:
     )
 
 
+def _no_profiles(name: str) -> InputError:
+    """An empty result would pass for a search without hits."""
+    return InputError(f"{name}: holds no profiles. If it should, copy or download it again.")
+
+
 def _open(
     program: Command,
     driver: Driver,
@@ -144,6 +151,8 @@ def _open(
     pending = None
     if program == "hmmsearch":
         pending = queries_of(source, driver.notices)
+        if not pending.first:
+            raise _no_profiles(source.name)
         if any(query.kind == "sequence" for query in pending.first):
             raise _wrong_side(program, source.name, "sequences")
     elif source.content in PROFILE_CONTENT:
@@ -169,6 +178,8 @@ def _open_targets(program: Command, driver: Driver, path: str, values: dict[str,
     else:
         expect: Kind = "profiles" if scan else "sequences"
         database = open_database(path, notices=driver.notices, format=format, expect=expect)
+    if scan and not len(database):
+        raise _no_profiles(database.name)
     if isinstance(database, ProfileDatabase) != scan:
         raise _wrong_side(program, database.name, "sequences" if scan else "profiles")
     if isinstance(database, ProfileDatabase) or not any("--restrictdb" in flag for flag in values):

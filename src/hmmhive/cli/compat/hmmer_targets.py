@@ -12,8 +12,9 @@ from hmmhive.database.container import ContainerWriter
 from hmmhive.database.sequences import write_sequences
 from hmmhive.errors import InputError
 from hmmhive.files import using_tmpdir
+from hmmhive.formats.alignments import AMINO
 from hmmhive.formats.labels import as_text, label_of, split_label
-from hmmhive.formats.sequences import SequenceBlock, digitize
+from hmmhive.formats.sequences import SequenceBlock, searchable
 from hmmhive.notices import Notices
 
 _BLOCK = 10_000
@@ -46,17 +47,12 @@ def read_by_easel(path: str, format: Any, notices: Notices) -> Database:
 
     def sequences() -> Iterator[tuple[bytes, bytes]]:
         try:
-            with easel.SequenceFile(path, format=format) as file:
-                for found in file:
-                    label = label_of(found)
-                    try:
-                        yield label, digitize(found.sequence, as_text(split_label(label)[0]))
-                    except InputError as error:
-                        notices.skip(f"{path}, {error}")
+            with easel.SequenceFile(path, format=format, digital=True, alphabet=AMINO) as file:
+                yield from ((label_of(found), bytes(found.sequence)) for found in file)
         except (OSError, ValueError, EOFError, RuntimeError) as error:
             raise InputError(f"{path}: cannot be read in {format} format ({error}).") from error
 
-    return _database_of(sequences(), notices)
+    return _database_of(searchable(sequences(), path, notices), notices)
 
 
 def _database_of(sequences: Iterator[tuple[bytes, bytes]], notices: Notices) -> Database:

@@ -1,0 +1,54 @@
+"""Queries given as Python objects."""
+
+import gzip
+import io
+import tempfile
+
+import pytest
+from Bio import SeqIO
+from Bio.Seq import Seq
+from Bio.SeqRecord import SeqRecord
+
+import hmmhive
+from support.inputs import Heard, as_query_list, written
+from support.samples import EXAMPLES
+
+PATH = EXAMPLES / "queries.fa"
+
+
+def test_biopythons_records():
+    expected = as_query_list(PATH)
+    with open(PATH) as file:
+        records = list(SeqIO.parse(file, "fasta"))
+    assert as_query_list(records) == as_query_list(SeqIO.to_dict(records)) == expected
+    assert as_query_list(records[0]) == expected[:1]
+    assert as_query_list(SeqRecord(Seq("MKV"), "a")) == [("a", "", "", "MKV")]
+    assert as_query_list(Seq("MKV")) == [("query", "", "", "MKV")]
+
+
+def test_a_dict_of_sequences():
+    heard = Heard()
+    found = as_query_list({"a": "MKV", "bad": "M?", 7: Seq("MW")}, heard)
+    assert found == [("a", "", "", "MKV"), ("7", "", "", "MW")]
+    assert heard.skipped == 1 and "bad" in heard.messages[0]
+    with pytest.raises(TypeError, match="query a: a PosixPath is not a sequence"):
+        as_query_list({"a": PATH})
+
+
+@pytest.mark.parametrize("mode", ["rt", "rb"])
+def test_open_files(tmp_path, mode):
+    packed = written(tmp_path / "q.fa.gz", gzip.compress(PATH.read_bytes()))
+    with open(PATH, mode) as plain, gzip.open(packed, mode) as unpacked:
+        assert as_query_list(plain) == as_query_list(unpacked) == as_query_list(PATH)
+        assert not plain.closed
+
+
+def test_a_search_takes_them():
+    def hits(queries):
+        results = hmmhive.search(queries, EXAMPLES / "proteins.fa")
+        return [[(hit.name, hit.score) for hit in result] for result in results]
+
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(PATH.read_bytes())
+        file.seek(0)
+        assert hits(file) == hits(io.StringIO(PATH.read_text())) == hits(PATH) != []
