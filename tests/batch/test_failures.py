@@ -6,6 +6,7 @@ import random
 import resource
 import signal
 import sqlite3
+import sys
 import time
 from contextlib import closing, suppress
 from pathlib import Path
@@ -17,7 +18,7 @@ from hmmhive import open_results
 from support.batch import blast_table, count_stored, hmmer_report, stored, write_names
 from support.compare import assert_same
 from support.processes import free_port, has_ended, wait_until
-from support.programs import hmmhive
+from support.programs import hmmhive, run
 from support.samples import EXAMPLES
 
 FILTERS = """
@@ -58,6 +59,23 @@ def slow(record):
 
 def bulky(record):
     return note(record), os.urandom(20_000)
+"""
+HANGING_UP = """
+import socket, time
+from hmmhive.batch.local import LocalCores, _frame
+
+class Echo:
+    def run(self, items):
+        return items
+
+message = _frame((0, bytes(3_000_000)))
+for sent in [message] * 10 + [message[:4], message[:8], message[:100]]:
+    with LocalCores(Echo(), 1) as cores:
+        with socket.socket(fileno=socket.recv_fds(cores._control, 1, 1)[1][0]) as worker:
+            worker.sendall(sent)
+            if sent == message:
+                worker.recv(1)
+        time.sleep(0.05)
 """
 
 
@@ -189,6 +207,11 @@ def test_a_stopped_run_leaves_no_process_and_resumes_with_what_is_missing(number
     Path("mended").touch()
     hmmhive(*command)
     assert sorted([*calls(), *before]) == [f"q{n}" for n in range(6)]
+
+
+def test_a_local_worker_whose_master_goes_in_mid_message_prints_nothing():
+    """A killed master's sockets close a moment before its children are killed."""
+    assert run([sys.executable, "-c", HANGING_UP]).stderr == ""
 
 
 def test_a_full_disk_stops_the_run_and_it_resumes():

@@ -1,19 +1,20 @@
-"""Workers on the cluster's port, started by hand or by a scheduler."""
+"""Workers on the cluster's port, started by hand."""
 
 import os
 import shutil
 from pathlib import Path
 
-import pytest
-
-from hmmhive.batch.queues import QueueOptions, make_job
-from hmmhive.cluster.settings import WorkerOptions
-from support.batch import blast_table, count_stored, make_blast_database, stored, write_names
-from support.compare import assert_same, run_hmmer
+from support.batch import (
+    blast_table,
+    count_stored,
+    hmmer_report,
+    make_blast_database,
+)
+from support.compare import assert_same
+from support.network import Host
 from support.processes import free_port, wait_until
-from support.programs import hmmhive, run
+from support.programs import HMMHIVE, hmmhive, run
 from support.samples import read_fasta, write_fasta
-from support.slurm import slurm
 
 
 def table():
@@ -56,41 +57,56 @@ def test_a_fasta_is_sent_to_workers_that_lack_it(blast_samples, processes, tmp_p
     assert table() == blast_table("tblastn", queries, blast_samples.database("tblastn"))
 
 
-def test_slurm_starts_the_workers_and_no_job_is_left(samples, tmp_path):
+NAT = """
+table ip nat {
+    chain out { type nat hook postrouting priority 100; oifname "uplink" masquerade; }
+}
+"""
+CUT = """
+table inet cut {
+    chain input { type filter hook input priority 0; policy drop; }
+    chain output { type filter hook output priority 0; policy drop; }
+}
+"""
+HELD = """
+import os, time
+def held(record):
+    name = os.environ["WORKER"]
+    open(f"working-{name}", "w").close()
+    while not os.path.exists(f"go-{name}"):
+        time.sleep(0.05)
+    return record
+"""
+
+
+def test_one_worker_behind_nat_and_one_cut_off_in_mid_task(samples, processes):
+    def start_worker(name, host):
+        command = [*HMMHIVE, "worker", "192.0.2.1:51372", "--cpu", 1]
+        worker = processes.start([*host.enter, *command], env={"WORKER": name})
+        wait_until(Path(f"working-{name}").exists, f"worker {name} to begin a chunk")
+        return worker
+
+    head = Host(processes)
+    router, hidden, far = (Host(processes, beside=head) for _ in range(3))
+    head.link("192.0.2.1", router, "192.0.2.2")
+    head.link("192.0.2.5", far, "192.0.2.6")
+    router.link("198.51.100.1", hidden, "198.51.100.2")  # to which the head has no route
+    run([*router.enter, "sh", "-c", "echo 1 > /proc/sys/net/ipv4/ip_forward"])
+    router.nft(NAT)
+
+    Path("mine.py").write_text(HELD)
     sides = samples.sides("hmmscan")
-    options = (
-        "--scheduler=slurm",
-        "--jobs=2",
-        "--job-option=--partition=short",
-        "--bind=127.0.0.1",
-    )
-    with slurm() as env:
-        refused = ("--store=no.db", *options, "--job-option=--partition=absent")
-        assert (
-            "nvalid partition"
-            in hmmhive("batch", "run", *sides, *refused, env=env, status=1).stderr
-        )
-        done = hmmhive("batch", "run", *sides, "--store=r.db", *options, env=env)
-        wait_until(lambda: not run(["squeue", "--noheader"], env=env).stdout, "the jobs to end")
-    assert "submitted slurm jobs" in done.stderr
-    assert any("ready" in log.read_text() for log in Path("r.db-logs").iterdir())
-    theirs = run_hmmer("hmmscan", *sides, [], tmp_path / "hmmer", ["--domtblout"])
-    ours = hmmhive("batch", "export", "r.db", "--format=domtblout").stdout
-    assert_same(ours, theirs["--domtblout"])
-
-
-@pytest.mark.parametrize(
-    ("scheduler", "directives"),
-    [("pbs", ["#PBS -l select=1:ncpus=2:mem=4096MB", "#PBS -l walltime=01:00:00", "#PBS -q long"]),
-     ("sge", ["#$ -l h_rt=01:00:00", "#$ -q long"])],
-)  # fmt: skip
-def test_the_job_scripts_of_other_schedulers_run_a_worker(scheduler, directives, processes):
-    port = free_port()
-    queries = write_names(Path("q.fa"), 3)
-    options = ("--program=fake", "--store=r.db", "--wport", port, "--no-local")
-    master = processes.hmmhive("batch", "run", queries, *options)
-    queue = QueueOptions(scheduler, 1, 2, 4 * 2**30, "01:00:00", ("-q long",), "logs")
-    script = make_job(queue, WorkerOptions("127.0.0.1", port, cpu=2)).job_script()
-    assert set(directives) <= set(script.splitlines())
-    assert processes.start(["bash", "-c", script], cwd="/").wait() == master.wait() == 0
-    assert stored("r.db") == dict.fromkeys(["q0", "q1", "q2"], "XXX")
+    command = [*HMMHIVE, "batch", "run", *sides, "--store=r.db", "--filter=mine.held", "--no-local"]
+    command += ["--wport=51372", "--bind=0.0.0.0", "--worker-timeout=3", "--chunk-size=8"]
+    master = processes.start([*head.enter, *command])
+    cut_off, behind_nat = start_worker("far", far), start_worker("hidden", hidden)
+    far.nft(CUT)
+    Path("go-far").touch()  # its answers go nowhere
+    Path("go-hidden").touch()
+    assert (master.wait(), behind_nat.wait()) == (0, 0)
+    assert "at 192.0.2.2 is ready" in master.output()
+    assert "at 192.0.2.6 left: it stopped answering" in master.output()
+    report = hmmhive("batch", "export", "r.db", "--format=hmmer").stdout
+    assert_same(report, hmmer_report("hmmscan", *sides))
+    assert cut_off.terminate() == 0
+    assert "Traceback" not in "".join(process.output() for process in processes.started)

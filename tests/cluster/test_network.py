@@ -5,6 +5,7 @@ import sys
 
 from hmmhive import build_database
 from support.daemon import READY, fasta, request, serve
+from support.network import Host
 from support.processes import wait_until
 from support.programs import HMMHIVE, ROOT, run
 from support.samples import read_fasta
@@ -40,24 +41,12 @@ main()
 """
 
 
-def namespace(processes, *command):
-    """Start a process that only holds namespaces. Returns it, and the words that enter them."""
-    holder = processes.start([*command, "sh", "-c", "ip link set lo up; echo made; exec sleep 600"])
-    holder.wait_for("made")
-    return holder, ["nsenter", "--target", holder.pid, "--user", "--net", "--preserve-credentials"]
-
-
 def test_a_worker_behind_a_firewall(processes, samples, tmp_path):
-    _, outside = namespace(processes, "unshare", "--map-root-user", "--net")
-    holder, inside = namespace(processes, *outside, "unshare", "--net")
-    link = f"link add name near type veth peer name far netns {holder.pid}\n"
-    for entry, first, name, address in (
-        (outside, link, "near", MASTER),
-        (inside, "", "far", WORKER),
-    ):
-        script = f"{first}address add {address}/30 dev {name}\nlink set {name} up\n"
-        run([*entry, "ip", "-batch", "-"], input=script)
-    run([*inside, "nft", "--file", "-"], input=FIREWALL)
+    near = Host(processes)
+    far = Host(processes, beside=near)
+    near.link(MASTER, far, WORKER)
+    far.nft(FIREWALL)
+    outside, inside = near.enter, far.enter
 
     def unasked():
         listing = json.loads(run([*inside, "nft", "--json", "list", "counters"]).stdout)

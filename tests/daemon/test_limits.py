@@ -1,16 +1,18 @@
 """Clients that vanish, stall, crowd or send without end."""
 
+import resource
 import select
 import socket
 import struct
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
+import httpx
 import psutil
 import pytest
 
-from support.daemon import assert_same_reply, request, serve, serve_holding
-from support.processes import wait_until
+from support.daemon import READY, Client, Daemon, assert_same_reply, request, serve, serve_holding
+from support.processes import free_port, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -148,6 +150,40 @@ def test_connections(processes, data):
             assert_last_reply(third, 1, "--max-connections")
         assert first.ask(data.quick).hits
     wait_until(lambda: daemon.ask(data.quick).hits)
+
+
+@pytest.fixture(scope="module")
+def cramped(shared_processes, data):
+    ports = {name: free_port() for name in ("socket", "http", "workers")}
+    master = shared_processes.hmmhive(
+        *("serve", data.seqdb, "--cport", ports["socket"], "--port", ports["http"]),
+        *("--wport", ports["workers"]),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128)),
+    )
+    shared_processes.worker(ports["workers"], "--cpu", 1)
+    master.wait_for("Pending worker")
+    master.wait_for(READY)
+    return Daemon(master, ports["socket"]), ports
+
+
+@pytest.mark.parametrize("crowded", ["socket", "http", "workers"])
+def test_more_connections_than_open_files(crowded, cramped, data):
+    daemon, ports = cramped
+    with daemon.connect() as early, ExitStack() as stack:
+        assert early.ask(data.quick).hits
+        clients = [stack.enter_context(Client(ports[crowded])) for _ in range(160)]
+        if crowded == "workers":
+            assert clients[-1].rest() == b""
+        assert early.ask(data.quick).hits
+        with daemon.connect() as late:
+            late.send(data.quick)
+            assert_last_reply(late, 1, "ulimit -n")
+        response = httpx.get(f"http://127.0.0.1:{ports['http']}/readyz")
+        assert (response.status_code, response.json()["detail"][0]["type"]) == (503, "busy")
+    wait_until(lambda: daemon.ask(data.quick).hits)
+    assert httpx.get(f"http://127.0.0.1:{ports['http']}/readyz").status_code == 200
+    output = daemon.master.output()
+    assert "only 128 files may be open" in output and "Traceback" not in output
 
 
 def test_queue_length(processes, data):

@@ -131,7 +131,8 @@ def _work(control: socket.socket, searcher: Searcher, slots: int) -> int:
             traceback.print_exc()
             os._exit(1)
 
-    with suppress(ConnectionError, EOFError, pickle.UnpicklingError), master.makefile("rb") as sent:
+    gone = (ConnectionError, EOFError, pickle.UnpicklingError, struct.error)  # in mid-message too
+    with suppress(*gone), master.makefile("rb") as sent:
         with control, theirs:
             socket.send_fds(control, [b"w"], [theirs.fileno()])
         while length := sent.read(_LENGTH.size):

@@ -3,7 +3,6 @@
 import asyncio
 import signal
 import threading
-from collections import Counter
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import AsyncExitStack, ExitStack, closing
 from dataclasses import dataclass
@@ -13,7 +12,8 @@ from hmmhive.batch.dispatch import Dispatcher
 from hmmhive.batch.local import LocalCores
 from hmmhive.batch.progress import Progress
 from hmmhive.batch.queries import Entry
-from hmmhive.batch.queues import QueueOptions, keep_jobs
+from hmmhive.batch.queue_keeper import QueueKeeper
+from hmmhive.batch.queues import QueueOptions
 from hmmhive.batch.record_functions import load_record_function
 from hmmhive.batch.spec import BatchSpec
 from hmmhive.batch.store import Counts, StoreWriter
@@ -88,9 +88,8 @@ def run_batch(
             slots = slots_for(spec, plan.cores.threads)
             local = stack.enter_context(LocalCores(searcher, slots))
         elif plan.queue is not None and spec.filter:
-            load_record_function(
-                spec.filter, reporter.warn
-            )  # jobs share our disk, so do not queue to fail
+            # Jobs share our disk, so do not queue to fail.
+            load_record_function(spec.filter, reporter.warn)
         store = stack.enter_context(StoreWriter(path))
         origin = backend.origin if backend else None
         if entries is None:
@@ -130,12 +129,9 @@ async def _serve(
         if plan.stay:
             await asyncio.Event().wait()
 
-    events: Counter[str] = Counter()
-
     def on_event(event: WorkerEvent) -> None:
         if event.kind != "connected":
             (reporter.warn if event.kind == "refused" else reporter.say)(str(event))
-        events[event.kind] += 1
 
     async with AsyncExitStack() as stack:
         stack.enter_context(closing(dispatcher))
@@ -151,9 +147,9 @@ async def _serve(
             )
             address = format_address(plan.cluster.bind, master.port)
             reporter.say(f"listening for workers on {address}; their key is {master.key_path}")
-            duties.append(remote.employ_members(master, dispatcher, plan.chunks_per_worker))
             if plan.queue is not None:
-                duties.append(keep_jobs(plan.queue, master, events, reporter.say))
+                duties.append(QueueKeeper(plan.queue, master, reporter.say, reporter.warn).run())
+            duties.append(remote.employ_members(master, dispatcher, plan.chunks_per_worker))
         if local is not None:
             duties.append(local.serve(dispatcher))
         await _until_first_ends([work(), *duties])

@@ -11,6 +11,7 @@ from hmmhive.cli.worker import key_option
 from hmmhive.cluster.keys import key_path
 from hmmhive.cluster.settings import ClusterOptions
 from hmmhive.engine import machine
+from hmmhive.sizes import parse_size
 
 MAX_JOBS = 10_000
 DEFAULT_WALLTIME = "04:00:00"
@@ -95,7 +96,7 @@ def take_worker_plan(given: dict[str, Any], store: str) -> tuple[WorkerPlan, Cor
         each, walltime = given["cpu"] or 1, given["walltime"] or DEFAULT_WALLTIME
         if any("\n" in text for text in (walltime, *given["job_option"])):
             raise click.UsageError("--walltime and --job-option must each be one line.")
-        memory = machine.matrix_memory(given["job_memory"] or f"{2 * each}G")
+        memory = parse_size(given["job_memory"] or f"{2 * each}G", "--job-memory")
         queue = QueueOptions(
             scheduler,
             given["jobs"] or 1,
@@ -104,6 +105,7 @@ def take_worker_plan(given: dict[str, Any], store: str) -> tuple[WorkerPlan, Cor
             walltime,
             given["job_option"],
             f"{store}-logs",
+            given["max_memory"] and machine.matrix_memory(given["max_memory"]),
         )
     local = None if scheduler or given["no_local"] else cores
     return WorkerPlan(local, cluster, queue, given["chunk_size"], given["query_timeout"]), cores

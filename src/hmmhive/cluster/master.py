@@ -26,6 +26,7 @@ from hmmhive.cluster.task import Task
 from hmmhive.cluster.worker import run_task
 from hmmhive.database import Database, SequenceDatabase
 from hmmhive.errors import HmmhiveError
+from hmmhive.listener import allow_open_files
 
 T = TypeVar("T")
 
@@ -77,6 +78,7 @@ class Master:
     async def __aenter__(self) -> Self:
         options = self.options
         create_key(self.key_path)
+        allow_open_files()
         self.scheduler = scheduler = QuietScheduler(options, self.key_path, self._allowed_deaths)
         scheduler.on_wrong_key, scheduler.on_stuck = self._wrong_key, self._task_stuck
         if warning := exposure(self.key_path):
@@ -147,6 +149,7 @@ class Master:
 
     def dismiss(self, member: Member) -> None:
         """Have one worker exit."""
+        member.dismissed = True
         self.scheduler.tell(member.address, "dismiss")
 
     def dismiss_workers(self) -> None:

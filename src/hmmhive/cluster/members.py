@@ -28,9 +28,11 @@ class Member(Holder):
     host: str
     threads: int
     slots: int
+    job: str  # its number in Slurm, PBS or SGE, if any
     joined: bool = False  # it has the whole databases and the files, and Dask knows it
     ready: bool = False  # it has loaded the first shards that it was given, too
     present: bool = True
+    dismissed: bool = False
 
     @cached_property
     def address(self) -> str:
@@ -78,6 +80,7 @@ class Members:
             host=host,
             threads=facts["threads"],
             slots=self._slots(facts["threads"]),
+            job=facts.get("job", ""),
             capacity=facts["max_shards"] or self._replicas,
         )
         server = self._server

@@ -5,6 +5,7 @@ No other module imports Dask or reads its state. The tests cover the pinned vers
 
 import asyncio
 import logging
+import os
 import secrets
 import socket
 import ssl
@@ -21,6 +22,7 @@ from hmmhive.cluster.errors import NoMasterError
 from hmmhive.cluster.keys import key_path, tls_context
 from hmmhive.cluster.settings import ClusterOptions, format_address
 from hmmhive.errors import HmmhiveError
+from hmmhive.listener import WORKERS, Listener
 
 if TYPE_CHECKING:
     from hmmhive.cluster.task import Holdings
@@ -30,11 +32,20 @@ _hidden = [name for name in ("numpy", "jinja2") if name not in sys.modules]
 sys.modules.update(dict.fromkeys(_hidden))  # type: ignore[arg-type]
 try:
     import dask.config
+
+    # The user's settings are for other clusters. Only those of job scripts are ours too.
+    _jobqueue = dask.config.get("jobqueue", None) or {}
+    _logging = {name: os.environ[name] for name in os.environ if name.startswith("DASK_LOGGING_")}
+    dask.config.refresh(paths=[], env=_logging)
+    dask.config.update(dask.config.config, {"jobqueue": _jobqueue})
+
     from distributed import Client, Scheduler, SchedulerPlugin, Security, Worker, get_worker, rpc
     from distributed.comm.core import Comm as Comm
     from distributed.comm.core import connect
     from distributed.core import Server, Status
     from distributed.stealing import WorkStealing
+except ValueError as _error:  # Dask reads its files when it is imported
+    raise HmmhiveError(f"{' '.join(str(_error).split())} Mend or remove that file.") from _error
 finally:
     for _name in _hidden:
         del sys.modules[_name]
@@ -169,6 +180,10 @@ class QuietScheduler(Scheduler):
         listener: Any = self.listeners[-1]
         listener._prepare_stream = self._shake_hands
         self._bound: tuple[str, int] = listener.get_host_port()
+        server = listener.tcp_server
+        for number in list(server._sockets):
+            server._handlers.pop(number)()  # stops accepting
+            server.add_socket(Listener(server._sockets.pop(number), b"", WORKERS))
 
     async def _shake_hands(self, stream: Any, address: str) -> Any:
         try:
@@ -308,6 +323,10 @@ async def call(host: str, port: int, key: Path | None, op: str) -> Any:
     async with dial(host, port, path, KeySecurity(path)) as comm, asyncio.timeout(CONNECT_SECONDS):
         await comm.write({"op": op})
         return await comm.read()
+
+
+def jobqueue_setting(key: str) -> Any:
+    return dask.config.get(f"jobqueue.{key}", None)
 
 
 def host_of(address: str) -> str:

@@ -11,6 +11,7 @@ from platformdirs import user_cache_path
 from hmmhive.errors import OptionError
 
 EXIT_NO_MASTER = 4  # of a worker whose patience ran out
+JOB_VARIABLE = "HMMHIVE_JOB"  # by which a job's script tells its worker the job's number
 STATUS_FORMAT = 1
 MAX_SHARDS = 511  # as hmmpgmd_shard
 

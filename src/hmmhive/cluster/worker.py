@@ -21,7 +21,7 @@ from hmmhive.cluster.file_client import FileClient
 from hmmhive.cluster.file_server import FileOffer, ShardOffer
 from hmmhive.cluster.keys import exposure, key_path
 from hmmhive.cluster.nodes import CONNECT_SECONDS, Comm, DiallingWorker, KeySecurity, caller, dial
-from hmmhive.cluster.settings import WorkerOptions, default_cache
+from hmmhive.cluster.settings import JOB_VARIABLE, WorkerOptions, default_cache
 from hmmhive.cluster.task import Holdings, Task
 from hmmhive.engine import machine
 from hmmhive.errors import HmmhiveError
@@ -128,6 +128,7 @@ class _Stay:
             "name": self._name,
             "threads": self._holdings.threads,
             "max_shards": self._options.max_shards,
+            "job": os.environ.get(JOB_VARIABLE, "").partition(".")[0],
         }
         async with asyncio.timeout(CONNECT_SECONDS):
             await comm.write({"op": "hello", "reply": False, **hello})

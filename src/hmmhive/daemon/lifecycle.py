@@ -2,11 +2,10 @@
 
 import asyncio
 import logging
-import resource
 import signal
 import socket
 from collections.abc import Callable, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from dataclasses import dataclass
 
 from hmmhive.cluster.settings import ClusterOptions, format_address
@@ -15,6 +14,7 @@ from hmmhive.daemon.server import MAX_TURNED_AWAY, Server
 from hmmhive.daemon.settings import DaemonSettings
 from hmmhive.database import Database
 from hmmhive.errors import HmmhiveError
+from hmmhive.listener import allow_open_files
 from hmmhive.service import Limits, Service, open_service
 
 _BACKLOG = 1024
@@ -60,7 +60,7 @@ class Daemon:
     def run(self) -> None:
         """Until SIGTERM, SIGINT or `!shutdown`. A second signal cuts the drain short."""
         logging.basicConfig(format="hmmhive: %(message)s")
-        _allow_open_files(self.settings.max_connections + MAX_TURNED_AWAY + _OTHER_FILES)
+        allow_open_files(self.settings.max_connections + MAX_TURNED_AWAY + _OTHER_FILES)
         asyncio.run(self._serve())
 
     async def _serve(self) -> None:
@@ -114,12 +114,3 @@ class Daemon:
             say(f"Listening for clients on {format_address(host, port)}")
         if self.cluster is not None:
             say(f"Listening for workers on {format_address(self.cluster.bind, self.cluster.port)}")
-
-
-def _allow_open_files(wanted: int) -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < wanted:
-        with suppress(OSError, ValueError):
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard)
-            )

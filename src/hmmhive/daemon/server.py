@@ -18,6 +18,7 @@ from hmmhive.daemon.settings import DaemonSettings
 from hmmhive.daemon.status import Refusal, Status
 from hmmhive.engine.request import Request
 from hmmhive.errors import HmmhiveError, InputError, OptionError, QueryError
+from hmmhive.listener import BUSY, Listener
 from hmmhive.service import Service, TimeLimitError, UnavailableError
 
 T = TypeVar("T")
@@ -47,7 +48,7 @@ class Server:
     async def listen(self, bound: socket.socket, backlog: int) -> None:
         self._listener = await asyncio.get_running_loop().create_server(
             lambda: Connection(self._settings, self._converse, self._is_crowded),
-            sock=bound,
+            sock=Listener(bound, self._format.error(Refusal(Status.FAILED, BUSY))),
             backlog=backlog,
         )
 

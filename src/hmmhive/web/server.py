@@ -8,9 +8,11 @@ from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanag
 import uvicorn
 
 from hmmhive.errors import HmmhiveError
+from hmmhive.listener import BUSY, Listener
 from hmmhive.service import Service
 from hmmhive.web.app import create_app
 from hmmhive.web.jobs import Jobs
+from hmmhive.web.refusal import Refusal
 from hmmhive.web.settings import WebSettings
 from hmmhive.web.store import JobStore
 
@@ -72,4 +74,8 @@ def _listen(settings: WebSettings) -> socket.socket:
         ) from error
     # Inherited by connections; asyncio sets it only on sockets of its own making.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+    busy = Refusal(
+        503, "busy", BUSY, headers={"Retry-After": "5", "Connection": "close"}
+    ).response()
+    head = b"".join(b"%s: %s\r\n" % header for header in busy.raw_headers)
+    return Listener(listener, b"HTTP/1.1 503 Service Unavailable\r\n%s\r\n%s" % (head, busy.body))
