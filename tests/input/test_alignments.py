@@ -81,6 +81,7 @@ STOCKHOLM = "# STOCKHOLM 1.0\na MKV\n{}\n//\n"
         ("a.sto", STOCKHOLM.format(""), "fasta", "is an alignment, but .* given as fasta"),
         ("a.sto", ">a\nMKV\n", "stockholm", "is FASTA, but .* given as stockholm"),
         ("a.aln", "CLUSTAL W alignment\n\na MKV\nb MKVL\n  ***\n", None, "line 4: "),
+        ("a.aln", "CLUSTAL\xa0W\xa0alignment\n\na MKV\n  ***\n", None, "line 1: .*no-break space"),
         ("a.phy", "2 3\nalpha     MKV\nbeta      MK!\n", None, "line 3: '!' is neither"),
         ("a.afa", ">a\nMKV\n>a\nMKV\n>a\nMKVL\n", None, "line 5: row a has 4 columns"),
         ("a.afa", ">a\nMKV\n>b\nM05\n", None, "line 4: '0' is not"),

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from support.compare import run_hmmer, table_rows
-from support.inputs import written
+from support.inputs import tsv_rows, written
 from support.processes import Processes
 from support.programs import hmmhive
 from support.samples import EXAMPLES, read_fasta, write_fasta
@@ -91,6 +91,13 @@ def test_the_remote_client(files, server, tmp_path):
     assert table_rows(table) == files.rows
     assert_names_the_skipped(done.stderr)
     assert_names_the_skipped(server.process.output())
+
+
+def test_a_remote_query_keeps_its_dots(server, tmp_path):
+    queries = tmp_path / "stops.fa"
+    queries.write_text(f">stops\nMKV.LE~{RECORDS[0][1]}.\n")
+    rows = tsv_rows(hmmhive("search", queries, f"{server.url}/targets").stdout)
+    assert {int(row["profile_length"]) for row in rows} == {len(RECORDS[0][1]) + 8}
 
 
 def test_an_http_job(files, server):

@@ -242,6 +242,8 @@ def _parse(
 def _complaint(error: Exception, line: bytes, hint: str) -> str:
     raw = error.object if isinstance(error, UnicodeDecodeError) else str(error).encode()
     reason = shown(raw).removeprefix("Could not parse file: ").rstrip(".")
+    if b"\xc2\xa0" in line:
+        return "the line holds a no-break space. Replace it with an ordinary one."
     row = line.split(None, 1)[-1] if line.strip() else b""
     wrong = re.search(rb"[^A-Za-z*._~ \n-][\x80-\xbf]*", row)
     if wrong and re.search("invalid|illegal", reason):
