@@ -8,7 +8,7 @@ from hmmhive.batch import dispatch
 from hmmhive.batch.dispatch import Dispatcher, Worker
 from hmmhive.batch.progress import Progress
 from hmmhive.batch.spec import BatchSpec, Outcome
-from hmmhive.batch.store import StoreWriter
+from hmmhive.batch.store_writer import StoreWriter
 from hmmhive.cluster.errors import WorkerLostError
 from hmmhive.errors import HmmhiveError
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from hmmhive import StoreError, open_results
 from hmmhive.batch.spec import BatchSpec, Item, Outcome
-from hmmhive.batch.store import StoreWriter
+from hmmhive.batch.store_writer import StoreWriter
 from hmmhive.batch.values import PICKLED, PLAIN, Codec
 from support.batch import stored
 
@@ -143,9 +143,9 @@ def test_other_files_are_refused_and_left_alone():
         other.execute("CREATE TABLE t (x)")
     shutil.copy(SAMPLES / "blastn.db", "newer.db")
     with closing(sqlite3.connect("newer.db")) as newer:
-        newer.execute("PRAGMA user_version = 2")
-    Path("cut.db").write_bytes((SAMPLES / "blastn.db").read_bytes()[:9000])
-    messages = {"text": "not a store", "other": "not a store", "newer": "newer", "cut": "malformed"}
+        newer.execute("PRAGMA user_version = 3")
+    Path("cut.db").write_bytes((SAMPLES / "blastn.db").read_bytes()[:4096])
+    messages = {"text": "not a store", "other": "not a store", "newer": "newer", "cut": "damaged"}
     for name, message in messages.items():
         before = Path(f"{name}.db").read_bytes()
         for opener in (open_results, StoreWriter):

@@ -195,7 +195,7 @@ def test_a_version_1_store_opens(processes):
 @pytest.mark.parametrize(
     ("statement", "words"),
     [
-        ("PRAGMA user_version = 2", "newer release"),
+        ("PRAGMA user_version = 3", "newer release"),
         ("PRAGMA application_id = 0", "other program"),
         (None, "not a database"),
     ],

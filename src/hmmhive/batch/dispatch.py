@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from hmmhive.batch.chunks import ChunkLimits
 from hmmhive.batch.progress import Meter, Progress
 from hmmhive.batch.spec import HMMER_PROGRAMS, BatchSpec, Item, Outcome
-from hmmhive.batch.store import StoreWriter
+from hmmhive.batch.store_writer import StoreWriter
 from hmmhive.cluster.errors import WorkerLostError
 from hmmhive.errors import HmmhiveError
 

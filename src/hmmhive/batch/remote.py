@@ -10,7 +10,7 @@ from hmmhive.batch.blast.backend import BlastBackend
 from hmmhive.batch.dispatch import Dispatcher, Worker
 from hmmhive.batch.hmmer.backend import HmmerBackend
 from hmmhive.batch.spec import BatchSpec, Origin
-from hmmhive.batch.store import StoreWriter
+from hmmhive.batch.store_writer import StoreWriter
 from hmmhive.batch.worker import Backend, join, run_chunk, slots_for
 from hmmhive.cluster.master import Master
 from hmmhive.cluster.members import Member

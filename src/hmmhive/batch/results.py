@@ -5,13 +5,10 @@ from collections.abc import ItemsView, Iterator, Mapping, ValuesView
 from functools import cached_property
 from typing import Any, Self
 
-from hmmhive.batch.spec import BatchSpec, Item, Origin
-from hmmhive.batch.store import Store
+from hmmhive.batch.spec import BatchSpec, Origin
+from hmmhive.batch.store import Entry, Store
 from hmmhive.batch.values import PICKLED, Codec
 from hmmhive.errors import StoreError
-
-_JOINED = "FROM results JOIN queries USING (position)"
-_ROW = f"SELECT position, label, length, data, key, value {_JOINED}"
 
 
 def open_results(path: str | os.PathLike[str], *, trust: bool = False) -> "StoredResults":
@@ -35,9 +32,7 @@ class StoredResults(Mapping[str, Any]):
     @property
     def failures(self) -> dict[str, str]:
         """The reason for each failed query."""
-        statement = "SELECT position, key, reason FROM failures JOIN queries USING (position)"
-        rows = self._store.pages(f"{statement} WHERE position > ?", 1000)
-        return {key: reason for _, key, reason in rows}
+        return dict(self._store.failures())
 
     @property
     def pending(self) -> int:
@@ -45,16 +40,15 @@ class StoredResults(Mapping[str, Any]):
         return self._store.counts.pending
 
     def __getitem__(self, key: str) -> Any:
-        if not (rows := self._find(_ROW, key)):
+        if (entry := self._find(key)) is None:
             raise KeyError(key)
-        return self._decode(rows[0])
+        return self._decode(entry)
 
     def __contains__(self, key: object) -> bool:
-        return bool(self._find(f"SELECT 1 {_JOINED}", key))
+        return self._find(key) is not None
 
     def __iter__(self) -> Iterator[str]:
-        rows = self._store.pages(f"SELECT position, key {_JOINED} WHERE position > ?", 1000)
-        return (key for _, key in rows)
+        return self._store.keys()
 
     def __len__(self) -> int:
         return self._store.counts.done
@@ -79,14 +73,14 @@ class StoredResults(Mapping[str, Any]):
 
     def _entries(self) -> Iterator[tuple[int, str, Any]]:
         """Position, key and value, without a look-up for each key."""
-        for row in self._store.pages(f"{_ROW} WHERE position > ?", 16):
-            yield row[0], row[4], self._decode(row)
+        for entry in self._store.results():
+            yield entry.item.position, entry.key, self._decode(entry)
 
-    def _find(self, statement: str, key: object) -> list[Any]:
-        if not isinstance(key, str) or not len(self):
-            return []
+    def _find(self, key: object) -> Entry | None:
+        if not isinstance(key, str):
+            return None
         text = key.encode(errors="surrogateescape").decode(errors="backslashreplace")
-        return self._store.select(f"{statement} WHERE key = ?", text)
+        return self._store.result(text)
 
     @cached_property
     def _context(self) -> tuple[BatchSpec, Origin]:
@@ -95,8 +89,10 @@ class StoredResults(Mapping[str, Any]):
         assert spec and origin
         return spec, origin
 
-    def _decode(self, row: Any) -> Any:
-        *item, key, value = row
+    def _decode(self, entry: Entry) -> Any:
+        key, item, value = entry
+        if not isinstance(value, bytes):  # format 1 has no checksum to show it
+            raise self._store.damaged(f"the value of {key} is missing")
         pickled = value[:1] == PICKLED
         if pickled and not self._trust:
             raise StoreError(
@@ -104,7 +100,7 @@ class StoredResults(Mapping[str, Any]):
                 "code. If you trust the store, pass trust=True (--trust on the command line)."
             )
         try:
-            return Codec(*self._context, Item(*item)).decode(value)
+            return Codec(*self._context, item).decode(value)
         except (ValueError, TypeError, ImportError, AttributeError) as error:
             remedy = "Put the filter's module on PYTHONPATH." if pickled else "It is damaged."
             raise StoreError(

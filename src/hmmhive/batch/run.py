@@ -16,7 +16,8 @@ from hmmhive.batch.queue_keeper import QueueKeeper
 from hmmhive.batch.queues import QueueOptions
 from hmmhive.batch.record_functions import load_record_function
 from hmmhive.batch.spec import BatchSpec
-from hmmhive.batch.store import Counts, StoreWriter
+from hmmhive.batch.store import Counts
+from hmmhive.batch.store_writer import StoreWriter
 from hmmhive.batch.worker import Backend, Searcher, slots_for
 from hmmhive.cluster.settings import ClusterOptions, WorkerEvent, format_address
 from hmmhive.engine import machine
@@ -90,7 +91,7 @@ def run_batch(
         elif plan.queue is not None and spec.filter:
             # Jobs share our disk, so do not queue to fail.
             load_record_function(spec.filter, reporter.warn)
-        store = stack.enter_context(StoreWriter(path))
+        store = stack.enter_context(StoreWriter(path, reporter.warn))
         origin = backend.origin if backend else None
         if entries is None:
             store.reopen_failures(spec, origin)

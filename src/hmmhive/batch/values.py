@@ -160,6 +160,15 @@ class Codec:
         return HmmerRecord.of(result, self.origin)
 
 
+def is_whole(encoded: bytes) -> bool:
+    """Whether it passes the checksum of its frame."""
+    try:
+        zstd.decompress(memoryview(encoded)[1:])
+    except zstd.ZstdError:
+        return False
+    return encoded[:1] in (RECORD, PLAIN, PICKLED)
+
+
 def is_record(value: object) -> bool:
     """HMMER's records are looked up by name, so that other stores open without the engine."""
     hmmer = sys.modules.get("hmmhive.batch.hmmer.records")

@@ -18,7 +18,7 @@ from hmmhive.batch.queries import Entry, hmmer_entries, text_entries
 from hmmhive.batch.record_functions import check_name
 from hmmhive.batch.run import Cores, Reporter, WorkerPlan, run_batch
 from hmmhive.batch.spec import BLAST_PROGRAMS, FAKE, HMMER_PROGRAMS, BatchSpec, hmmer_options
-from hmmhive.batch.store import Store
+from hmmhive.batch.store import Counts, ElsewhereError, Store
 from hmmhive.batch.worker import Backend, open_backend_if_here
 from hmmhive.cli import batch_console, common
 from hmmhive.cli.input_options import format_options
@@ -170,34 +170,45 @@ def status(store: str, failures: bool, as_json: bool) -> None:
       hmmhive batch status results.db
       hmmhive batch status results.db --failures
     """
-    with Store(store) as opened:
-        spec, origin, running = _spec_of(opened), opened.origin or {}, opened.is_running()
-        pace = (running and opened.fact("run")) or {"rate": 0, "workers": 0}
-        progress = Progress(*opened.counts, pace["rate"], pace["workers"])
-        state = "complete" if not progress.pending else "running" if running else "stopped"
-        if as_json:
-            facts = {"format": 1, "state": state, **progress._asdict(), "pending": progress.pending}
-            facts |= {"seconds_left": progress.seconds_left, "job": dataclasses.asdict(spec)}
-            facts |= {"version": origin.get("version"), "database": origin.get("database")}
+    failed: dict[str, str] = {}
+    try:
+        with Store(store) as opened:
+            facts, holder, running = opened.facts, opened.holder, opened.is_running()
+            if not running:
+                opened.audit()
             if failures:
-                facts["failures"] = dict(batch_console.failures(opened))
-            click.echo(json.dumps(facts))
-        elif failures:
-            for key, reason in batch_console.failures(opened):
-                click.echo(f"{key}\t{reason}")
-        else:
-            identity = ", ".join(f"{n} {v}" for n, v in origin.get("database", {}).items())
-            lines = {
-                "state": state,
-                "progress": str(progress if state == "running" else opened.counts),
-                "program": f"{spec.program} {origin.get('version', '')}",
-                "database": spec.database + (identity and f" ({identity})"),
-                "options": shlex.join(_option_words(spec)),
-                "filter": spec.filter + " (raw input)" * spec.raw,
-            }
-            for title, text in lines.items():
-                if text:
-                    click.echo(f"{title:<10}{text.strip()}")
+                failed = dict(batch_console.failures(opened))
+    except ElsewhereError as error:
+        if failures:
+            raise
+        facts, holder, running = error.holder.details, error.holder, True
+    spec, origin = _spec_in(facts, store, running), facts.get("origin", {})
+    counts, pace = Counts(**facts["counts"]), (running and facts.get("run")) or {}
+    progress = Progress(*counts, pace.get("rate", 0), pace.get("workers", 0))
+    state = "complete" if not progress.pending else "running" if running else "stopped"
+    if as_json:
+        shown = {"format": 1, "state": state, **progress._asdict(), "pending": progress.pending}
+        shown |= {"seconds_left": progress.seconds_left, "job": dataclasses.asdict(spec)}
+        shown |= {"version": origin.get("version"), "database": origin.get("database")}
+        shown |= {name: getattr(holder, name, None) for name in ("host", "pid", "heartbeat")}
+        click.echo(json.dumps(shown | ({"failures": failed} if failures else {})))
+    elif failures:
+        for key, reason in failed.items():
+            click.echo(f"{key}\t{reason}")
+    else:
+        identity = ", ".join(f"{n} {v}" for n, v in origin.get("database", {}).items())
+        lines = {
+            "state": state,
+            "writer": str(holder or ""),
+            "progress": str(progress if state == "running" else counts),
+            "program": f"{spec.program} {origin.get('version', '')}",
+            "database": spec.database + (identity and f" ({identity})"),
+            "options": shlex.join(_option_words(spec)),
+            "filter": spec.filter + " (raw input)" * spec.raw,
+        }
+        for title, text in lines.items():
+            if text:
+                click.echo(f"{title:<10}{text.strip()}")
 
 
 @batch.command()
@@ -326,10 +337,14 @@ def _shown(entries: Iterable[Entry], source: Source, bar: common.ProgressBar) ->
 
 
 def _spec_of(store: Store) -> BatchSpec:
-    if (spec := store.spec) is None:
-        cause = "its queries are being read" if store.is_running() else "run the batch again"
-        raise StoreError(f"{store.name}: holds no job yet; {cause}.")
-    return spec
+    return _spec_in(store.facts, store.name, store.is_running())
+
+
+def _spec_in(facts: dict[str, Any], store: str, running: bool) -> BatchSpec:
+    if not facts:
+        cause = "its queries are being read" if running else "run the batch again"
+        raise StoreError(f"{store}: holds no job yet; {cause}.")
+    return BatchSpec(**facts["job"])
 
 
 def _is_here(database: str) -> bool:

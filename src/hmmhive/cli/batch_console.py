@@ -22,8 +22,6 @@ if TYPE_CHECKING:
 
 EXIT_INCOMPLETE = 4
 
-_FAILURES = "SELECT position, key, reason FROM failures JOIN queries USING (position)"
-
 
 class ProgressBar(common.ProgressBar):
     """Without its own estimate of the time left, since `Progress` has one."""
@@ -72,8 +70,7 @@ def reporting(
 
 def failures(store: Store) -> Iterator[tuple[str, str]]:
     """The key and the reason of each failed query."""
-    rows = store.pages(f"{_FAILURES} WHERE position > ?", 100)
-    return ((one_line(key), one_line(reason)) for _, key, reason in rows)
+    return ((one_line(key), one_line(reason)) for key, reason in store.failures())
 
 
 def summarise(path: str, counts: Counts) -> None:

@@ -13,9 +13,11 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from hmmhive import __version__
+from hmmhive.errors import StoreError
+from hmmhive.files.stores import DamagedError
 from hmmhive.web import guard, monitoring, result_routes, search_routes, stream_route
 from hmmhive.web.context import PROBLEMS, AllJobs
-from hmmhive.web.jobs import Jobs
+from hmmhive.web.jobs import STORE_FAILURES, Jobs
 from hmmhive.web.refusal import Refusal, problem_response
 from hmmhive.web.schema import Problem
 from hmmhive.web.store import MissingError
@@ -73,7 +75,7 @@ def create_app(jobs: Jobs) -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys(
-            (HTTPException, RequestValidationError, MissingError, sqlite3.OperationalError), _reply
+            (HTTPException, RequestValidationError, MissingError, *STORE_FAILURES), _reply
         ),
     )
     app.state.jobs, app.state.metrics = jobs, monitoring.Metrics(jobs)
@@ -102,6 +104,10 @@ async def _reply(request: Request, error: Any) -> Response:
             return problem_response(422, problems)
         case MissingError():
             error = Refusal(404, "no_job", str(error))
+        case DamagedError():
+            error = Refusal(500, "store_damaged", str(error))
+        case StoreError():
+            error = Refusal(503, "store_failed", "another server has taken over the job store.")
         case sqlite3.OperationalError():
             error = Refusal(507, "store_failed", f"the job store cannot be used ({error}).")
         case HTTPException() if not isinstance(error, Refusal):

@@ -12,7 +12,7 @@ from functools import partial
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from hmmhive.errors import HmmhiveError
+from hmmhive.errors import HmmhiveError, StoreError
 from hmmhive.service import Service
 from hmmhive.web.archive import Archive
 from hmmhive.web.refusal import Refusal
@@ -23,6 +23,7 @@ from hmmhive.web.store import Job, JobStore, MissingError
 from hmmhive.web.submission import Entries
 
 MAX_STARTS = 5  # a job that is running at this many crashes may be their cause
+STORE_FAILURES = (sqlite3.OperationalError, StoreError)
 
 _EXPIRY_CHECK_SECONDS = 600
 _log = logging.getLogger(__name__)
@@ -48,9 +49,9 @@ class Jobs:
         await self._expire()
         for job in self.store.unfinished():
             if job.starts < MAX_STARTS:
-                job = replace(job, starts=job.starts + 1)
-                await self.store.save([(job, {})])
-                self._start(job)
+                with suppress(sqlite3.OperationalError):  # on a full disk, start so as to delete
+                    await self.store.set_starts(job.starts + 1, job.id)
+                self._start(replace(job, starts=job.starts + 1))
             else:
                 error = f"the server crashed {job.starts} times while this job was unfinished."
                 await self.store.end_family(job.id, "FAILURE", error)
@@ -65,8 +66,15 @@ class Jobs:
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
-        with suppress(sqlite3.Error):
-            await self.store.forget_starts()
+        with suppress(*STORE_FAILURES):
+            await self.store.set_starts(0)
+
+    def problem(self) -> str | None:
+        """Why a new job would be refused for want of room."""
+        try:
+            return self._over_limit() or self.store.problem()
+        except STORE_FAILURES as error:
+            return f"The job store cannot be read ({error})."
 
     @property
     def unfinished(self) -> int:
@@ -91,13 +99,8 @@ class Jobs:
         with suppress(MissingError):
             if top.id in self._being_stored or self.store.get(top.id).status == "PENDING":
                 raise Refusal(409, "running", "a round of this search is still running.")
-        if self.store.size() > self.settings.max_store_mb * 10**6:
-            raise Refusal(
-                507,
-                "store_full",
-                f"the job store holds over {self.settings.max_store_mb:,} MB, this server's limit "
-                "(--max-store-mb). Delete jobs that you no longer need, or tell its operator.",
-            )
+        if problem := self._over_limit():
+            raise Refusal(507, "store_full", problem)
         self._being_stored.add(top.id)
         try:
             await self.store.save(entries)
@@ -162,6 +165,14 @@ class Jobs:
     def expiry(self, top: Job) -> float | None:
         return top.ended and top.ended + self.settings.keep_days * 86400
 
+    def _over_limit(self) -> str | None:
+        if self.store.size() <= self.settings.max_store_mb * 10**6:
+            return None
+        return (
+            f"the job store holds over {self.settings.max_store_mb:,} MB, this server's limit "
+            "(--max-store-mb). Delete jobs that you no longer need, or tell its operator."
+        )
+
     def _start(self, top: Job) -> None:
         runner = Runner(top, self.service, self.archive, partial(self._announce_change, top.id))
         task = asyncio.create_task(self._run(runner))
@@ -183,28 +194,33 @@ class Jobs:
     async def _run(self, runner: Runner) -> None:
         try:
             return await runner.run()
-        except HmmhiveError as error:
-            cause = str(error)
         except Exception as error:
-            _log.exception("job %s failed", runner.top.id)
-            cause = f"the server failed ({error}). Its log has the details."
-        while True:
-            with suppress(sqlite3.OperationalError):  # a full disk: wait for room to say so
-                return await self.store.end_family(runner.top.id, "FAILURE", cause)
-            await asyncio.sleep(5)
+            first = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+            if isinstance(first, HmmhiveError):
+                cause = str(first)
+            elif isinstance(first, sqlite3.OperationalError):
+                cause = f"the job store cannot be written ({first}). Search again later."
+            else:
+                _log.exception("job %s failed", runner.top.id)
+                cause = f"the server failed ({error}). Its log has the details."
+        with suppress(StoreError):
+            while True:
+                with suppress(sqlite3.OperationalError):  # wait for room to say so
+                    return await self.store.end_family(runner.top.id, "FAILURE", cause)
+                await asyncio.sleep(5)
 
     async def _expire(self) -> None:
-        for job in self.store.ended_before(time.time() - self.settings.keep_days * 86400):
-            if job.id not in self._running:
-                await self.store.delete(job.id)
+        try:
+            for job in self.store.ended_before(time.time() - self.settings.keep_days * 86400):
+                if job.id not in self._running:
+                    await self.store.delete(job.id)
+        except STORE_FAILURES as error:
+            _log.error("old jobs could not be deleted: %s", error)
 
     async def _keep_expiring(self) -> None:
         while True:
             await asyncio.sleep(min(_EXPIRY_CHECK_SECONDS, max(1, self.settings.keep_days * 86400)))
-            try:
-                await self._expire()
-            except sqlite3.Error:
-                _log.exception("old jobs could not be deleted")
+            await self._expire()
 
 
 def _too_many(cause: str, flag: str) -> Refusal:

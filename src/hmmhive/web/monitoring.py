@@ -35,11 +35,15 @@ async def health() -> schema.Health:
 
 @router.get("/readyz", responses={503: {"model": schema.Health, "description": "Not ready."}})
 async def readiness(jobs: AllJobs, response: Response) -> schema.Health:
-    """A search can be answered now: every shard has a worker. Needs no token."""
-    if jobs.service.ready:
+    """A search can be answered now: every shard has a worker, and the job store has room.
+
+    Needs no token.
+    """
+    if not jobs.service.ready:
+        reason = jobs.service.status()["problem"] or "The server is stopping."
+    elif not (reason := jobs.problem()):
         return schema.Health(status="ok")
     response.status_code = 503
-    reason = jobs.service.status()["problem"] or "The server is stopping."
     return schema.Health(status="waiting", reason=reason)
 
 
@@ -74,9 +78,9 @@ class Metrics(Collector):
         )
 
     def collect(self) -> Iterator[Metric]:
-        status = self._jobs.service.status()
+        status, problem = self._jobs.service.status(), self._jobs.problem()
         gauges = {
-            "ready": ("1 if a search can be answered now.", status["ready"]),
+            "ready": ("1 if a search can be answered now.", status["ready"] and not problem),
             "searches_waiting": ("Queries in the queue.", status["queue"]["waiting"]),
             "searches_running": ("Queries being searched.", status["queue"]["running"]),
             "workers": ("Workers that are connected.", len(status["workers"])),

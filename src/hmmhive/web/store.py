@@ -10,54 +10,34 @@ complete or PENDING. One thread writes, in the order asked; any thread may read.
 
 import asyncio
 import json
-import os
+import logging
 import sqlite3
 import threading
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass, field, fields, replace
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from hmmhive.engine.queries import Query
-from hmmhive.errors import HmmhiveError
-from hmmhive.files import locked, store_version
+from hmmhive.errors import HmmhiveError, StoreError
+from hmmhive.files import NoLocksError
+from hmmhive.files.lease import HeldError, Lease
+from hmmhive.files.stores import NO_LOCKS_REMEDY, DamagedError, checksum, is_damage
 from hmmhive.remote.wire import query_as_json, query_from_json
 from hmmhive.web.schema import Algorithm, InputType, State
+from hmmhive.web.store_file import COLUMNS, INSERT_JOB, INSERT_PIECE, StoreFile
 
-VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"HvJb")
 _PIECE_BYTES = 1 << 26  # SQLite refuses a value of 1 GB
-
-_SCHEMA = f"""
-PRAGMA auto_vacuum = INCREMENTAL;
-BEGIN;
-CREATE TABLE jobs (
-    id TEXT PRIMARY KEY,
-    parent TEXT REFERENCES jobs ON DELETE CASCADE,
-    previous TEXT,          -- the round that this one follows
-    number INTEGER,         -- of the query or the round, from 1; 0 for a top job
-    algo TEXT, input_type TEXT, name TEXT, length INTEGER,
-    database TEXT, checksum TEXT, owner TEXT, client TEXT,
-    status TEXT, error TEXT, created REAL, ended REAL,
-    starts INTEGER,         -- runs begun since the server last stopped in good order
-    parameters TEXT, summary TEXT  -- JSON
-);
-CREATE INDEX jobs_by_parent ON jobs (parent);
-CREATE INDEX jobs_by_owner ON jobs (owner) WHERE parent IS NULL;
-CREATE TABLE parts (
-    job TEXT REFERENCES jobs ON DELETE CASCADE,
-    kind TEXT,              -- input, query, result or unrefined
-    piece INTEGER, data BLOB,
-    UNIQUE (job, kind, piece)
-);
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {VERSION};
-COMMIT;
-"""
+_VACUUM_PAGES = 500
+_SETTINGS = "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST"
+_UPSERT = f"{INSERT_JOB} ON CONFLICT (id) DO UPDATE SET " + ", ".join(
+    f"{name} = excluded.{name}" for name in (*COLUMNS[1:], "row_checksum")
+)
+_log = logging.getLogger(__name__)
 
 
 class MissingError(HmmhiveError):
@@ -105,9 +85,6 @@ class Job:
         return replace(self, status=status, error=error, ended=time.time(), summary=summary)
 
 
-_COLUMNS = [column.name for column in fields(Job)]
-
-
 def query_blob(query: Query) -> dict[str, bytes]:
     return {"query": json.dumps(query_as_json(query)).encode()}
 
@@ -115,30 +92,47 @@ def query_blob(query: Query) -> dict[str, bytes]:
 class JobStore:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._file = StoreFile(path.resolve())
         self._local = threading.local()
         self._connections: list[sqlite3.Connection] = []
         with ExitStack() as stack:
             try:
                 path.parent.mkdir(0o700, parents=True, exist_ok=True)
-                stack.enter_context(locked(Path(f"{path}.lock"), 0))
-                os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+                lock = Path(f"{self._file.path}.lock")
+                self._lease = Lease(lock, 0, lambda text: _log.warning("%s: %s", path, text))
+                stack.callback(self._lease.close)
+                self._file.release()
+                foreign = self._unusable("it is some other program's database")
+                self._file.prepare(foreign, self._lease.contested)
                 stack.callback(self._disconnect)
-                self._prepare()
-            except BlockingIOError:
-                raise self._unusable("another server is using it") from None
+                self._database.execute("PRAGMA journal_mode = WAL")
+                self._database.execute("SELECT 1 FROM ledger LIMIT 1")  # makes the log's files
+                self._file.reserve()
+            except HeldError as error:
+                raise self._unusable(f"another server is using it{error.by}") from None
+            except NoLocksError as error:
+                raise StoreError(f"{self._unusable(error.strerror)} {NO_LOCKS_REMEDY}") from error
             except (OSError, sqlite3.Error) as error:
                 raise self._unusable(getattr(error, "strerror", error)) from error
             self._writer = stack.enter_context(ThreadPoolExecutor(1, "job-store"))
             self.close = stack.pop_all().close
 
     def get(self, job_id: str) -> Job:
-        for job in self._select("id = ?", job_id):
-            return job
+        with self._snapshot(f"job {job_id}") as database:
+            for job in self._select("id = ?", job_id):
+                return job
+            if database.execute("SELECT 1 FROM ledger WHERE id = ?", (job_id,)).fetchall():
+                raise self._damaged(f"job {job_id}")
         raise MissingError(job_id)
 
     def children(self, job_id: str) -> list[Job]:
         """In the order they were made."""
-        return self._select("parent = ? ORDER BY rowid", job_id)
+        with self._snapshot(f"job {job_id}") as database:
+            jobs = self._select("parent = ? ORDER BY rowid", job_id)
+            statement = "SELECT total(children) FROM ledger WHERE id = ?"
+            if database.execute(statement, (job_id,)).fetchall() != [(len(jobs),)]:
+                raise self._damaged(f"job {job_id}")
+        return jobs
 
     def owned_by(self, owner: str, most: int) -> list[Job]:
         return self._select("owner = ? AND parent IS NULL ORDER BY rowid DESC LIMIT ?", owner, most)
@@ -150,16 +144,24 @@ class JobStore:
         return self._select("parent IS NULL AND status != 'PENDING' AND ended < ?", moment)
 
     def blob(self, job_id: str, kind: str) -> bytes:
-        pieces = self._database.execute(
-            "SELECT data FROM parts WHERE job = ? AND kind = ? ORDER BY piece", (job_id, kind)
-        ).fetchall()
-        if not pieces:
-            raise MissingError(job_id)
-        return b"".join(data for (data,) in pieces)
+        with self._snapshot(what := f"the {kind} of job {job_id}") as database:
+            pieces = database.execute(
+                "SELECT data, row_checksum FROM parts WHERE job = ? AND kind = ? ORDER BY piece",
+                (job_id, kind),
+            ).fetchall()
+            if not pieces:
+                self.get(job_id)
+        if not pieces or any(
+            stored != checksum(job_id, kind, piece, data, len(pieces))
+            for piece, (data, stored) in enumerate(pieces)
+        ):
+            raise self._damaged(what)
+        return b"".join(data for data, _ in pieces)
 
     def has_blob(self, job_id: str, kind: str) -> bool:
-        statement = "SELECT 1 FROM parts WHERE job = ? AND kind = ?"
-        return bool(self._database.execute(statement, (job_id, kind)).fetchall())
+        with self._snapshot(f"job {job_id}") as database:
+            statement = "SELECT 1 FROM parts WHERE job = ? AND kind = ?"
+            return bool(database.execute(statement, (job_id, kind)).fetchall())
 
     def query(self, job_id: str) -> Query:
         return query_from_json(json.loads(self.blob(job_id, "query")))
@@ -169,92 +171,156 @@ class JobStore:
         pages, free, page_size = map(self._pragma, ("page_count", "freelist_count", "page_size"))
         return (pages - free) * page_size
 
+    def problem(self) -> str | None:
+        """Why a job could not be stored now."""
+        if self._lease.lost:
+            return "Another server has taken over the job store."
+        if cause := self._file.lack_of_room():
+            return f"The job store cannot be written ({cause}). Delete jobs, or make room."
+        return None
+
     async def save(self, entries: Sequence[tuple[Job, dict[str, bytes]]]) -> None:
         """Add or update jobs, each with blobs to add, in one transaction."""
-        updates = ", ".join(f"{name} = excluded.{name}" for name in _COLUMNS[1:])
-        upsert = (
-            f"INSERT INTO jobs ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))}) "
-            f"ON CONFLICT (id) DO UPDATE SET {updates}"
-        )
 
-        def save(database: sqlite3.Connection) -> None:
+        def save() -> None:
             for job, blobs in entries:
-                *plain, parameters, summary = vars(job).values()
-                database.execute(upsert, (*plain, json.dumps(parameters), json.dumps(summary)))
+                self._put(job)
                 for kind, data in blobs.items():
-                    for piece, start in enumerate(range(0, len(data), _PIECE_BYTES)):
-                        values = (job.id, kind, piece, data[start : start + _PIECE_BYTES])
-                        database.execute("INSERT INTO parts VALUES (?, ?, ?, ?)", values)
+                    starts = range(0, len(data) or 1, _PIECE_BYTES)
+                    for piece, start in enumerate(starts):
+                        row = (job.id, kind, piece, data[start : start + _PIECE_BYTES])
+                        self._database.execute(INSERT_PIECE, (*row, checksum(*row, len(starts))))
 
-        await self._write(save)
+        await asyncio.wrap_future(self._writer.submit(self._commit, save))
 
     async def end_family(self, top: str, status: State, error: str | None = None) -> None:
         """End those of a family that are still pending."""
-        await self._execute(
-            "UPDATE jobs SET status = ?1, error = ?2, ended = ?3 "
-            "WHERE (id = ?4 OR parent = ?4) AND status = 'PENDING'",
-            *(status, error, time.time(), top),
-        )
+        changes = {"status": status, "error": error, "ended": time.time()}
+        await self._update(changes, "(id = ?1 OR parent = ?1) AND status = 'PENDING'", top)
+
+    async def set_starts(self, starts: int, top: str | None = None) -> None:
+        """Of one unfinished top job, or of all."""
+        condition = "parent IS NULL AND ended IS NULL" + (" AND id = ?" if top else "")
+        await self._update({"starts": starts}, condition, *filter(None, [top]))
 
     async def drop_unrefined(self, top: str) -> None:
-        await self._execute(
+        statement = (
             "DELETE FROM parts "
-            "WHERE kind = 'unrefined' AND job IN (SELECT id FROM jobs WHERE parent = ?)",
-            top,
+            "WHERE kind = 'unrefined' AND job IN (SELECT id FROM jobs WHERE parent = ?)"
         )
-
-    async def forget_starts(self) -> None:
-        await self._execute("UPDATE jobs SET starts = 0 WHERE parent IS NULL AND ended IS NULL")
+        await self._insist(lambda: self._database.execute(statement, (top,)))
 
     async def delete(self, top: str) -> None:
-        await self._execute("DELETE FROM jobs WHERE id = ?", top)
-        await self._write(lambda database: database.executescript("PRAGMA incremental_vacuum"))
+        """The file shrinks in steps, because each passes through the log."""
+        await self._insist(lambda: self._database.execute("DELETE FROM jobs WHERE id = ?", (top,)))
+        with suppress(sqlite3.OperationalError):  # the pages are free for other jobs anyway
+            vacuum = f"PRAGMA incremental_vacuum({_VACUUM_PAGES})"
+            for _ in range(0, self._pragma("freelist_count"), _VACUUM_PAGES):
+                await self._insist(lambda: self._database.executescript(vacuum))
+            if self._file.lack_of_room():
+                await asyncio.wrap_future(self._writer.submit(self._using_reserve, lambda: None))
 
     @property
     def _database(self) -> sqlite3.Connection:
         """This thread's connection."""
         if not hasattr(self._local, "connection"):
-            connection = sqlite3.connect(self.path, timeout=30, check_same_thread=False)
+            self._lease.require(self.path)
+            connection = sqlite3.connect(self._file.path, timeout=30, check_same_thread=False)
             self._connections.append(connection)
-            connection.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL")
+            connection.executescript(_SETTINGS)
             self._local.connection = connection
         return self._local.connection  # type: ignore[no-any-return]
 
     def _disconnect(self) -> None:
+        if not self._lease.lost:
+            self._file.release()
         for connection in self._connections:
             connection.close()
-
-    def _prepare(self) -> None:
-        foreign = self._unusable("it is some other program's database")
-        if not store_version(self._database.execute, self.path, _APPLICATION_ID, VERSION, foreign):
-            self._database.executescript(_SCHEMA)
-        self._database.execute("PRAGMA journal_mode = WAL")
 
     def _unusable(self, cause: object) -> HmmhiveError:
         return HmmhiveError(
             f"{self.path}: cannot keep jobs there ({cause}). Choose another with --jobs-file."
         )
 
+    def _damaged(self, what: str) -> DamagedError:
+        self._file.suspect()
+        _log.warning("%s: %s is damaged. A restart checks and repairs the file.", self.path, what)
+        return DamagedError(f"{what} is damaged in the server's job store. Search again.")
+
+    @contextmanager
+    def _noticing_damage(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            if is_damage(error):
+                raise self._damaged(what) from error
+            raise
+
+    @contextmanager
+    def _snapshot(self, what: str) -> Iterator[sqlite3.Connection]:
+        """What is read meanwhile is of one moment."""
+        with self._noticing_damage(what), ExitStack() as stack:
+            if not self._database.in_transaction:
+                self._database.execute("BEGIN")
+                stack.callback(self._database.rollback)
+            yield self._database
+
     def _pragma(self, name: str) -> int:
-        return int(self._database.execute(f"PRAGMA {name}").fetchone()[0])
+        with self._noticing_damage("the list of jobs"):
+            return int(self._database.execute(f"PRAGMA {name}").fetchone()[0])
 
     def _select(self, condition: str, *values: object) -> list[Job]:
-        statement = f"SELECT {', '.join(_COLUMNS)} FROM jobs WHERE {condition}"
+        with self._noticing_damage("the list of jobs"):
+            statement = f"SELECT * FROM jobs WHERE {condition}"
+            rows = self._database.execute(statement, values).fetchall()
+        if any(stored != checksum(*row) for *row, stored in rows):
+            raise self._damaged("the record of a job")
         return [
             Job(
-                **dict(zip(_COLUMNS, plain, strict=False)),
+                **dict(zip(COLUMNS, plain, strict=False)),
                 parameters=json.loads(parameters),
                 summary=json.loads(summary),
             )
-            for *plain, parameters, summary in self._database.execute(statement, values)
+            for *plain, parameters, summary, _ in rows
         ]
 
-    async def _execute(self, statement: str, *values: object) -> None:
-        await self._write(lambda database: database.execute(statement, values))
+    def _put(self, job: Job) -> None:
+        plain = (getattr(job, name) for name in COLUMNS[:-2])
+        row = (*plain, json.dumps(job.parameters), json.dumps(job.summary))
+        self._database.execute(_UPSERT, (*row, checksum(*row)))
 
-    async def _write(self, change: Callable[[sqlite3.Connection], object]) -> None:
+    async def _update(self, changes: dict[str, Any], condition: str, *values: object) -> None:
+        def update() -> None:
+            for job in self._select(condition, *values):
+                self._put(replace(job, **changes))
+
+        await self._insist(update)
+
+    async def _insist(self, change: Callable[[], object]) -> None:
+        """For what ends or deletes jobs, which must work on a full disk too."""
+
         def commit() -> None:
-            with self._database as database:
-                change(database)
+            try:
+                self._commit(change)
+            except sqlite3.OperationalError:
+                self._using_reserve(change)
 
         await asyncio.wrap_future(self._writer.submit(commit))
+
+    def _using_reserve(self, change: Callable[[], object]) -> None:
+        self._file.release()
+        try:
+            self._empty_log()
+            self._commit(change)
+            self._empty_log()
+        finally:
+            self._file.reserve()
+
+    def _empty_log(self) -> None:
+        with suppress(sqlite3.OperationalError):
+            self._commit(lambda: self._database.executescript("PRAGMA wal_checkpoint(TRUNCATE)"))
+
+    def _commit(self, change: Callable[[], object]) -> None:
+        self._lease.require(self.path)
+        with self._noticing_damage("the list of jobs"), self._database:
+            change()

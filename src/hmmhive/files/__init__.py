@@ -1,4 +1,4 @@
-"""Share files safely: lock one, replace one atomically, and tell whose a SQLite store is."""
+"""Share files safely: lock one, or replace one atomically."""
 
 import errno
 import fcntl
@@ -8,12 +8,16 @@ import os
 import secrets
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from hmmhive.errors import HmmhiveError, StoreError
+from hmmhive.errors import HmmhiveError
+
+
+class NoLocksError(OSError):
+    """The file system has no file locks."""
 
 
 @contextmanager
@@ -92,21 +96,6 @@ def using_tmpdir(purpose: str) -> Iterator[None]:
         ) from error
 
 
-def store_version(
-    select: Callable[[str], Any], name: object, owner: int, newest: int, foreign: Exception
-) -> int:
-    """The format of a SQLite store whose application id is `owner`; 0 while it is blank."""
-    [(application, version, tables)] = select(
-        "SELECT *, (SELECT count(*) FROM sqlite_master)"
-        " FROM pragma_application_id, pragma_user_version"
-    )
-    if tables and application != owner:
-        raise foreign
-    if version > newest:
-        raise StoreError(f"{name}: its format, {version}, is of a newer release. Upgrade hmmhive.")
-    return max(version, 1) if tables else 0
-
-
 def _wait_for_lock(file: BinaryIO, patience: float) -> None:
     size, deadline = -1, 0.0
     while True:
@@ -117,4 +106,8 @@ def _wait_for_lock(file: BinaryIO, patience: float) -> None:
                 deadline = time.monotonic() + patience
             if time.monotonic() >= deadline:
                 raise
+        except OSError as error:
+            if error.errno in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
+                raise NoLocksError(error.errno, "its file system has no file locks") from error
+            raise
         time.sleep(0.02)
