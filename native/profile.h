@@ -34,7 +34,7 @@ class Profile {
 
   // Byte offsets of the tables. Those without a remark have one entry for each node.
   struct Layout {
-    explicit Layout(int nodes) : quads(std::max(2, divide_up(nodes, 4))) {
+    explicit Layout(int nodes) : nodes(nodes), quads(std::max(2, divide_up(nodes, 4))) {
       const size_t m = size_t(nodes), quad = 4 * sizeof(float);
       transitions = odds + kCodes * size_t(quads) * quad;
       viterbi_emissions = transitions + kTransitions * size_t(quads + 1) * quad;
@@ -43,7 +43,7 @@ class Profile {
       text = msv_costs + kCodes * m;
       size = divide_up(text + 3 * m, alignof(ProfileHeader)) * alignof(ProfileHeader);
     }
-    int quads;
+    int nodes, quads;
     size_t odds = sizeof(ProfileHeader), transitions;  // as in FloatModel
     size_t viterbi_emissions, msv_costs;               // [code][node]
     size_t viterbi_transitions;                        // [ViterbiRow][node], without the slack
@@ -59,7 +59,7 @@ class Profile {
   }
 
   const ProfileHeader& header() const { return *at<ProfileHeader>(0); }
-  int nodes() const { return header().nodes; }
+  int nodes() const { return layout_.nodes; }  // as checked, even if the file is overwritten
   FloatModel floats() const {
     return {at<float>(layout_.odds), at<float>(layout_.transitions), layout_.quads, nodes()};
   }

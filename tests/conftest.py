@@ -1,5 +1,7 @@
 import os
 import signal
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -29,3 +31,10 @@ def samples(tmp_path_factory):
 def processes(tmp_path):
     with Processes(tmp_path / "logs") as started:
         yield started
+
+
+@pytest.fixture
+def memory_folder():
+    """For tests that sync files thousands of times."""
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if os.path.isdir("/dev/shm") else None) as name:
+        yield Path(name)

@@ -7,6 +7,7 @@
 #include "fasta.h"
 #include "hmmer/alignment_error.h"
 #include "index.h"
+#include "map_guard.h"
 #include "profile_text.h"
 
 namespace nb = nanobind;
@@ -109,6 +110,21 @@ void bind_input(nb::module_& m) {
       .def_prop_ro("first_spaced_name", &name_in<&FastaParser::first_spaced_name>)
       .def_prop_ro("first_damaged_name", &name_in<&FastaParser::first_damaged_name>)
       .def_prop_ro("first_unknown_annotation", &name_in<&FastaParser::first_unknown_annotation>);
+
+  nb::class_<input::MapGuard>(m, "MapGuard")
+      .def("__init__",
+           [](input::MapGuard* guard, nb::handle map, int fd, size_t offset,
+              const nb::bytes& message) {
+             Py_buffer buffer;
+             if (PyObject_GetBuffer(map.ptr(), &buffer, PyBUF_SIMPLE)) throw nb::python_error();
+             const auto [start, size] = std::pair(buffer.buf, size_t(buffer.len));
+             PyBuffer_Release(&buffer);
+             new (guard) input::MapGuard(start, size, fd, offset, message.c_str());
+           })
+      .def_prop_ro("fd", &input::MapGuard::fd)
+      .def_prop_ro("faults", &input::MapGuard::faults)
+      .def("survive", &input::MapGuard::survive)
+      .def("restore", &input::MapGuard::restore);
 
   nb::class_<SequenceIndex>(m, "SequenceIndex")
       .def(nb::init<int, std::uint64_t>(), nb::arg("fd"), nb::arg("offset"))

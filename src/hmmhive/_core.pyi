@@ -49,6 +49,17 @@ def alignment_error_line(path: bytes, format: str) -> int:
 def profile_to_binary(text: bytes) -> bytes:
     """What libhmmer would read from one protein profile's text; empty unless that is regular."""
 
+class MapGuard:
+    """Catches SIGBUS in a map, which must outlive it. See native/input/map_guard.h."""
+
+    def __init__(self, map: object, fd: int, offset: int, message: bytes, /) -> None: ...
+    @property
+    def fd(self) -> int: ...
+    @property
+    def faults(self) -> int: ...
+    def survive(self) -> None: ...
+    def restore(self) -> None: ...
+
 class SequenceIndex:
     repeated_names: int
     first_repeated_name: bytes

@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 from collections import Counter
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -86,6 +87,19 @@ def test_a_reader_follows_a_running_job_and_the_first_value_stays():
         assert results.failures == {"b": "why"}
         assert results.get("b") is results.get("nobody") is results.get(7) is None
         assert [item.name for item in store.pending()] == ["d"]
+
+
+def test_threads_that_share_a_reader_each_get_their_own_record():
+    names = [f"q{n}" for n in range(400)]
+    with StoreWriter("r.db") as store:
+        store.begin(JOB, ORIGIN, entries(*names))
+        store.commit([value(n, name) for n, name in enumerate(names, 1)], {})
+
+    def read(_):
+        return [results[name] for name in names], list(results), list(results.values())
+
+    with open_results("r.db") as results, ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(read, range(16))) == [(names, names, names)] * 16
 
 
 def test_a_finished_store_is_one_file():

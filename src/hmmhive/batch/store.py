@@ -167,13 +167,15 @@ class Store:
                 return
             with self._transaction("BEGIN"):
                 counts = self.counts
+                # Subqueries, because a join's cursor may step where a look-up would go astray.
                 [found] = self.select(
-                    "SELECT count(*), count(r.position), count(f.position) FROM queries AS q"
-                    " NOT INDEXED CROSS JOIN queries AS i INDEXED BY sqlite_autoindex_queries_1"
-                    " ON i.key = q.key AND +i.position = q.position"
-                    " LEFT JOIN results AS r ON r.position = q.position"
-                    f" AND coalesce({self._column('echo')}, r.position) = r.position"
-                    " LEFT JOIN failures AS f ON f.position = q.position"
+                    "SELECT count((SELECT 1 FROM queries INDEXED BY sqlite_autoindex_queries_1"
+                    " WHERE key = q.key AND +position = q.position)"
+                    " + (SELECT 1 FROM queries WHERE position = q.position)),"
+                    " count((SELECT 1 FROM results WHERE position = q.position"
+                    f" AND coalesce({self._column('echo')}, position) = position)),"
+                    " count((SELECT 1 FROM failures WHERE position = q.position))"
+                    " FROM queries AS q NOT INDEXED"
                 )
             if found != counts:
                 raise self.damaged(f"it holds {Counts(*found)}, but should hold {counts}")

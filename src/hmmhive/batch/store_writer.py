@@ -17,7 +17,7 @@ from hmmhive.batch.store import FIELDS, SCHEMA, VERSION, Counts, Store, insert
 from hmmhive.errors import StoreError
 from hmmhive.files import NoLocksError
 from hmmhive.files.lease import HeldError, Lease
-from hmmhive.files.stores import NO_LOCKS_REMEDY, DamagedError, checksum, is_well_formed
+from hmmhive.files.stores import NO_LOCKS_REMEDY, DamagedError, abandon, checksum, is_well_formed
 from hmmhive.formats.labels import as_text
 
 _PENDING = (
@@ -127,14 +127,16 @@ class StoreWriter(Store):
 
     def close(self) -> None:
         """Leave one file that can be copied or read anywhere, unless a reader has it open."""
-        if not self._lease.lost:
-            with self._turn, suppress(sqlite3.Error):
-                self._sql.execute("PRAGMA busy_timeout = 0")
-                self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-                self._sql.execute("PRAGMA journal_mode = DELETE")
-            with suppress(StoreError):
-                if self._created and not self._begun():  # its input was refused
-                    self._path.unlink()
+        if self._lease.lost:
+            abandon(self._sql)
+            return self._lease.close()
+        with self._turn, suppress(sqlite3.Error):
+            self._sql.execute("PRAGMA busy_timeout = 0")
+            self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._sql.execute("PRAGMA journal_mode = DELETE")
+        with suppress(StoreError):
+            if self._created and not self._begun():  # its input was refused
+                self._path.unlink()
         super().close()
         self._lease.close()
 

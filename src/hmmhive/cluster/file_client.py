@@ -16,7 +16,7 @@ from hmmhive.database import Database
 from hmmhive.database.build import open_built
 from hmmhive.database.container import Container, ContainerWriter
 from hmmhive.database.shards import Shard
-from hmmhive.database.watch import Watch
+from hmmhive.database.watch import FileMap, Watch
 from hmmhive.errors import DatabaseError, HmmhiveError
 from hmmhive.files import locked, replace_atomically
 
@@ -150,7 +150,5 @@ def _map(file: BinaryIO, offset: int, length: int) -> memoryview:
     """Map only these bytes, and a few after them that a vector load may touch."""
     lead = offset % mmap.ALLOCATIONGRANULARITY
     end = min(offset + length + 256, os.fstat(file.fileno()).st_size)
-    mapped = mmap.mmap(
-        file.fileno(), end - offset + lead, access=mmap.ACCESS_READ, offset=offset - lead
-    )
+    mapped = FileMap.of(file, file.name, end - offset + lead, offset - lead)
     return memoryview(mapped)[lead : lead + length]

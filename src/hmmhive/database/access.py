@@ -2,7 +2,7 @@
 
 import mmap
 from collections.abc import Iterable, Iterator
-from typing import Any, cast
+from typing import Any
 
 from hmmhive.database import Database, ProfileDatabase, SequenceDatabase
 from hmmhive.database.profiles import CUTOFF_OPTIONS
@@ -38,12 +38,32 @@ def residues(database: SequenceDatabase, positions: Iterable[int]) -> Iterator[b
 
 def for_comparing(targets: Targets) -> Any:
     """The core's `Profiles` or `Sequences`."""
+    if not isinstance(targets, Shard):
+        require_intact(targets)
     return (targets._whole if isinstance(targets, SequenceDatabase) else targets)._native
 
 
 def for_ranking(database: Database) -> tuple[core.Labels, core.Sequences | None]:
-    copies = for_comparing(database) if isinstance(database, SequenceDatabase) else None
+    require_intact(database)
+    copies = database._whole._native if isinstance(database, SequenceDatabase) else None
     return database._labels, copies
+
+
+def require_intact(database: Database) -> None:
+    """Raise DatabaseError if its file was overwritten in place, as `cp` does."""
+    database._container.require_intact()
+
+
+def file_state(database: Database) -> object:
+    """What was read between two equal states is not disturbed by a write."""
+    return database._container.map.state
+
+
+def outlast_overwriting(database: Database) -> None:
+    """For a server. The core checks these offsets only once, so it gets copies of them."""
+    offsets = ("starts", "copy_starts") if isinstance(database, SequenceDatabase) else ()
+    database._container.outlast_overwriting(offsets)
+    vars(database).pop("_whole", None)
 
 
 def file_bytes(database: Database) -> memoryview:
@@ -58,7 +78,7 @@ def splits(database: SequenceDatabase, count: int) -> Iterator[tuple[Shard, dict
         extents = {name: (sections[name][0] + s.start, s.stop - s.start) for name, s in spans}
         yield whole.split(index, count), extents
     # Whoever splits a database reads little of it again. The pages stay in the system's cache.
-    cast(mmap.mmap, file_bytes(database).obj).madvise(mmap.MADV_DONTNEED)
+    database._container.map.madvise(mmap.MADV_DONTNEED)
 
 
 def facts(database: Database) -> dict[str, object]:

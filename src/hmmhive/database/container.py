@@ -5,15 +5,16 @@ is unfinished, truncated or damaged never opens as if it were whole.
 """
 
 import json
-import mmap
 import os
 import struct
+import threading
 from collections.abc import Iterable
 from operator import index
 from typing import Any, BinaryIO
 
 from xxhash import xxh3_128
 
+from hmmhive.database.watch import OVERWRITTEN, FileMap
 from hmmhive.errors import DatabaseError
 from hmmhive.formats.source import HIVE_MAGIC
 
@@ -31,7 +32,11 @@ class Container:
         self.size = os.fstat(file.fileno()).st_size
         if self.size < HEADER.size:
             raise self.damaged(f"it has only {self.size} bytes, so it is truncated")
-        self.data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        self.map = FileMap.of(file, name)
+        self.data = memoryview(self.map)
+        self._copies: dict[str, memoryview] = {}
+        self._opened = self._checked = self.map.state
+        self._intact, self._checking = True, threading.Lock()
         magic, self.version, size, start, digest, zeros = HEADER.unpack_from(self.data)
         if magic != HIVE_MAGIC:
             raise DatabaseError(f"{name}: not a built database. Make one with 'hmmhive db build'.")
@@ -60,7 +65,20 @@ class Container:
 
     def __getitem__(self, section: str) -> memoryview:
         start, length, _ = self.manifest["sections"][section]
-        return self.data[start : start + length]
+        return self._copies.get(section, self.data[start : start + length])
+
+    def outlast_overwriting(self, sections: Iterable[str]) -> None:
+        """Read on, though nonsense, if the file is overwritten. These sections will stay true."""
+        self._copies = {section: memoryview(bytes(self[section])) for section in sections}
+        self.map.guard.survive()
+
+    def require_intact(self) -> None:
+        """Quick, unless the file was written to and may be the same as before."""
+        with self._checking:
+            if (state := self.map.state) != self._checked:
+                self._intact, self._checked = self._is_as_opened(state), state
+            if not self._intact:
+                raise DatabaseError(OVERWRITTEN.format(self.name))
 
     def verify(self) -> None:
         for section, (start, length, digest) in self.manifest["sections"].items():
@@ -72,6 +90,17 @@ class Container:
 
     def damaged(self, cause: str) -> DatabaseError:
         return DatabaseError(f"{self.name}: damaged database: {cause}. Copy or build it again.")
+
+    def _is_as_opened(self, state: tuple[int, int, int, bytes]) -> bool:
+        _, size, _, header = state
+        if (size, header) != (self.size, self._opened[-1]):
+            return False
+        self.map.guard.restore()
+        try:
+            self.verify()
+        except DatabaseError:
+            return False
+        return True
 
 
 class ContainerWriter:

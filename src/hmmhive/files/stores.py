@@ -43,6 +43,13 @@ def store_version(select: Select, name: object, owner: int, newest: int, foreign
     return int(version) if version > 0 else newest
 
 
+def abandon(connection: sqlite3.Connection) -> None:
+    """Never close it, even at exit. That would delete the log by name, though it is another's."""
+    import ctypes
+
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(connection))
+
+
 def checksum(*fields: object) -> int:
     """Of a row: XXH3 of its fields in MessagePack, less one bit so that SQLite can hold it."""
     return xxh3_64_intdigest(msgpack.packb(fields)) >> 1

@@ -13,13 +13,12 @@ from typing import Any
 from hmmhive import __version__
 from hmmhive.cluster.settings import STATUS_FORMAT
 from hmmhive.database import Database, ProfileDatabase
-from hmmhive.database.build import is_built, open_built
-from hmmhive.database.watch import Watch
+from hmmhive.database.access import file_state, outlast_overwriting, require_intact
 from hmmhive.engine.merge import merge
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
-from hmmhive.errors import DatabaseError, HmmhiveError, OptionError, QueryError
+from hmmhive.errors import DatabaseError, OptionError, QueryError
 from hmmhive.service.backend import MAX_PASSES, Backend
 from hmmhive.service.errors import BusyError, TimeLimitError, UnavailableError
 from hmmhive.service.queue import Queue, Search
@@ -29,10 +28,6 @@ from hmmhive.service.queue import Queue, Search
 _NEW_PASSES, _NEW_PASSES_PER_CLIENT, _PASSES_PER_CLIENT = 4, 2, 4
 _LONG_SECONDS = 1.0
 _STOPPING = "The server is stopping. Try again when it is back."
-_OVERWRITTEN = (
-    "{} was overwritten while being served. Restart the server. "
-    "Next time, copy to another name and rename that over it."
-)
 
 
 @dataclass(frozen=True)
@@ -54,8 +49,10 @@ class Service:
         self.databases = _by_id(databases)
         self.limits = limits
         self._backend = backend
-        self._watches = {d: Watch(d.name) for d in databases if is_built(d.name)}
-        self._overwritten: set[Database] = set()
+        self._checked: dict[Database, object] = {}  # the state in which it was last found intact
+        self._overwritten: dict[Database, str] = {}
+        for database in databases:
+            outlast_overwriting(database)
         self._queue = Queue()
         self._open: dict[Search, asyncio.Task[None] | None] = {}  # with its pass, if it runs
         self._passes: dict[asyncio.Task[None], list[Search]] = {}
@@ -107,6 +104,12 @@ class Service:
     def ready(self) -> bool:
         return not self._draining and self._problem() is None
 
+    async def check_databases(self) -> None:
+        """Have `ready` and `status` know, without a search, of a file overwritten or put back."""
+        for database in self.databases.values():
+            with suppress(DatabaseError):
+                await self._require_intact(database)
+
     def status(self) -> dict[str, Any]:
         return {
             "format": STATUS_FORMAT,
@@ -153,9 +156,7 @@ class Service:
         await asyncio.gather(*self._passes, return_exceptions=True)
 
     def _problem(self) -> str | None:
-        for database in self._overwritten:
-            return _OVERWRITTEN.format(database.name)
-        return self._backend.problem()
+        return next(iter(self._overwritten.values()), None) or self._backend.problem()
 
     def _dispatch(self) -> None:
         self._dispatch_is_due = False
@@ -189,6 +190,7 @@ class Service:
             for search in searches:
                 search.progress = fraction
 
+        state = file_state(database)  # if it changes, nothing is settled, so all are queued again
         try:
             await self._require_intact(database)
             async with asyncio.timeout(self.limits.max_search_seconds):
@@ -197,27 +199,26 @@ class Service:
             progress(1.0)
             elapsed = time.monotonic() - start
             outcomes = await asyncio.to_thread(_merge_each, searches, partials, elapsed)
-            await self._require_intact(database)
         except Exception as error:
-            for search in searches:
+            for search in searches if file_state(database) == state else ():
                 if len(searches) == 1 or isinstance(error, UnavailableError):
                     _settle(search, self._explained(error, search))
                 search._alone = True  # one of them is to blame: each gets a pass of its own
-        else:
+            return
+        if file_state(database) == state:
             for search, outcome in zip(searches, outcomes, strict=True):
                 _settle(search, outcome)
 
     async def _require_intact(self, database: Database) -> None:
-        watch = self._watches.get(database)
-        if watch is not None and watch.changed():
-            again = Watch(watch.path)
-            with suppress(HmmhiveError):  # it may only have been touched, or put back
-                if (await asyncio.to_thread(open_built, watch.path)).checksum == database.checksum:
-                    self._watches[database] = again
-                    self._overwritten.discard(database)
-                    return
-            self._overwritten.add(database)
-            raise DatabaseError(_OVERWRITTEN.format(database.name))
+        if self._checked.get(database) == (state := file_state(database)):
+            return
+        try:
+            await asyncio.to_thread(require_intact, database)
+        except DatabaseError as error:
+            self._overwritten[database], self._checked[database] = str(error), None
+            raise
+        self._checked[database] = state
+        self._overwritten.pop(database, None)
 
     def _explained(self, error: Exception, search: Search) -> Exception:
         if isinstance(error, TimeoutError):

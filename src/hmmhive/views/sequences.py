@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hmmhive.database import SequenceDatabase
+from hmmhive.database.access import require_intact
 from hmmhive.engine.results import Result
 
 
@@ -13,6 +14,7 @@ def fasta_record(name: str, description: str, residues: str) -> bytes:
 
 def hit_sequences(result: Result, database: SequenceDatabase, whole: bool) -> Iterator[bytes]:
     """FASTA records: of each sequence, or of the envelope of each included domain."""
+    require_intact(database)
     for hit in filter(lambda hit: hit.included, result):
         residues = database[hit.position].sequence
         if whole:
@@ -21,3 +23,4 @@ def hit_sequences(result: Result, database: SequenceDatabase, whole: bool) -> It
             start, end = domain.envelope_from, domain.envelope_to
             name = f"{hit.name}/{start}-{end}"
             yield fasta_record(name, hit.description, residues[start - 1 : end])
+    require_intact(database)

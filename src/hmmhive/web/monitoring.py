@@ -39,6 +39,7 @@ async def readiness(jobs: AllJobs, response: Response) -> schema.Health:
 
     Needs no token.
     """
+    await jobs.service.check_databases()
     if not jobs.service.ready:
         reason = jobs.service.status()["problem"] or "The server is stopping."
     elif not (reason := jobs.problem()):

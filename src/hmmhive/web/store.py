@@ -26,7 +26,7 @@ from hmmhive.engine.queries import Query
 from hmmhive.errors import HmmhiveError, StoreError
 from hmmhive.files import NoLocksError
 from hmmhive.files.lease import HeldError, Lease
-from hmmhive.files.stores import NO_LOCKS_REMEDY, DamagedError, checksum, is_damage
+from hmmhive.files.stores import NO_LOCKS_REMEDY, DamagedError, abandon, checksum, is_damage
 from hmmhive.remote.wire import query_as_json, query_from_json
 from hmmhive.web.schema import Algorithm, InputType, State
 from hmmhive.web.store_file import COLUMNS, INSERT_JOB, INSERT_PIECE, StoreFile
@@ -41,8 +41,9 @@ _log = logging.getLogger(__name__)
 
 
 class MissingError(HmmhiveError):
-    def __init__(self, job_id: str) -> None:
-        super().__init__(f"there is no job {job_id}. It may have expired or been deleted.")
+    def __init__(self, job_id: str, repaired: bool = False) -> None:
+        lost = ", or been lost when the job store was damaged" * repaired
+        super().__init__(f"there is no job {job_id}. It may have expired or been deleted{lost}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,7 +124,7 @@ class JobStore:
                 return job
             if database.execute("SELECT 1 FROM ledger WHERE id = ?", (job_id,)).fetchall():
                 raise self._damaged(f"job {job_id}")
-        raise MissingError(job_id)
+        raise MissingError(job_id, self._file.damaged_original.exists())
 
     def children(self, job_id: str) -> list[Job]:
         """In the order they were made."""
@@ -217,8 +218,7 @@ class JobStore:
             vacuum = f"PRAGMA incremental_vacuum({_VACUUM_PAGES})"
             for _ in range(0, self._pragma("freelist_count"), _VACUUM_PAGES):
                 await self._insist(lambda: self._database.executescript(vacuum))
-            if self._file.lack_of_room():
-                await asyncio.wrap_future(self._writer.submit(self._using_reserve, lambda: None))
+            await asyncio.wrap_future(self._writer.submit(self._give_back_room))
 
     @property
     def _database(self) -> sqlite3.Connection:
@@ -232,10 +232,10 @@ class JobStore:
         return self._local.connection  # type: ignore[no-any-return]
 
     def _disconnect(self) -> None:
-        if not self._lease.lost:
+        if not (lost := self._lease.lost):
             self._file.release()
         for connection in self._connections:
-            connection.close()
+            abandon(connection) if lost else connection.close()
 
     def _unusable(self, cause: object) -> HmmhiveError:
         return HmmhiveError(
@@ -315,6 +315,12 @@ class JobStore:
             self._empty_log()
         finally:
             self._file.reserve()
+
+    def _give_back_room(self) -> None:
+        if self._file.lack_of_room():
+            self._file.release()
+        self._empty_log()
+        self._file.reserve()
 
     def _empty_log(self) -> None:
         with suppress(sqlite3.OperationalError):

@@ -78,7 +78,7 @@ class StoreFile:
     """Use it only while holding the store's lease."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.damaged_original = path, Path(f"{path}.damaged")
         self._suspicion, self._reserve = Path(f"{path}.suspect"), Path(f"{path}.reserve")
 
     def prepare(self, foreign: Exception, renew: bool) -> None:
@@ -97,7 +97,7 @@ class StoreFile:
                 raise
             sound = False
         if renew or version == 1 or not sound:
-            self._rebuild(foreign, None if sound else Path(f"{self.path}.damaged"))
+            self._rebuild(foreign, None if sound else self.damaged_original)
         self._suspicion.unlink(missing_ok=True)
 
     def suspect(self) -> None:
