@@ -135,6 +135,7 @@ def test_the_commands_refuse_a_damaged_store_and_a_rerun_repairs_it():
 def test_a_lost_query_must_be_given_again():
     run("r.db")
     flip_inside(Path("r.db"), b"q40\0\0\0")
+    damaged = Path("r.db").read_bytes()
     with StoreWriter("r.db") as store:
         with pytest.raises(StoreError, match="1 of its queries were lost"):
             store.reopen_failures(SPEC, ORIGIN)
@@ -143,3 +144,4 @@ def test_a_lost_query_must_be_given_again():
     with pytest.raises(StoreError, match="damaged"):
         list(open_results("r.db"))
     assert run("r.db") == ["q40"]
+    assert Path("r.db.damaged").read_bytes() == damaged

@@ -160,7 +160,7 @@ class Store:
         entries = map(self._entry, self._counted(self._joined("failures"), 100, "failed"))
         return ((entry.key, entry.content) for entry in entries)
 
-    def audit(self) -> None:
+    def audit(self, gaps: int = 0) -> None:
         """Check, once, that every query and outcome can be found. No value is read."""
         with self._turn:
             if self._audited or not self._begun():
@@ -177,7 +177,7 @@ class Store:
                     " count((SELECT 1 FROM failures WHERE position = q.position))"
                     " FROM queries AS q NOT INDEXED"
                 )
-            if found != counts:
+            if found != counts._replace(queries=counts.queries - gaps):
                 raise self.damaged(f"it holds {Counts(*found)}, but should hold {counts}")
             self._audited = True
 

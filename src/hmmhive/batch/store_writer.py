@@ -164,7 +164,7 @@ class StoreWriter(Store):
         self._connect("rw")
 
     def _verify(self) -> None:
-        self.audit()
+        self.audit(len(self._gaps()))  # which an earlier repair may have left
         if not is_well_formed(self.select, SCHEMA if self._version == VERSION else ()):
             raise self.damaged("SQLite's own check fails")
         with self.errors():
@@ -192,7 +192,7 @@ class StoreWriter(Store):
         total = self.counts.queries
         if self.select("SELECT count(*) FROM queries") == [(total,)]:
             return deque()
-        present = {position for (position,) in self._sql.execute("SELECT position FROM queries")}
+        present = {position for (position,) in self.select("SELECT position FROM queries")}
         return deque(position for position in range(1, total + 1) if position not in present)
 
     def _require_filled(self, gaps: deque[int]) -> None:
