@@ -164,6 +164,14 @@ def test_a_stalled_or_killed_builder_holds_nobody_up(plain, monkeypatch):
     assert not partial.exists()
 
 
+def test_a_builder_whose_lock_cannot_be_seen_keeps_its_file(plain):
+    entry = Path(open_database(plain).path)
+    with open(entry.rename(entry.with_suffix(".partial")), "r+b") as elsewhere:
+        elsewhere.truncate(1000)
+        assert open_database(plain).path == str(entry)
+        assert len(elsewhere.read()) == 1000
+
+
 def test_the_command_line(plain, folder):
     search = ("search", EXAMPLES / "globins.hmm", plain, "-E", 1000)
     expected = hmmhive(*search, "--no-cache").stdout

@@ -149,10 +149,14 @@ class _Entry:
         partial = self.stem.with_suffix(".partial")
         with locked(partial, PATIENCE_SECONDS, 0o600) as file:
             try:
-                container = self.load() or self._write(file, notices, write)
+                # Bytes in it are a killed builder's, or a live one's on a host with its own locks.
+                in_use = os.fstat(file.fileno()).st_size
+                container = self.load() or (None if in_use else self._write(file, notices, write))
             finally:
                 if is_at(file, partial):
                     partial.unlink()
+        if container is None:
+            return self.build(notices, write, tidy)
         with suppress(OSError):
             tidy()
         if container.path and not os.path.exists(container.path):
@@ -164,13 +168,13 @@ class _Entry:
             (notices.skip if skipped else notices.warn)(message)
 
     def _write(self, file: BinaryIO, notices: Notices, write: Write) -> Container:
-        file.truncate(0)
         recorder = _Recorder(notices.strict, progress=notices.progress)
         recorder.warn = lambda message: recorder.notes.append(json.dumps([False, message]))
         write(file, recorder, self.stem.parent)
         self.notes = recorder.notes
         container = Container(file, self.name)
-        if self.stem.name.endswith(_state(os.stat(self.source))):  # unchanged while it was read
+        unchanged = self.stem.name.endswith(_state(os.stat(self.source)))  # while it was read
+        if unchanged and is_at(file, self.stem.with_suffix(".partial")):
             lines = [json.dumps(self.source), *self.notes]
             self.stem.with_suffix(".notes").write_text("\n".join([*lines, _digest(lines)]))
             path = self.stem.with_suffix(".partial").replace(self.stem.with_suffix(".hive"))

@@ -124,7 +124,7 @@ def _clean(
 
 def _format(cleaned: BinaryIO, molecule: Molecule, title: str | None, folder: Path) -> None:
     """Without a title there are no sequences, which makeblastdb refuses."""
-    partial = folder.with_name("partial")
+    partial = _workplace(folder.parent)
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir()
     cleaned.seek(0)
@@ -135,11 +135,22 @@ def _format(cleaned: BinaryIO, molecule: Molecule, title: str | None, folder: Pa
             command = ["makeblastdb", "-dbtype", _TYPES[molecule], "-title", title, "-out", "db"]
             # Version 4 needs no LMDB index, which fails on some network file systems.
             programs.run([*command, "-blastdb_version", "4"], fasta, partial)
-    partial.rename(folder)
+    try:
+        partial.rename(folder)
+    except OSError:
+        if not folder.exists():  # else another host was first
+            raise
+        shutil.rmtree(partial)
+
+
+def _workplace(root: Path) -> Path:
+    """One for each host, since hosts may not see each other's locks."""
+    return root / f"partial-{os.uname().nodename}"
 
 
 def _delete_unused(root: Path) -> None:
     for folder in root.glob("*-*"):
-        if folder.stat().st_mtime < time.time() - KEEP_DAYS * 86400:
-            shutil.rmtree(root / "partial", ignore_errors=True)
-            shutil.rmtree(folder.rename(root / "partial"), ignore_errors=True)
+        with suppress(FileNotFoundError):
+            if folder.stat().st_mtime < time.time() - KEEP_DAYS * 86400:
+                shutil.rmtree(_workplace(root), ignore_errors=True)
+                shutil.rmtree(folder.rename(_workplace(root)), ignore_errors=True)
