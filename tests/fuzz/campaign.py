@@ -108,7 +108,8 @@ def texts():
     rows = b">a\nVHLTPEEKSAVTALWGKV\n>b\nV-LSPADKTNVKAAWGKV\n"
     with easel.MSAFile(io.BytesIO(rows), "afa") as file:
         msa = file.read()
-    alignments = {format: io.BytesIO() for format in ("stockholm", "clustal", "afa", "phylip")}
+    formats = ("stockholm", "clustal", "afa", "phylip", "phylips", "selex")
+    alignments = {format: io.BytesIO() for format in formats}
     for format, file in alignments.items():
         msa.write(file, format)
     return [

@@ -44,6 +44,7 @@ _INSERTS = (ascii_lowercase + ".").encode()
 _ANNOTATION = re.compile(rb">[ \t]*(?:ss|sa|aa)_")
 # The endings by which Easel chooses between formats that look alike.
 _TELLING_SUFFIXES = ("ph", "phy", "phyi", "phys", "slx", "selex", "pb")
+_TWO_NUMBERS = rb"[\s\0]*\d+[ \t\0]+\d+(?![^\s\0])"
 _QUIET = Notices(warn=lambda _: None)
 
 
@@ -116,13 +117,10 @@ def read_alignments(
         text, format = _clean_fasta(source, format, notices), "afa" if format == "afa" else "a2m"
     else:
         text = with_lf(_whole(source))
-        size = re.match(rb"\s*(\d+)[ \t]+(\d+)\s", text)
-        fits = size and 0 < float(size[1]) * float(size[2]) <= len(text)
-        if not fits and (format in ("phylip", "phylips") or (size and not format)):
-            raise InputError(
-                f"{source.name}, line 1: PHYLIP starts with its numbers of rows and columns, "
-                "and these are missing or do not fit the rest. Is the file truncated?"
-            )
+        if format in ("phylip", "phylips") or (not format and re.match(_TWO_NUMBERS, text)):
+            text = _checked_phylip(text, source)
+        elif not format and re.match(rb"\s*CLUSTAL", text):
+            format = "clustal"
     yield from ((1, msa) for msa in _parse(text, format, source))
 
 
@@ -172,6 +170,19 @@ def _clean_fasta(source: Source, format: str, notices: Notices) -> bytes:
     )
 
 
+def _checked_phylip(text: bytes, source: Source) -> bytes:
+    """Easel takes a leading 0 for octal, loops for ever on no rows, and when it guesses the
+    width of names may look as far past the end as a line is long.
+    """
+    size = re.match(rb"\s*([1-9]\d*)[ \t]+([1-9]\d*)\s", text)
+    if not size or float(size[1]) * float(size[2]) > len(text):
+        raise InputError(
+            f"{source.name}, line 1: PHYLIP starts with its numbers of rows and columns, "
+            "and these are missing or do not fit the rest. Is the file truncated?"
+        )
+    return text + b"\n" * max(map(len, io.BytesIO(text)))
+
+
 def _header_line(text: bytes, names: list[bytes]) -> int:
     """Where the last of these records starts. Names may repeat."""
     text, name = with_lf(text), names[-1]
@@ -218,6 +229,10 @@ def _parse(
                 return alignments
         raise ValueError("it has no rows")
 
+    # Easel would take such a line for shorter than the rows, and read past its end.
+    if b"\0" in text and (markup := re.search(rb"(?m)^[ \t]*#=(?!G[FS]).*\0", text)):
+        line = first_line + text.count(b"\n", 0, markup.start())
+        raise InputError(f"{source.name}, line {line}: it holds NUL, so the file is damaged.")
     try:
         # On a stream, PyHMMER 0.12.3 misreads SELEX and crashes when it cannot guess.
         if format not in (None, "selex"):
@@ -232,6 +247,7 @@ def _parse(
             ) from error
         with _as_file(text, source) as path:
             line = core.alignment_error_line(os.fsencode(path), format or "")
+        line = min(line, text.rstrip().count(b"\n") + 1)
         found = next(islice(io.BytesIO(text), max(0, line - 1), None), b"")
         hint = " In PHYLIP, pad names to 10 columns." if re.match(rb"\s*\d+ +\d", text) else ""
         raise InputError(
