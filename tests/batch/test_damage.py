@@ -82,6 +82,22 @@ def test_a_thousand_flips_and_cuts(memory_folder):
     assert redone.count(1) > 0.85 * len(redone) > 150
 
 
+def test_a_damaged_index_never_gives_another_record():
+    """Each of its cell pointers in turn is made a copy of the next."""
+    run(path := Path("r.db"), PENDING)
+    whole = path.read_bytes()
+    with closing(sqlite3.connect(path)) as database:
+        [(page,)] = database.execute(
+            "SELECT rootpage FROM sqlite_master WHERE name LIKE '%queries_1'"
+        )
+    for start in range(4096 * page - 4088, 4096 * page - 4088 + 94, 2):
+        path.write_bytes(whole[:start] + whole[start + 2 : start + 4] + whole[start + 2 :])
+        with open_results(path) as results:
+            for key, value in DONE.items():
+                with collecting([]):
+                    assert results[key] == value
+
+
 def test_format_1_notices_every_cut():
     path = Path(shutil.copy(SAMPLES / "blastn.db", "r.db"))
     whole = path.read_bytes()

@@ -7,8 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from hmmhive.batch.spec import BatchSpec
-from hmmhive.batch.store import APPLICATION_ID, FIELDS, SCHEMA, Counts, insert
+from hmmhive.batch.store import APPLICATION_ID, FIELDS, SCHEMA, Counts, describes_job, insert
 from hmmhive.batch.values import is_whole
 from hmmhive.errors import StoreError
 from hmmhive.files.stores import checksum, readable_rows, rebuilding
@@ -33,20 +32,16 @@ def rebuild(path: Path, name: str, keep_as: Path | None) -> Counts:
             sum(insert(new, table, *row) for row in _sound_rows(old, table) if row[0] in positions)
             for table in ("results", "failures")
         )
-        try:
-            BatchSpec(**facts["job"])
-            if old.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,) or (
-                done and not facts["origin"]
-            ):
-                raise KeyError
-        except (KeyError, TypeError):
+        total = max([facts.get("counts", {}).get("queries", 0), *positions])
+        counts = Counts(total, done, failed)
+        facts["counts"] = counts._asdict()
+        ours = old.execute("PRAGMA application_id").fetchone() == (APPLICATION_ID,)
+        if not (ours and describes_job(facts)):
             raise StoreError(
                 f"{name}: the store is damaged, and no longer says what job it holds. "
                 "It is left as it is. Restore it from a copy, or start a new store."
-            ) from None
-        total = max([facts.get("counts", {}).get("queries", 0), *positions])
-        counts = Counts(total, done, failed)
-        for fact, value in (facts | {"counts": counts._asdict()}).items():
+            )
+        for fact, value in facts.items():
             insert(new, "facts", fact, json.dumps(value))
     return counts
 

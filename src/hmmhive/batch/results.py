@@ -101,7 +101,7 @@ class StoredResults(Mapping[str, Any]):
             )
         try:
             return Codec(*self._context, item).decode(value)
-        except (ValueError, TypeError, ImportError, AttributeError) as error:
+        except (ValueError, TypeError, KeyError, ImportError, AttributeError) as error:
             remedy = "Put the filter's module on PYTHONPATH." if pickled else "It is damaged."
             raise StoreError(
                 f"{self._store.name}: cannot read the value of {key} ({error}). {remedy}"

@@ -11,7 +11,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -77,6 +77,17 @@ class Counts(NamedTuple):
         return f"{self.done:,} of {self.queries:,} done, {self.failed:,} failed"
 
 
+def describes_job(facts: dict[str, Any]) -> bool:
+    """Results mean nothing without the job and their origin."""
+    try:
+        BatchSpec(**facts["job"])
+        if Counts(**facts["counts"]).done or "origin" in facts:
+            return bool(facts["origin"].keys() >= {"version", "database"})
+    except (KeyError, TypeError, AttributeError):
+        return False
+    return True
+
+
 class Entry(NamedTuple):
     key: str
     item: Item
@@ -116,14 +127,10 @@ class Store:
         rows = self.select(f"SELECT {FIELDS['facts']}, {self._column('checksum')} FROM facts")
         for *fields, stored in rows:
             self._check(stored, fields, "its description of the job")
-        try:
-            facts = {name: json.loads(text) for name, text, _ in rows}
-            BatchSpec(**facts["job"])
-            if Counts(**facts["counts"]).done and not facts["origin"]:
-                raise KeyError
-        except (KeyError, TypeError, ValueError):
-            raise self.damaged("its description of the job is incomplete") from None
-        return facts
+        with suppress(TypeError, ValueError):
+            if describes_job(facts := {name: json.loads(text) for name, text, _ in rows}):
+                return facts
+        raise self.damaged("its description of the job is incomplete")
 
     @property
     def spec(self) -> BatchSpec | None:
@@ -142,6 +149,8 @@ class Store:
     def result(self, key: str) -> Entry | None:
         if self._begun():
             for row in self.select(f"{self._joined('results')} WHERE key = ?", key):
+                if row[1] != key:
+                    raise self.damaged(f"the key {key} leads to another query")
                 return self._entry(row)
             self.audit()
         return None

@@ -185,12 +185,15 @@ class Service:
 
     async def _run(self, searches: list[Search]) -> None:
         database, request, start = searches[0].database, searches[0].request, time.monotonic()
+        state = file_state(database)  # if it changes, nothing is settled, so all are queued again
+        this_pass = asyncio.current_task()
 
         def progress(fraction: float) -> None:
+            if this_pass and file_state(database) != state:
+                this_pass.cancel()
             for search in searches:
                 search.progress = fraction
 
-        state = file_state(database)  # if it changes, nothing is settled, so all are queued again
         try:
             await self._require_intact(database)
             async with asyncio.timeout(self.limits.max_search_seconds):

@@ -121,7 +121,8 @@ class JobStore:
     def get(self, job_id: str) -> Job:
         with self._snapshot(f"job {job_id}") as database:
             for job in self._select("id = ?", job_id):
-                return job
+                if job.id == job_id:  # a damaged index may lead to any row
+                    return job
             if database.execute("SELECT 1 FROM ledger WHERE id = ?", (job_id,)).fetchall():
                 raise self._damaged(f"job {job_id}")
         raise MissingError(job_id, self._file.damaged_original.exists())
@@ -131,12 +132,16 @@ class JobStore:
         with self._snapshot(f"job {job_id}") as database:
             jobs = self._select("parent = ? ORDER BY rowid", job_id)
             statement = "SELECT total(children) FROM ledger WHERE id = ?"
-            if database.execute(statement, (job_id,)).fetchall() != [(len(jobs),)]:
+            own = len({job.id for job in jobs if job.parent == job_id})
+            if own < len(jobs) or database.execute(statement, (job_id,)).fetchall() != [(own,)]:
                 raise self._damaged(f"job {job_id}")
         return jobs
 
     def owned_by(self, owner: str, most: int) -> list[Job]:
-        return self._select("owner = ? AND parent IS NULL ORDER BY rowid DESC LIMIT ?", owner, most)
+        jobs = self._select("owner = ? AND parent IS NULL ORDER BY rowid DESC LIMIT ?", owner, most)
+        if any(job.owner != owner for job in jobs):
+            raise self._damaged("the list of jobs")
+        return jobs
 
     def unfinished(self) -> list[Job]:
         return self._select("parent IS NULL AND status = 'PENDING' ORDER BY rowid")

@@ -5,6 +5,7 @@ the number of pieces. `ledger` tells a job that is lost from one that was delete
 Format 1 had neither, and is upgraded when it is opened.
 """
 
+import json
 import logging
 import os
 import sqlite3
@@ -12,6 +13,7 @@ import tempfile
 from collections import Counter
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 from hmmhive.files.stores import (
     checksum,
@@ -130,7 +132,9 @@ class StoreFile:
     def _is_sound(self, database: sqlite3.Connection, version: int) -> bool:
         select = database.execute
         if version == 1:
-            return is_well_formed(select, ())
+            return is_well_formed(select, ()) and all(
+                map(_ends_with_json, select("SELECT * FROM jobs"))
+            )
         tables = [""] if self._suspicion.exists() else ["jobs", "ledger"]
         return all(is_well_formed(select, _SCHEMA, table) for table in tables) and all(
             stored == checksum(*row) for *row, stored in select("SELECT * FROM jobs")
@@ -145,7 +149,7 @@ class StoreFile:
             seal, kept = "NULL" if plain else "row_checksum", set()
             for *row, stored in readable_rows(old, "jobs", f"{', '.join(COLUMNS)}, {seal}"):
                 placed = row[0] not in kept and (row[1] is None or row[1] in kept)
-                if placed and (plain or stored == checksum(*row)):
+                if placed and (_ends_with_json(row) if plain else stored == checksum(*row)):
                     new.execute(INSERT_JOB, (*row, checksum(*row)))
                     kept.add(row[0])
             names = readable_rows(old, "parts", "job, kind, piece") if plain else ()
@@ -164,3 +168,11 @@ class StoreFile:
                 "which you may delete.",
                 *(self.path, len(kept), keep_as.name),
             )
+
+
+def _ends_with_json(row: Any) -> bool:
+    """All that can be checked of a job in format 1."""
+    try:
+        return all(isinstance(json.loads(text), dict) for text in row[-2:])
+    except (ValueError, TypeError):
+        return False
