@@ -7,6 +7,7 @@ starts with its size, and ends with NUL-terminated strings.
 from array import array
 from collections import namedtuple
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import accumulate
 from struct import Struct, calcsize
 from typing import Any
@@ -21,11 +22,12 @@ class Layout:
         formats = dict(field.split(":") for field in numbers.split())
         starts = accumulate(map(calcsize, formats.values()), initial=0)
         self._places = {n: (Struct(f">{f}"), next(starts)) for n, f in formats.items()}
-        self._numbers, self._strings = Struct(">" + "".join(formats.values())), strings
+        self._numbers = Struct(">" + "".join(formats.values()))
+        self._names = cache(lambda has: [n for n, bit in strings.items() if not bit or has & bit])
         self._record: Any = namedtuple("Record", formats)  # type: ignore[misc]
 
     def read(self, records: bytes, offset: int = 0) -> Any:
-        return self._record._make(self._numbers.unpack_from(records, offset))
+        return tuple.__new__(self._record, self._numbers.unpack_from(records, offset))
 
     def edit(self, records: bytearray, offset: int, **values: int) -> None:
         for name, value in values.items():
@@ -34,9 +36,8 @@ class Layout:
 
     def strings(self, records: bytes, offset: int, record: Any) -> dict[str, bytes]:
         """Those that are present, of the record that was read at `offset`."""
-        names = [name for name, bit in self._strings.items() if not bit or record.present & bit]
         text = records[offset + self._numbers.size : offset + record.size]
-        return dict(zip(names, text.split(b"\0"), strict=False))
+        return dict(zip(self._names(record.present), text.split(b"\0"), strict=False))
 
 
 HIT = Layout(
