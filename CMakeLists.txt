@@ -29,11 +29,36 @@ if(HMMHIVE_SANITIZE)
   target_link_options(flags INTERFACE -fsanitize=address,undefined)
 endif()
 
+# The core is compiled once, for Python's module and for the program that starts linked commands.
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp native/*/*.cpp)
-list(FILTER sources EXCLUDE REGEX "kernels/kernels.cpp$")
-nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
-target_include_directories(_core SYSTEM PRIVATE ${PyHMMER_INCLUDE_DIRS})
-target_link_libraries(_core PRIVATE flags Threads::Threads ${PyHMMER_LIBRARIES})
+file(GLOB bindings CONFIGURE_DEPENDS native/bindings.cpp native/*/bindings.cpp)
+file(GLOB start_sources CONFIGURE_DEPENDS native/cli/*.cpp)
+list(REMOVE_ITEM sources ${bindings} ${start_sources} "${PROJECT_SOURCE_DIR}/native/kernels/kernels.cpp")
+file(STRINGS src/hmmhive/__init__.py version REGEX "^__version__")
+string(REGEX MATCH "\".*\"" version "${version}")
+set_source_files_properties(native/run/cards.cpp native/run/text.cpp
+  PROPERTIES COMPILE_DEFINITIONS "HMMHIVE_VERSION=${version}")
+add_library(core STATIC ${sources})
+target_include_directories(core SYSTEM PRIVATE ${PyHMMER_INCLUDE_DIRS})
+target_link_libraries(core PUBLIC flags Threads::Threads ${PyHMMER_LIBRARIES})
+
+nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${bindings})
+target_link_libraries(_core PRIVATE core)
+
+add_custom_command(OUTPUT flag_table.inc
+  COMMAND "${Python_EXECUTABLE}" -B "${PROJECT_SOURCE_DIR}/native/cli/flag_table.py" flag_table.inc
+  DEPENDS native/cli/flag_table.py src/hmmhive/cli/compat/hmmer_flags.py
+          src/hmmhive/engine/getopts.py src/hmmhive/engine/options.py)
+add_executable(_start ${start_sources} flag_table.inc)
+target_include_directories(_start PRIVATE "${PROJECT_BINARY_DIR}")
+target_link_libraries(_start PRIVATE core)
+# Loading the shared C++ library would take longer than the rest of a start.
+include(CheckLinkerFlag)
+check_linker_flag(CXX "-static-libstdc++;-static-libgcc" static_runtime)
+if(static_runtime AND NOT HMMHIVE_SANITIZE)
+  target_link_options(_start PRIVATE -static-libstdc++ -static-libgcc)
+endif()
+
 file(GLOB library_users native/hmmer/*.cpp)
 set_source_files_properties(${library_users} PROPERTIES COMPILE_OPTIONS "${PyHMMER_IMPL_FLAGS}")
 
@@ -42,7 +67,7 @@ function(add_kernels name width)
   target_compile_definitions(${name} PRIVATE HIVE_ISA=${name} HIVE_WIDTH=${width})
   target_compile_options(${name} PRIVATE ${ARGN})
   target_link_libraries(${name} PRIVATE flags)
-  target_link_libraries(_core PRIVATE ${name})
+  target_sources(core PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()
 if(PyHMMER_HMMER_IMPL STREQUAL "NEON")
   add_kernels(neon 16)
@@ -55,6 +80,6 @@ else()
 endif()
 
 # PyHMMER's libraries are found beside the installed package, not in the build environment.
-set_target_properties(_core PROPERTIES
+set_target_properties(_core _start PROPERTIES
   INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/../pyhmmer.libs")
-install(TARGETS _core LIBRARY DESTINATION hmmhive)
+install(TARGETS _core _start LIBRARY DESTINATION hmmhive RUNTIME DESTINATION hmmhive)

@@ -1,4 +1,4 @@
-// The options of a search, as the core needs them. engine/request.py fills them in.
+// The options of a search, as the core needs them. run/options.h fills them in.
 #pragma once
 
 #include <cmath>
@@ -40,7 +40,8 @@ struct Settings {
   int cutoff = -1;     // index into ProfileHeader::cutoffs, if not negative
   int without_cutoff = kOrdinaryThresholds;
   bool alignments = true;
-  uint32_t member_mask = 0;  // 0 selects every copy
+  uint32_t member_mask = 0;     // 0 selects every copy
+  uint32_t first_position = 0;  // in the database, of the segment that is searched
   // Of positions: sorted, disjoint and half-open.
   std::vector<std::pair<uint64_t, uint64_t>> ranges = {{0, uint64_t{1} << 32}};
 

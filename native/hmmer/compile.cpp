@@ -20,14 +20,16 @@ OwnedHmm read_binary(std::string_view bytes) {
   } head = {};
   if (bytes.size() >= sizeof head) std::memcpy(&head, bytes.data(), sizeof head);
   // libhmmer allocates by the stated length before it reads anything.
-  if (head.magic != 0xe8ededba || head.nodes < 1 || size_t(head.nodes) > bytes.size() / 188) {
+  constexpr uint32_t kMagics[] = {0xe8ededb7, 0xe8ededb8, 0xe8ededb9, 0xe8ededb0, 0xe8ededba};
+  const auto* magic = std::find(std::begin(kMagics), std::end(kMagics), head.magic);  // 3/b to 3/f
+  if (magic == std::end(kMagics) || head.nodes < 1 || size_t(head.nodes) > bytes.size() / 188) {
     throw std::invalid_argument(kNotAProfile);
   }
   const Owned<FILE, std::fclose> file(
       allocated(fmemopen(const_cast<char*>(bytes.data()), bytes.size(), "r")));
   P7_HMMFILE reader = {};
   reader.f = file.get();
-  reader.format = p7_HMMFILE_3f;
+  reader.format = p7_HMMFILE_3b + int(magic - kMagics);
   auto* alphabet = const_cast<ESL_ALPHABET*>(background()->abc);
   P7_HMM* hmm = nullptr;
   check(read_bin30hmm(&reader, &alphabet, &hmm), kNotAProfile);
@@ -126,13 +128,14 @@ std::string compile_profile(const P7_HMM& hmm) {
   return bytes;
 }
 
-std::string compile_profile(std::string_view binary_hmm) {
+std::string compile_profile(std::string_view binary_hmm, std::string* label) {
   const OwnedHmm hmm = read_binary(binary_hmm);
   for (char* line : {hmm->consensus, hmm->rf, hmm->cs, hmm->mm}) {
     if (line) line[hmm->M + 1] = '\0';
   }
-  for (char* label : {hmm->name, hmm->acc, hmm->desc}) {  // unused here, and maybe unterminated
-    if (label) label[0] = '\0';
+  for (char* text : {hmm->name, hmm->acc, hmm->desc}) {
+    if (label) (*label += text ? text : "") += '\0';
+    if (text) text[0] = '\0';  // unused from here on, and maybe unterminated
   }
   return compile_profile(*hmm);
 }

@@ -9,6 +9,7 @@ struct p7_hmm_s;
 namespace hive {
 
 std::string compile_profile(const p7_hmm_s& hmm);
-std::string compile_profile(std::string_view binary_hmm);
+// With `label`, which it fills, the profile must come from profile_to_binary.
+std::string compile_profile(std::string_view binary_hmm, std::string* label = nullptr);
 
 }  // namespace hive

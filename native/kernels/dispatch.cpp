@@ -63,6 +63,14 @@ const Kernels& kernels_named(std::string_view name) {
   throw std::invalid_argument("this CPU has no instruction set " + std::string(name));
 }
 
+const Kernels& chosen_kernels() {
+  std::string name = getenv("HMMHIVE_SIMD") ? getenv("HMMHIVE_SIMD") : "";
+  for (char& letter : name) letter = char(std::tolower(letter));
+  if (!name.empty()) return kernels_named(name);
+  const Kernels& widest = *available_kernels().back();
+  return widest.name == std::string("avx512") ? kernels_named("avx2") : widest;
+}
+
 FlushDenormals::FlushDenormals() : saved_(float_mode()) { set_float_mode(saved_ | kFlushBits); }
 FlushDenormals::~FlushDenormals() { set_float_mode(saved_); }
 

@@ -98,7 +98,7 @@ uint32_t Comparison::copies(size_t sequence) const {
 }
 
 uint32_t Comparison::position(size_t profile, size_t sequence) const {
-  if (scanned_) return uint32_t(profile);
+  if (scanned_) return settings_.first_position + uint32_t(profile);
   uint32_t first = UINT32_MAX;
   sequences_->selected(sequence, settings_,
                        [&](uint32_t position) { first = std::min(first, position); });
@@ -231,7 +231,7 @@ std::string Comparison::take(size_t query) {
   if (!job_.failure().empty()) partials_[query].error = job_.failure();
   partials_[query].counts[kTargets] = target_count_;
   partials_[query].counts[kTargetLength] = target_length_;
-  return partials_[query].finish();
+  return partials_[query].finish(settings_.first_position);
 }
 
 }  // namespace hive

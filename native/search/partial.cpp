@@ -6,7 +6,7 @@
 namespace hive {
 namespace {
 
-constexpr uint32_t kVersion = 0x68760001;
+constexpr uint32_t kVersion = 0x68760002;
 
 template <class T> void put(std::string& out, const T& value) {
   out.append(reinterpret_cast<const char*>(&value), sizeof value);
@@ -42,16 +42,22 @@ void PartialWriter::add(uint32_t target, const Hit& hit) {
   }
 }
 
-std::string PartialWriter::finish() {
+std::string PartialWriter::finish(uint32_t first_position) {
   std::string head, hits = std::move(hits_);
   put(head, kVersion);
+  put(head, first_position);
   put(head, counts);
   put(head, uint32_t(error.size()));
   return error.empty() ? std::move(hits.insert(0, head)) : head + error;
 }
 
-void Merged::add(std::string_view in) {
+uint32_t first_position_of(std::string_view in) {
   require(take<uint32_t>(in) == kVersion);
+  return take<uint32_t>(in);
+}
+
+void Merged::add(std::string_view in) {
+  first_position_of(take(in, 2 * sizeof(uint32_t)));
   const Counts part = take<Counts>(in);
   for (int count = 0; count < kCounts; ++count) counts[count] += part[count];
   const std::string_view failure = take(in, take<uint32_t>(in));

@@ -13,9 +13,9 @@ namespace hive {
 
 class PartialWriter {
  public:
-  // `target` is the id of a distinct sequence, or the position of a profile.
+  // `target` is the id of a distinct sequence, or the place of a profile, in its segment.
   void add(uint32_t target, const Hit& hit);
-  std::string finish();
+  std::string finish(uint32_t first_position);  // of the segment
 
   Counts counts = {};
   std::string error;
@@ -23,6 +23,8 @@ class PartialWriter {
  private:
   std::string hits_;
 };
+
+uint32_t first_position_of(std::string_view partial);
 
 struct PartialHit : HitScores {
   struct Domain : DomainScores {

@@ -13,8 +13,7 @@
 namespace hive {
 
 Pool::Pool(int threads, size_t matrix_bytes, const Kernels& kernels)
-    : threads(threads), kernels(kernels), memory(matrix_bytes) {
-  if (threads < 1) throw std::invalid_argument("a pool needs a thread");
+    : threads(std::max(threads, 1)), kernels(kernels), memory(matrix_bytes) {
   sigset_t all, before;  // workers inherit the mask, so that signals reach Python's threads
   sigfillset(&all);
   for (int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) sigdelset(&all, fault);
@@ -24,7 +23,7 @@ Pool::Pool(int threads, size_t matrix_bytes, const Kernels& kernels)
   } catch (const std::system_error&) {  // at the system's limit, those that started will do
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (workers_.empty()) throw std::bad_alloc();
+  alone_ = workers_.empty();
 }
 
 void Pool::close() {
@@ -126,7 +125,12 @@ void Job::end_if_idle() {
 bool Job::wait(double seconds) {
   std::unique_lock lock(pool_->mutex_);
   const std::chrono::duration<double> limit(seconds > 0 ? std::min(seconds, 1e6) : 0);
-  return ended_.wait_for(lock, limit, [&] { return !listed_; });
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  while (pool_->alone_ && !forks_.empty() && std::chrono::steady_clock::now() < deadline) {
+    const FlushDenormals flush;
+    run_one(lock);
+  }
+  return !listed_ || (seconds > 0 && ended_.wait_until(lock, deadline, [&] { return !listed_; }));
 }
 
 void Job::cancel(const std::string& reason) {

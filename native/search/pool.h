@@ -19,13 +19,14 @@ class Job;
 
 class Pool {
  public:
+  // Without threads, or if the system grants none, whoever waits for a job does its work.
   Pool(int threads, size_t matrix_bytes, const Kernels& kernels);
   ~Pool() { close(); }
 
   // Cancels every job and ends the threads.
   void close();
 
-  const int threads;
+  const int threads;  // at least 1
   const Kernels& kernels;
   MatrixMemory memory;
 
@@ -37,7 +38,7 @@ class Pool {
   std::condition_variable work_added_;
   std::list<Job*> jobs_;  // the unfinished
   std::vector<std::thread> workers_;
-  bool closed_ = false;
+  bool closed_ = false, alone_ = false;
 };
 
 // Lower priorities run first, and equal ones get equal thread time.

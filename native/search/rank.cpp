@@ -13,6 +13,7 @@ namespace {
 struct Entry {
   const PartialHit* hit;
   uint32_t position;
+  Label label;
   double sort_key;
   Thresholds thresholds;
   bool reported, included;
@@ -92,72 +93,94 @@ void write_hit(std::string& records, const Entry& entry, double domZ, const Labe
   }
 }
 
-std::vector<Entry> list_entries(const Merged& merged, const Settings& settings,
-                                const Sequences* copies) {
-  std::vector<Entry> entries;
-  for (const PartialHit& hit : merged.hits) {
-    const Thresholds thresholds =
-        settings.thresholds(hit.has_cutoff ? std::optional(hit.cutoff) : std::nullopt);
-    // A scan ranks all its profiles in one way, though some may lack the cutoff.
-    const bool by_score = thresholds.include.bits || (!copies && settings.cutoff >= 0);
-    const double key = by_score ? hit.bits : -hit.log_pvalue;
-    const auto add = [&](uint32_t position) {
-      if (std::isnan(key) ||
-          !thresholds.report.admits(hit.bits, hit.log_pvalue, settings.running_Z(position)))
-        return;
-      const bool reported = thresholds.report.admits(hit.bits, hit.log_pvalue, settings.Z);
-      const bool included =
-          reported && thresholds.include.admits(hit.bits, hit.log_pvalue, settings.Z);
-      entries.push_back({&hit, position, key, thresholds, reported, included});
-    };
-    if (!copies) {
-      add(hit.target);
-    } else if (hit.target >= copies->first_id() &&
-               hit.target - copies->first_id() < copies->size()) {
-      copies->selected(hit.target - copies->first_id(), settings, add);
-    } else {
-      throw std::invalid_argument("a partial result is for another database");
-    }
-  }
-  return entries;
+Thresholds thresholds_of(const PartialHit& hit, const Settings& settings) {
+  return settings.thresholds(hit.has_cutoff ? std::optional(hit.cutoff) : std::nullopt);
+}
+
+void require_own(bool own) {
+  if (!own) throw std::invalid_argument("a partial result is for another database");
 }
 
 }  // namespace
 
-Ranking rank(const std::vector<std::string_view>& partials, const Settings& settings,
-             const Label& query, const Labels& labels, const Sequences* copies, bool numeric_ids) {
-  const FlushDenormals flush;
-  Merged merged;
-  for (std::string_view partial : partials) merged.add(partial);
-  Ranking ranking;
-  ranking.error = merged.error, ranking.counts = merged.counts;
-  if (!ranking.error.empty()) return ranking;
+const Segment& segment_of(std::string_view partial, const std::vector<const Segment*>& segments) {
+  const uint32_t first = first_position_of(partial);
+  const auto after = std::partition_point(segments.begin(), segments.end(),
+                                          [&](auto* s) { return s->first_position <= first; });
+  require_own(after != segments.begin() && after[-1]->first_position == first);
+  return *after[-1];
+}
 
-  const std::vector<Entry> entries = list_entries(merged, settings, copies);
-  std::vector<const Entry*> order;
-  for (const Entry& entry : entries) {
-    order.push_back(&entry);
-    ranking.domZ += entry.reported, ranking.included += entry.included;
+void Ranker::add(std::string partial, const Segment& segment, const Settings& settings) {
+  const size_t first = merged_.hits.size();
+  merged_.add(partials_.emplace_back(std::move(partial)));
+  scan_ = segment.profiles.has_value();
+  if (first == merged_.hits.size()) return partials_.pop_back();
+  const FlushDenormals flush;
+  Settings own = settings;
+  own.first_position = segment.first_position;
+  for (size_t index = first; index < merged_.hits.size(); ++index) {
+    const PartialHit& hit = merged_.hits[index];
+    const Threshold report = thresholds_of(hit, own).report;
+    const auto add_copy = [&](uint32_t position) {
+      if (!report.admits(hit.bits, hit.log_pvalue, own.running_Z(position))) return;
+      copies_.push_back(
+          {index, position, std::string(segment.labels.text(position - own.first_position))});
+    };
+    if (scan_) {
+      add_copy(own.first_position + hit.target);
+    } else {
+      const uint32_t id = hit.target - segment.sequences->first_id();
+      require_own(id < segment.sequences->size());
+      segment.sequences->selected(id, own, add_copy);
+    }
+  }
+}
+
+Ranking Ranker::finish(const Settings& settings, Label query, bool is_sequence, bool numeric_ids) {
+  const FlushDenormals flush;
+  Ranking ranking;
+  ranking.error = merged_.error, ranking.counts = merged_.counts, ranking.Z = settings.Z;
+  if (!ranking.error.empty()) return ranking;
+  if (is_sequence && !scan_) query.accession = query.description = {};
+
+  std::vector<Entry> entries;
+  entries.reserve(copies_.size());
+  for (const Copy& copy : copies_) {
+    const PartialHit& hit = merged_.hits[copy.hit];
+    const Thresholds thresholds = thresholds_of(hit, settings);
+    // A scan ranks all its profiles in one way, though some may lack the cutoff.
+    const bool by_score = thresholds.include.bits || (scan_ && settings.cutoff >= 0);
+    const double key = by_score ? hit.bits : -hit.log_pvalue;
+    if (std::isnan(key)) continue;
+    const bool reported = thresholds.report.admits(hit.bits, hit.log_pvalue, settings.Z);
+    const bool included =
+        reported && thresholds.include.admits(hit.bits, hit.log_pvalue, settings.Z);
+    entries.push_back(
+        {&hit, copy.position, Label(copy.label), key, thresholds, reported, included});
+    ranking.domZ += reported, ranking.included += included;
   }
   ranking.domZ = settings.domZ.value_or(ranking.domZ);
+  std::vector<const Entry*> order;
+  for (const Entry& entry : entries) order.push_back(&entry);
   std::sort(order.begin(), order.end(), [&](const Entry* a, const Entry* b) {
     if (a->sort_key != b->sort_key) return a->sort_key > b->sort_key;
     if (numeric_ids) return a->position < b->position;
-    const int by_name = labels[a->position].name.compare(labels[b->position].name);
+    const int by_name = a->label.name.compare(b->label.name);
     return by_name ? by_name < 0 : start_order(*a) < start_order(*b);
   });
 
   for (const Entry* entry : order) {
-    Label target = labels[entry->position];
+    Label target = entry->label;
     char number[24];
     if (numeric_ids) {
       target.name = {
           number, size_t(std::snprintf(number, sizeof number, "%09llu", entry->position + 1ULL))};
-      if (copies) target.accession = {};
+      if (!scan_) target.accession = {};
     }
     if (entry->reported) ranking.offsets.push_back(ranking.records.size());
     write_hit(entry->reported ? ranking.records : ranking.unreported, *entry, ranking.domZ, target,
-              query, !copies);
+              query, scan_);
   }
   return ranking;
 }

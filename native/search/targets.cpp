@@ -66,9 +66,9 @@ Label::Label(std::string_view text) {
   }
 }
 
-Label Labels::operator[](size_t position) const {
+std::string_view Labels::text(size_t position) const {
   require(position + 1 < starts_.size() && starts_[position] <= text_.size(), "names");
-  return Label(text_.substr(starts_[position], starts_[position + 1] - starts_[position]));
+  return text_.substr(starts_[position], starts_[position + 1] - starts_[position]);
 }
 
 }  // namespace hive

@@ -26,6 +26,10 @@ template <class T> class Array {
   size_t size_;
 };
 
+template <class T> std::string_view bytes_of(const std::vector<T>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+}
+
 void require_codes(std::string_view residues);
 
 // Distinct sequences and their copies; database/shards.py describes the arrays.
@@ -51,7 +55,7 @@ class Sequences {
     for (size_t c = copy_starts_[index] - copy_starts_[0];
          c < copy_starts_[index + 1] - copy_starts_[0]; ++c) {
       if (settings.member_mask && !(members_[c] & settings.member_mask)) continue;
-      const uint32_t position = positions_[c];
+      const uint32_t position = settings.first_position + positions_[c];
       const auto range = std::partition_point(ranges.begin(), ranges.end(),
                                               [&](const auto& r) { return r.second <= position; });
       if (range != ranges.end() && range->first <= position) visit(position);
@@ -78,7 +82,8 @@ struct Label {
 class Labels {
  public:
   Labels(std::string_view text, std::string_view starts) : text_(text), starts_(starts) {}
-  Label operator[](size_t position) const;
+  size_t size() const { return std::max<size_t>(starts_.size(), 1) - 1; }
+  std::string_view text(size_t position) const;  // which Label reads
 
  private:
   std::string_view text_;

@@ -1,9 +1,13 @@
 """The compiled core. Bad arguments raise ValueError; long calls release the GIL."""
 
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
-from typing import TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 _Bytes: TypeAlias = bytes | memoryview
+_Numbers: TypeAlias = dict[str, float]
+# The cause of a failure, the fields of Statistics, the records, their offsets, unreported records.
+_Ranking: TypeAlias = tuple[str, tuple[Any, ...], bytes, bytes, bytes]
 
 PROTEIN: str
 MAX_RESIDUES: int
@@ -13,6 +17,7 @@ def cgroup_cores(root: str = "") -> int | None: ...
 def cgroup_bytes(root: str = "") -> int | None: ...
 def available_cores(root: str = "") -> int: ...
 def default_matrix_bytes(root: str = "") -> int: ...
+def chosen_simd() -> str: ...
 def simd_available() -> list[str]:
     """Instruction sets that this CPU runs, slowest first."""
 
@@ -70,17 +75,8 @@ class SequenceIndex:
     def arrays(self) -> dict[str, bytes]: ...
 
 class ScoreSystem:
-    def __init__(
-        self,
-        *,
-        matrix_name: str,
-        matrix_text: str,
-        popen: float,
-        pextend: float,
-        seed: int,
-        samples: tuple[int, int, int, int, int, int],
-        tail_mass: float,
-    ) -> None: ...
+    def __init__(self, options: _Numbers, matrix_name: str, matrix_text: str) -> None:
+        """The text is used if there is no name."""
     def build(self, name: bytes, residues: bytes, simd: str) -> bytes:
         """The calibrated profile of one sequence, in HMMER's binary format."""
 
@@ -90,69 +86,61 @@ def compile_profile(hmm: bytes) -> bytes:
 def unpack(packed: bytes) -> bytes:
     """The digital codes of one sequence as a database stores it."""
 
-class Profiles:
-    def __init__(self, data: _Bytes, starts: _Bytes) -> None: ...
-
-class Sequences:
+class Segment:
     def __init__(
-        self,
-        residues: _Bytes,
-        starts: _Bytes,
-        copy_starts: _Bytes,
-        positions: _Bytes,
-        members: _Bytes,
-        first_id: int,
+        self, sections: Mapping[str, _Bytes], first_position: int, first_id: int
     ) -> None: ...
-
-class Labels:
-    def __init__(self, text: _Bytes, starts: _Bytes) -> None: ...
+    @staticmethod
+    def of_sequences(
+        residues: bytes, lengths: bytes, labels: bytes, first_position: int
+    ) -> Segment: ...
 
 class Settings:
-    E: float
-    T: float | None
-    domE: float
-    domT: float | None
-    incE: float
-    incT: float | None
-    incdomE: float
-    incdomT: float | None
-    F1: float
-    F2: float
-    F3: float
-    Z: float
-    Z_is_given: bool
-    domZ: float | None
-    bias_filter: bool
-    null2: bool
-    seed: int
-    cutoff: int
     without_cutoff: int
     alignments: bool
     member_mask: int
     ranges: list[tuple[int, int]]
-    def __init__(self) -> None: ...
+    def __init__(self, options: _Numbers, targets: int) -> None: ...
+
+def pipeline_fields(
+    options: _Numbers, scan: bool, query_length: int, counts: list[int], Z: float, domZ: float
+) -> _Numbers: ...
+def pass_size(scan: bool, database_letters: int) -> tuple[int, float, float]:
+    """The most queries; the letters that any pass should have; those that this one should."""
+
+class _Query(Protocol):
+    @property
+    def kind(self) -> str: ...
+    @property
+    def length(self) -> int: ...
+    @property
+    def label(self) -> bytes: ...
+    @property
+    def residues(self) -> bytes: ...
+    @property
+    def hmm(self) -> bytes: ...
 
 class Pool:
     def __init__(self, threads: int, max_memory: int, simd: str) -> None: ...
     def close(self) -> None: ...
-    def search(
+    def compare(
         self,
-        queries: list[tuple[bytes, bytes, bytes]],
+        queries: Sequence[_Query],
         scores: ScoreSystem | None,
-        targets: Sequences,
-        settings: Settings,
-        part: tuple[int, int],
-        priority: int,
-    ) -> Comparison:
-        """A query is (name, residues, hmm); `hmm` is used unless it is empty."""
-    def scan(
-        self,
-        queries: list[bytes],
-        targets: Profiles,
+        segment: Segment,
         settings: Settings,
         part: tuple[int, int],
         priority: int,
     ) -> Comparison: ...
+    def run(
+        self,
+        next_pass: Callable[[], Sequence[_Query]],
+        scores: ScoreSystem | None,
+        segment: Callable[[int], Segment | None],
+        settings: Settings,
+        Z_grows: bool,
+    ) -> Run:
+        """The arguments are those of Run::Plan in native/run/run.h."""
 
 class Comparison:
     @property
@@ -162,23 +150,42 @@ class Comparison:
     def take(self, query: int) -> bytes: ...
     def stage_seconds(self) -> dict[str, float]: ...
 
-class Ranking:
-    error: str
-    counts: tuple[int, int, int, int, int, int]
-    included: int
-    domZ: float
-    records: bytes
-    offsets: bytes
-    unreported: bytes
+class Run:
+    @property
+    def progress(self) -> float: ...
+    def next(self, seconds: float) -> list[_Ranking] | None: ...
 
 def rank(
     partials: list[bytes],
     settings: Settings,
     query_label: bytes,
-    labels: Labels,
-    copies: Sequences | None,
+    is_sequence: bool,
+    segments: list[Segment],
     numeric_ids: bool,
-) -> Ranking: ...
+    seconds: float,
+) -> _Ranking: ...
+def banner(program: str) -> str: ...
+def query_heading(label: bytes, is_sequence: bool, length: int) -> bytes: ...
+
+class Invocation:
+    def __init__(self, names: list[bytes], flags: dict[str, bytes]) -> None:
+        """`names` are the program, the two files and the command line."""
+    def report_header(self) -> bytes: ...
+    def report_hits(
+        self, records: bytes, unreported: bytes, pipeline: _Numbers, seconds: float
+    ) -> bytes: ...
+    def table_footer(self, kind: str) -> bytes: ...
+
+def cache_folder() -> bytes: ...
+def file_stamp(path: bytes) -> str: ...
+def has_card(path: bytes) -> bool: ...
+def keep_card(
+    path: bytes,
+    stamp: str,
+    letters: int,
+    repeats_names: bool,
+    pieces: list[tuple[bytes, str, dict[str, tuple[int, int]]]],
+) -> None: ...
 
 class Report:
     """libhmmer's own writers over serialized hits."""

@@ -94,7 +94,7 @@ def test_help_shows_hmmers_version_and_every_flag(program):
 def test_the_cases_above_use_every_flag(program):
     used = {word for name, line in LINES if name == program for word in line.split()}
     elsewhere = "-h -A --tblout --domtblout --pfamtblout --chkhmm --chkali --mxfile --cpu"
-    ours = {"--strict", "--cut-fallback"}
+    ours = {"--strict", "--cut-fallback", "--seq_limit"}
     documented = {name for name, flag in flags_of(program).items() if flag.help}
     assert documented - used - set(elsewhere.split()) - ours == set()
 

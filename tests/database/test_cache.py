@@ -119,7 +119,7 @@ def test_the_least_recently_used_go_first(tmp_path, folder, monkeypatch):
     written(folder / "mine.hive", "not ours to remove")
     kept = [open_database(path).path for path in (a, c)]
     assert entries(folder) == sorted([*map(Path, kept), folder / "mine.hive"])
-    assert len(os.listdir(folder)) == 5
+    assert len(list(folder.glob("*.*"))) == 5
 
 
 def test_entries_of_deleted_files_go(plain, tmp_path, folder):
@@ -149,7 +149,11 @@ def test_concurrent_runs_share_one_build(plain, folder, parses):
     with ThreadPoolExecutor(8) as pool:
         databases = list(pool.map(open_database, [plain] * 8))
     assert len(parses) == len({database.checksum for database in databases}) == 1
-    assert sorted(path.suffix for path in folder.iterdir()) == [".hive", ".notes"]
+    assert sorted(path.suffix or path.name for path in folder.iterdir()) == [
+        ".hive",
+        ".notes",
+        "cards",
+    ]
 
 
 def test_a_stalled_or_killed_builder_holds_nobody_up(plain, monkeypatch):

@@ -39,7 +39,12 @@ def assert_works(programs, folder):
 
     command("hmmhive", "db", "build", "proteins.fa", "-o", "proteins.hive")
     ours = command("hmmhive", "search", "domains.hmm", "proteins.hive", "--format", "hmmer")
-    assert_same(ours, hmmer("hmmsearch", "--cpu", 0, "domains.hmm", "proteins.fa", cwd=work).stdout)
+    theirs = hmmer("hmmsearch", "--cpu", 0, "domains.hmm", "proteins.fa", cwd=work).stdout
+    assert_same(ours, theirs)
+    command("hmmhive", "link", work / "bin")
+    for targets in ("proteins.fa", "proteins.hive"):  # without Python, and through it
+        linked = run([work / "bin" / "hmmsearch", "--cpu", 0, "domains.hmm", targets], cwd=work)
+        assert_same(linked.stdout.replace("proteins.hive", "proteins.fa"), theirs)
     # Every module imports, so no dependency of a server or a batch is undeclared.
     imported = command("python", "-c", IMPORT_EVERYTHING).splitlines()
     assert len(imported) > 50
@@ -72,8 +77,9 @@ def test_sdist_and_the_wheel_built_from_it(tmp_path):
         in_wheel = {name for name in archive.namelist() if not name.endswith("/")}
     assert sources <= in_wheel
     assert any(name.endswith("licenses/LICENSE") for name in in_wheel)
-    [compiled] = (name for name in in_wheel - sources if ".dist-info/" not in name)
-    assert compiled.startswith("hmmhive/_core.")  # and no copy of PyHMMER's libraries
+    core, start = sorted(name for name in in_wheel - sources if ".dist-info/" not in name)
+    assert core.startswith("hmmhive/_core.")  # and no copy of PyHMMER's libraries
+    assert start == "hmmhive/_start"
 
     run([programs / "pip", "install", "--no-compile", wheel], env=ISOLATED)
     assert_works(programs, tmp_path / "work")

@@ -7,8 +7,9 @@ less in a crash and let workers finish together, so chunks shrink towards the en
 from dataclasses import dataclass
 
 from hmmhive.batch.spec import FAKE, BatchSpec, Origin
-from hmmhive.engine import passes
+from hmmhive.native import core
 
+_BLAST_CELLS = 5e11  # query letters times database letters in a chunk
 # Query letters that BLAST itself joins for one pass over the database.
 _BLAST_PASS = {"blastp": 10_000, "blastx": 10_000, "tblastn": 20_000, "blastn": 100_000}
 
@@ -25,13 +26,12 @@ class ChunkLimits:
             return cls(chunk_size or 100)
         if spec.searches_singly:
             return cls(10, 1)
-        if spec.program in _BLAST_PASS:
-            one_pass = _BLAST_PASS[spec.program]
-            queries, fewest, usual, most = 1000, one_pass // 4, one_pass, 4 * one_pass
-        else:
-            queries, usual, most = passes.SCAN if spec.program == "hmmscan" else passes.SEARCH
-            fewest = usual // 2
-        return cls(queries, fewest, passes.pass_letters(origin["database"]["letters"], usual, most))
+        scan, letters = spec.program == "hmmscan", origin["database"]["letters"]
+        queries, usual, most = core.pass_size(scan, letters)
+        if one_pass := _BLAST_PASS.get(spec.program):
+            affordable = _BLAST_CELLS / max(1, letters)
+            return cls(1000, one_pass // 4, min(max(affordable, one_pass), 4 * one_pass))
+        return cls(queries, usual // 2, most)
 
     def letters(self, letters_left: int, takers: int) -> float:
         """A lone taker has nobody to finish together with, so its chunks stay large."""

@@ -48,6 +48,9 @@ def load_record_function(name: str, warn: Callable[[str], None]) -> RecordFuncti
     module, _, attribute = name.rpartition(".")
     if os.getcwd() not in sys.path:
         sys.path.insert(0, os.getcwd())
+    # A linked command starts without its caller's PYTHONPATH, which may name the module's folder.
+    callers = os.environ.get("HMMHIVE_CALLERS_PATH", "").split(os.pathsep)
+    sys.path += [folder for folder in callers if folder and folder not in sys.path]
     try:
         function: RecordFunction = getattr(import_module(module), attribute)
     except (Exception, SystemExit) as error:

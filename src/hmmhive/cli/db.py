@@ -88,7 +88,9 @@ def verify(database: str) -> None:
     Examples:
       hmmhive db verify sprot.hive
     """
-    click.echo(f"{database}: intact, {_summary(open_built(database))}")
+    opened = open_built(database, verify=False)
+    access.verify(opened)
+    click.echo(f"{database}: intact, {_summary(opened)}")
 
 
 @db.command()

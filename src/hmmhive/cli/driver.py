@@ -22,6 +22,7 @@ from hmmhive.database import Database
 from hmmhive.engine import machine
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
+from hmmhive.engine.refine import first_hits
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 from hmmhive.formats.profiles import AMINO
@@ -42,6 +43,7 @@ class SearchRun:
 
     outputs: a path for each flag, or for a format of `output.writers`; `-` is standard output.
     rounds: above 0 for an iterative search, with `building` as keywords of PyHMMER's Builder.
+    seq_limit: how many of the hits of each round to keep, before anything is made of them.
     refine: passes each query's final result on, filtered.
     """
 
@@ -49,6 +51,7 @@ class SearchRun:
     options: SearchOptions
     outputs: Sequence[tuple[str, str]]
     rounds: int = 0
+    seq_limit: int | None = None
     building: Mapping[str, Any] = field(default_factory=dict)
     refine: Callable[[Iterable[Result]], Iterable[Result]] | None = None
     alphabet: easel.Alphabet = field(default_factory=lambda: AMINO)
@@ -137,7 +140,9 @@ class Driver(ExitStack):
         done = 0
 
         def search_all(batch: list[Query]) -> Iterator[Result]:
-            return searcher.stream(batch, request, lambda _: self._show(done, queries))
+            results = searcher.stream(batch, request, lambda _: self._show(done, queries))
+            limit = search_run.seq_limit
+            return results if limit is None else (first_hits(result, limit) for result in results)
 
         for found in run_rounds(
             search_all,

@@ -8,13 +8,15 @@ from pathlib import Path
 
 import click
 
-from hmmhive.cli.compat.hmmer_flags import help_shortcut
 from hmmhive.cli.main import COMMANDS
 from hmmhive.errors import HmmhiveError
 from hmmhive.files import replace_atomically
+from hmmhive.native import core
 
 NAMES = [name for name, (where, _) in COMMANDS.items() if where.startswith("cli.compat.")]
-_OPENING = b"#!/bin/sh\n# Written by hmmhive link.\n"
+_MARK = b"# Written by hmmhive link.\n"
+# This installation may depend on them, so the commands keep them as they are now.
+_KEPT_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE")
 
 
 @click.command()
@@ -61,12 +63,20 @@ def _is_foreign(path: Path) -> bool:
     if not path.is_file():
         return os.path.lexists(path)
     with open(path, "rb") as file:
-        return file.read(len(_OPENING)) != _OPENING
+        return not file.readline(4096).startswith(b"#!") or file.read(len(_MARK)) != _MARK
 
 
 def _script(name: str, reply_format: str | None) -> bytes:
-    """`exec` keeps the process id for callers that signal it; -P ignores their own modules."""
-    lines = f'exec {shlex.quote(sys.executable)} -P -m hmmhive {name} "$@"\n'
+    """The program of native/cli/main.cpp is its interpreter, and reads the `#:` lines."""
+    start = str(Path(core.__file__).absolute().with_name("_start"))
+    variables = {name: os.environ[name] for name in _KEPT_VARIABLES if os.environ.get(name)}
     if reply_format and name.startswith("hmmpgmd"):
-        lines = f"export HMMHIVE_REPLY_FORMAT={reply_format}\n{lines}"
-    return _OPENING + os.fsencode(help_shortcut(name) + lines)
+        variables["HMMHIVE_REPLY_FORMAT"] = reply_format
+    fields = [name, sys.executable, *(f"{key}={value}" for key, value in variables.items())]
+    if any("\n" in field for field in (start, *fields)):
+        raise HmmhiveError("cannot link an installation that has a line break in its path.")
+    # A first line can name no interpreter whose path is long or has spaces.
+    direct = len(os.fsencode(start)) < 125 and len(start.split()) == 1
+    lines = [f'exec {shlex.quote(start)} "$0" "$@"', *(f"#: {field}" for field in fields), ""]
+    opening = os.fsencode(f"#!{start if direct else '/bin/sh'}\n")
+    return opening + _MARK + os.fsencode("\n".join(lines))

@@ -13,12 +13,12 @@ from hmmhive.cli.driver import CHECKPOINT_FLAGS, FILE_FLAGS, Driver, SearchRun, 
 from hmmhive.cli.input_options import format_options
 from hmmhive.cli.query_file import PROFILE_CONTENT, open_queries, queries_of
 from hmmhive.engine import getopts
-from hmmhive.engine.options import OPTIONS, SearchOptions
+from hmmhive.engine.options import OPTIONS, Command, SearchOptions
 from hmmhive.engine.queries import Query
 from hmmhive.engine.refine import REFINE_OPTIONS, Refinement, refine
 from hmmhive.errors import InputError
 from hmmhive.formats.profiles import NucleotideProfileError
-from hmmhive.output.invocation import Command, Invocation
+from hmmhive.output.invocation import Invocation
 from hmmhive.output.writers import FORMATS
 
 _PATH = click.Path(readable=False)  # so that shells complete it; opening it finds any fault

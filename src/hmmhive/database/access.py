@@ -36,17 +36,10 @@ def residues(database: SequenceDatabase, positions: Iterable[int]) -> Iterator[b
     return (database._codes(ids[position]) for position in positions)
 
 
-def for_comparing(targets: Targets) -> Any:
-    """The core's `Profiles` or `Sequences`."""
+def segments(targets: Targets) -> Iterator[core.Segment]:
     if not isinstance(targets, Shard):
         require_intact(targets)
-    return (targets._whole if isinstance(targets, SequenceDatabase) else targets)._native
-
-
-def for_ranking(database: Database) -> tuple[core.Labels, core.Sequences | None]:
-    require_intact(database)
-    copies = database._whole._native if isinstance(database, SequenceDatabase) else None
-    return database._labels, copies
+    yield targets._native
 
 
 def require_intact(database: Database) -> None:
@@ -63,7 +56,8 @@ def outlast_overwriting(database: Database) -> None:
     """For a server. The core checks these offsets only once, so it gets copies of them."""
     offsets = ("starts", "copy_starts") if isinstance(database, SequenceDatabase) else ()
     database._container.outlast_overwriting(offsets)
-    vars(database).pop("_whole", None)
+    for stale in ("_whole", "_native"):
+        vars(database).pop(stale, None)
 
 
 def file_bytes(database: Database) -> memoryview:
@@ -79,6 +73,11 @@ def splits(database: SequenceDatabase, count: int) -> Iterator[tuple[Shard, dict
         yield whole.split(index, count), extents
     # Whoever splits a database reads little of it again. The pages stay in the system's cache.
     database._container.map.madvise(mmap.MADV_DONTNEED)
+
+
+def verify(database: Database) -> None:
+    """Read every byte, whatever was verified before."""
+    database._container.verify()
 
 
 def facts(database: Database) -> dict[str, object]:

@@ -63,5 +63,6 @@ class BaseDatabase:
         return bytes(self._container[section][starts[index] : starts[index + 1]])
 
     @cached_property
-    def _labels(self) -> core.Labels:
-        return core.Labels(self._container["labels"], self._container["label_starts"])
+    def _native(self) -> core.Segment:
+        sections = self._container.manifest["sections"]
+        return core.Segment({name: self._container[name] for name in sections}, 0, 0)

@@ -8,6 +8,7 @@ from contextlib import closing
 from itertools import chain
 from typing import BinaryIO, Literal
 
+from hmmhive.database import cards
 from hmmhive.database.cache import Cache
 from hmmhive.database.container import Container, ContainerWriter
 from hmmhive.database.profiles import ProfileDatabase, write_profiles
@@ -56,7 +57,7 @@ def open_database(
             else:
                 _write(file, iter([source]), 1, notices, folder, expect)
 
-    container = None
+    container, before = None, cards.stamp(path)
     if cache and path != "-" and (kept := Cache.configured()):
         container = kept.open(stored, f"{format} {expect}", name, notices, write)
     if container is None:
@@ -65,7 +66,13 @@ def open_database(
             container = Container(file, name)
     database = _load(container)
     if isinstance(database, ProfileDatabase):  # never cached: the pressed files may have changed
-        pressed.check(stored, len(database), database._digest, notices)
+        told: list[str] = []
+        pressed.check(stored, len(database), database._digest, Notices(warn=told.append))
+        for warning in told:
+            notices.warn(warning)
+            before = ""
+    if container.clean_stamp and format is None:
+        cards.keep(os.fspath(path), before, container, container.clean_stamp)
     return database
 
 
@@ -96,13 +103,15 @@ def build_database(
 
 
 def open_built(path: Path, verify: bool = True) -> SequenceDatabase | ProfileDatabase:
+    """`verify` reads every byte, unless that was done since the file last changed."""
+    before = cards.stamp(path)
     try:
         with open(path, "rb") as file:
             container = Container(file, os.fspath(path), os.path.abspath(path))
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from error
     if verify:
-        container.verify()
+        cards.verify_once(container, os.fspath(path), before)
     return _load(container)
 
 

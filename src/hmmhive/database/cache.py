@@ -9,6 +9,7 @@ NAME.hive when complete. Any trouble with the cache means only that it is not us
 import json
 import os
 import re
+import shutil
 import stat
 import time
 from collections.abc import Callable
@@ -20,6 +21,7 @@ from typing import BinaryIO
 from xxhash import xxh3_128_hexdigest
 
 from hmmhive import __version__
+from hmmhive.database import cards
 from hmmhive.database.container import Container
 from hmmhive.errors import DatabaseError
 from hmmhive.files import is_at, locked, remove_if_abandoned
@@ -45,15 +47,10 @@ class Cache:
     @classmethod
     def configured(cls) -> "Cache | None":
         """As the environment sets it; None if it is switched off."""
-        folder = os.environ.get("HMMHIVE_CACHE", "")
-        if folder.lower() in ("off", "0", "no", "false"):
+        if not (folder := os.fsdecode(core.cache_folder())):
             return None
-        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         size = os.environ.get("HMMHIVE_CACHE_SIZE") or DEFAULT_SIZE
-        return cls(
-            Path(folder or f"{home}/hmmhive/plain").absolute(),
-            parse_size(size, "HMMHIVE_CACHE_SIZE"),
-        )
+        return cls(Path(folder).absolute(), parse_size(size, "HMMHIVE_CACHE_SIZE"))
 
     def open(
         self, path: str, reading: str, name: str, notices: Notices, write: Write
@@ -89,6 +86,8 @@ class Cache:
 
     def clear(self) -> None:
         replace(self, max_bytes=0)._tidy()
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.folder / "cards")
 
     def _suits(self, status: os.stat_result) -> bool:
         # A file changed within the present tick of its clock could change again unnoticed.
@@ -129,18 +128,19 @@ class _Entry:
     notes: list[str] = field(default_factory=list)
 
     def load(self) -> Container | None:
-        """Entries are not synced to disk, so each use verifies every byte."""
         try:
             path = self.stem.with_suffix(".hive")
+            before = cards.stamp(path)
             with open(path, "rb") as file:
                 container = Container(file, self.name, os.fspath(path))
-            container.verify()
+            cards.verify_once(container, os.fspath(path), before)
             *lines, digest = self.stem.with_suffix(".notes").read_text().splitlines()
             if digest != _digest(lines):
                 return None
         except (FileNotFoundError, DatabaseError, ValueError):
             return None
         self.notes = lines[1:]
+        container.clean_stamp = "" if self.notes else before
         with suppress(OSError):
             os.utime(self.stem.with_suffix(".notes"))
         return container
@@ -177,8 +177,11 @@ class _Entry:
         if unchanged and is_at(file, self.stem.with_suffix(".partial")):
             lines = [json.dumps(self.source), *self.notes]
             self.stem.with_suffix(".notes").write_text("\n".join([*lines, _digest(lines)]))
+            os.utime(file.fileno(), (0, time.time() - 10))  # so that any later write shows
             path = self.stem.with_suffix(".partial").replace(self.stem.with_suffix(".hive"))
-            container.path = os.fspath(path)
+            container.path, stamp = os.fspath(path), cards.stamp(path)
+            container.clean_stamp = "" if self.notes else stamp
+            cards.keep(container.path, stamp, container, stamp)
         return container
 
 

@@ -29,6 +29,7 @@ class Container:
 
     def __init__(self, file: BinaryIO, name: str, path: str | None = None) -> None:
         self.name, self.path = name, path
+        self.clean_stamp = ""  # of a cached file whose source was read without a warning
         self.size = os.fstat(file.fileno()).st_size
         if self.size < HEADER.size:
             raise self.damaged(f"it has only {self.size} bytes, so it is truncated")

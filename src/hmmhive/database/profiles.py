@@ -3,7 +3,7 @@
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cached_property, partial
+from functools import partial
 from itertools import accumulate
 from typing import BinaryIO
 
@@ -44,10 +44,6 @@ class ProfileDatabase(BaseDatabase):
 
     def _digest(self) -> bytes:
         return xxh3_128(self._container["hmms"]).digest()
-
-    @cached_property
-    def _native(self) -> core.Profiles:
-        return core.Profiles(self._container["tables"], self._container["table_starts"])
 
 
 def write_profiles(

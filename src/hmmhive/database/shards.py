@@ -100,6 +100,5 @@ class Shard:
         return bisect_left(self.starts, self.starts[0] + len(self.residues) * index // count)
 
     @cached_property
-    def _native(self) -> core.Sequences:
-        residues, starts, copy_starts, positions, members = self.arrays.values()
-        return core.Sequences(residues, starts, copy_starts, positions, members, self.first_id)
+    def _native(self) -> core.Segment:
+        return core.Segment(self.arrays, 0, self.first_id)

@@ -3,20 +3,20 @@
 import dataclasses
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Self
 
-from hmmhive.database import ProfileDatabase
-from hmmhive.database.access import Targets, for_comparing
+from hmmhive.database import Database, ProfileDatabase
+from hmmhive.database.access import Targets, segments
 from hmmhive.engine import machine
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request, score_system
-from hmmhive.errors import QueryError
+from hmmhive.errors import OptionError, QueryError
 from hmmhive.formats.labels import split_label
 from hmmhive.native import core
 
-_POLL_SECONDS = 0.1  # how soon a waiting thread notices a signal
+POLL_SECONDS = 0.1  # how soon a waiting thread notices a signal
 
 
 class Comparison:
@@ -34,7 +34,7 @@ class Comparison:
     def wait(self, seconds: float = math.inf) -> bool:
         """Whether it has ended, by finishing or by being cancelled."""
         deadline = time.monotonic() + seconds
-        while not self._native.wait(max(0, min(_POLL_SECONDS, deadline - time.monotonic()))):
+        while not self._native.wait(max(0, min(POLL_SECONDS, deadline - time.monotonic()))):
             if time.monotonic() >= deadline:
                 return False
         return True
@@ -58,9 +58,8 @@ class Engine:
 
     def __init__(self, cpu: int | None = None, max_memory: int | str | None = None) -> None:
         self.threads = machine.thread_count(cpu)
-        self._pool = core.Pool(
-            self.threads, machine.matrix_memory(max_memory), machine.instruction_set()
-        )
+        memory, simd = machine.matrix_memory(max_memory), machine.instruction_set()
+        self._pool = core.Pool(self.threads, memory, simd)
 
     def start(
         self,
@@ -75,15 +74,28 @@ class Engine:
         The queries share one pass over the targets. Call `request.check` first.
         Lower priorities run first; equal ones share the threads evenly.
         """
-        settings, held = request.settings(targets), for_comparing(targets)
-        if isinstance(targets, ProfileDatabase):
-            residues = [query.residues for query in queries]
-            native = self._pool.scan(residues, held, settings, part, priority)
-        else:
-            scores = None if all(q.hmm for q in queries) else score_system(request.options)
-            items = [(split_label(q.label)[0], q.residues, q.hmm) for q in queries]
-            native = self._pool.search(items, scores, held, settings, part, priority)
-        return Comparison(native, queries)
+        (segment,), settings = segments(targets), request.settings(targets)
+        scores = None if all(query.hmm for query in queries) else _scores(targets, request)
+        return Comparison(
+            self._pool.compare(queries, scores, segment, settings, part, priority), queries
+        )
+
+    def run(
+        self, next_pass: Callable[[], list[Query]], database: Database, request: Request
+    ) -> core.Run:
+        """Take passes over the whole database, until `next_pass` gives no queries."""
+        remaining: Iterator[core.Segment] = iter(())
+
+        def segment(index: int) -> core.Segment | None:
+            nonlocal remaining
+            remaining = remaining if index else segments(database)
+            return next(remaining, None)
+
+        try:
+            scores = _scores(database, request)
+        except OptionError:  # `request.check` refuses the first query that needs the matrix
+            scores = None
+        return self._pool.run(next_pass, scores, segment, request.settings(database), False)
 
     def close(self) -> None:
         """Cancel what is running and end the threads."""
@@ -94,6 +106,10 @@ class Engine:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _scores(targets: Targets, request: Request) -> core.ScoreSystem | None:
+    return None if isinstance(targets, ProfileDatabase) else score_system(request.options)
 
 
 def calibrated(query: Query, options: SearchOptions) -> Query:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hmmhive.engine.options import OPTIONS, Range
+from hmmhive.engine.options import ANY, OPTIONS, Range
 from hmmhive.errors import OptionError
 
 # What C's strtol and strtod take. Python's int and float also take "1_0" and other scripts' digits.
@@ -30,7 +30,7 @@ class Flag:
     type: type = bool
     help: str = ""
     default: str | None = None
-    range: Range = ("", lambda _: True)
+    range: Range = ANY
     excludes: tuple[str, ...] = ()
     requires: str | None = None
     variable: str | None = None  # of the environment; the command line overrides it

@@ -231,7 +231,7 @@ def run_rounds(
             return state if isinstance(state, Query) else error  # the search reports the first
 
     def advance(states: list[Query | Round]) -> Iterator[Round]:
-        prepared = list(builders.map(prepare, states))
+        prepared = list((builders.map if threads > 1 else map)(prepare, states))
         results = iter(search_all([query for query in prepared if isinstance(query, Query)]))
         for state, query in zip(states, prepared, strict=True):
             previous = state if isinstance(state, Round) else None

@@ -31,13 +31,10 @@ def matrix_memory(given: int | str | None = None) -> int:
 
 
 def instruction_set() -> str:
-    """The widest up to AVX2 that this CPU runs, unless HMMHIVE_SIMD names another."""
-    available = core.simd_available()
-    default = "avx2" if "avx2" in available else available[-1]  # AVX-512 has measured slower
-    chosen = os.environ.get("HMMHIVE_SIMD", "").lower() or default
-    if chosen not in available:
+    try:
+        return core.chosen_simd()
+    except ValueError:
         raise OptionError(
-            f"HMMHIVE_SIMD={chosen} is not available on this CPU. "
-            f"Use {' or '.join(available)}, or unset it."
-        )
-    return chosen
+            f"HMMHIVE_SIMD={os.environ['HMMHIVE_SIMD']} is not available on this CPU. "
+            f"Use {' or '.join(core.simd_available())}, or unset it."
+        ) from None

@@ -1,12 +1,15 @@
 """HMMER's search options, declared once for every door."""
 
 import math
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from hmmhive.errors import OptionError
+
+Command = Literal["hmmsearch", "phmmer", "hmmscan", "jackhmmer"]
 
 MATRICES = (
     "BLOSUM45", "BLOSUM50", "BLOSUM62", "BLOSUM80", "BLOSUM90", "PAM30", "PAM70", "PAM120", "PAM240"
@@ -19,8 +22,21 @@ _CUTOFFS = ("cut_ga", "cut_nc", "cut_tc")
 _THRESHOLDS = ("E", "T", "domE", "domT", "incE", "incT", "incdomE", "incdomT")
 
 Range = tuple[str, Callable[[Any], bool]]
-_ANY: Range = ("", lambda _: True)
-_POSITIVE: Range = ("above 0", lambda x: x > 0)
+
+
+@dataclass(frozen=True)
+class Between:
+    """A range with both ends, which the commands that start without Python can check too."""
+
+    low: float = -math.inf
+    high: float = math.inf
+
+    def __call__(self, value: float) -> bool:
+        return self.low <= value <= self.high
+
+
+ANY: Range = ("", lambda _: True)
+POSITIVE: Range = ("above 0", Between(math.ulp(0)))
 _SAMPLES: Range = (f"from 1 to {MAX_CALIBRATION:,}", lambda n: 0 < n <= MAX_CALIBRATION)
 
 
@@ -59,7 +75,7 @@ class Option:
 
 
 def _option(
-    kind: type, default: Any, help: str, range: Range = _ANY, excludes: tuple[str, ...] = ()
+    kind: type, default: Any, help: str, range: Range = ANY, excludes: tuple[str, ...] = ()
 ) -> Any:
     return field(default=default, metadata={"option": (kind, default, help, range, excludes)})
 
@@ -68,14 +84,14 @@ def _option(
 class SearchOptions:
     """Options under HMMER's names and with its defaults. Invalid ones raise `OptionError`."""
 
-    E: float = _option(float, 10.0, "Report hits up to this E-value.", _POSITIVE, ("T",))
+    E: float = _option(float, 10.0, "Report hits up to this E-value.", POSITIVE, ("T",))
     T: float | None = _option(float, None, "Report hits from this bit score.")
-    domE: float = _option(float, 10.0, "Report domains up to this E-value.", _POSITIVE, ("domT",))
+    domE: float = _option(float, 10.0, "Report domains up to this E-value.", POSITIVE, ("domT",))
     domT: float | None = _option(float, None, "Report domains from this bit score.")
-    incE: float = _option(float, 0.01, "Include hits up to this E-value.", _POSITIVE, ("incT",))
+    incE: float = _option(float, 0.01, "Include hits up to this E-value.", POSITIVE, ("incT",))
     incT: float | None = _option(float, None, "Include hits from this bit score.")
     incdomE: float = _option(
-        float, 0.01, "Include domains up to this E-value.", _POSITIVE, ("incdomT",)
+        float, 0.01, "Include domains up to this E-value.", POSITIVE, ("incdomT",)
     )
     incdomT: float | None = _option(float, None, "Include domains from this bit score.")
     cut_ga: bool = _option(
@@ -95,17 +111,26 @@ class SearchOptions:
     nobias: bool = _option(bool, False, "Turn the composition bias filter off.")
     nonull2: bool = _option(bool, False, "Turn the composition score correction off.")
     Z: float | None = _option(
-        float, None, "Number of targets, for E-values.", ("above 0", lambda x: 0 < x < math.inf)
+        float,
+        None,
+        "Number of targets, for E-values.",
+        ("above 0", Between(math.ulp(0), sys.float_info.max)),
     )
-    domZ: float | None = _option(float, None, "Number of hits, for domain E-values.", _POSITIVE)
+    domZ: float | None = _option(float, None, "Number of hits, for domain E-values.", POSITIVE)
     seed: int = _option(
-        int, 42, "Random seed; 0 picks one.", ("from 0 to 2147483647", lambda n: 0 <= n < 2**31)
+        int, 42, "Random seed; 0 picks one.", ("from 0 to 2147483647", Between(0, 2**31 - 1))
     )
     popen: float = _option(
-        float, 0.02, "Gap open probability.", ("from 0 to below 0.5", lambda x: 0 <= x < 0.5)
+        float,
+        0.02,
+        "Gap open probability.",
+        ("from 0 to below 0.5", Between(0, math.nextafter(0.5, 0))),
     )
     pextend: float = _option(
-        float, 0.4, "Gap extend probability.", ("from 0 to below 1", lambda x: 0 <= x < 1)
+        float,
+        0.4,
+        "Gap extend probability.",
+        ("from 0 to below 1", Between(0, math.nextafter(1, 0))),
     )
     mx: str = _option(
         str,
@@ -158,6 +183,12 @@ class SearchOptions:
         return {name: value for name, value in values.items() if value != OPTIONS[name].default}
 
     @property
+    def numbers(self) -> dict[str, float]:
+        """For the core: the numbers that are set, and the switches that are on."""
+        values = ((name, getattr(self, name)) for name in _NUMERIC)
+        return {name: float(v) for name, v in values if v is not None and v is not False}
+
+    @property
     def cutoff(self) -> str | None:
         """Which of cut_ga, cut_nc and cut_tc is set."""
         return next((name for name in _CUTOFFS if getattr(self, name)), None)
@@ -182,14 +213,16 @@ def present_among(given: Mapping[str, Any], known: Mapping[str, Any], noun: str)
 
 
 OPTIONS = options_of(SearchOptions)
+_NUMERIC = [name for name, option in OPTIONS.items() if option.type is not str]
+
+
+def excluded_by(name: str, cut_fallback: bool = False) -> tuple[str, ...]:
+    return OPTIONS[name].excludes + (_THRESHOLDS if name in _CUTOFFS and not cut_fallback else ())
 
 
 def _check_conflicts(given: Mapping[str, Any]) -> None:
     for name in given:
-        excluded = OPTIONS[name].excludes
-        if name in _CUTOFFS and "cut_fallback" not in given:
-            excluded += _THRESHOLDS
-        for other in excluded:
+        for other in excluded_by(name, "cut_fallback" in given):
             if other in given:
                 raise OptionError(
                     f"{OPTIONS[name].flag} cannot be used with {OPTIONS[other].flag}. Drop one."

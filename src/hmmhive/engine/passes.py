@@ -1,4 +1,4 @@
-"""How many queries share one pass over a database: enough to fill the lanes, and bounded."""
+"""Cut a stream of queries into passes over a database, of the size that the core asks for."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -7,20 +7,12 @@ from hmmhive.database import Database, ProfileDatabase
 from hmmhive.database.access import letters
 from hmmhive.engine.queries import Query
 from hmmhive.errors import HmmhiveError
-
-# The most queries, and the fewest and the most letters that they should have together.
-SEARCH, SCAN = (200, 2_000, 20_000), (5_000, 50_000, 1_000_000)
-
-_CELLS = 5e11  # query letters times database letters: some seconds of one core
-
-
-def pass_letters(database_letters: int, fewest: float, most: float) -> float:
-    return min(max(_CELLS / max(database_letters, 1), fewest), most)
+from hmmhive.native import core
 
 
 def passes(queries: Iterable[Query], database: Database) -> Iterator[list[Query]]:
-    most, *bounds = SCAN if isinstance(database, ProfileDatabase) else SEARCH
-    return groups(queries, most, pass_letters(letters(database), *bounds))
+    most, _, room = core.pass_size(isinstance(database, ProfileDatabase), letters(database))
+    return groups(queries, most, room)
 
 
 def groups(

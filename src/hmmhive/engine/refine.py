@@ -11,12 +11,12 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from hmmhive.engine.hits import Alignment
 from hmmhive.engine.options import _option, convert_fields, options_of, present_among
-from hmmhive.engine.records import DOMAIN, HIT, INCLUDED, domains, joined
+from hmmhive.engine.records import DOMAIN, HIT, INCLUDED, domains, joined, split
 from hmmhive.engine.request import Program
 from hmmhive.engine.results import Result
 from hmmhive.files import using_tmpdir
@@ -195,6 +195,15 @@ def _keep(result: Result, candidates: list[_Candidate]) -> Result:
     """A candidate that lists no domains was not judged by them, and keeps all that it had."""
     hits = ((result._record(c.hit), c.domains) for c in candidates)
     return _with_hits(result, [_with_domains(hit, kept) if kept else hit for hit, kept in hits])
+
+
+def first_hits(result: Result, count: int) -> Result:
+    """As if HMMER's sorted list, in which the unreported hits come last, were cut."""
+    if result.error:
+        return result
+    unreported = b"".join(islice(split(result._unreported), max(0, count - len(result))))
+    kept = _with_hits(result, [result._record(i) for i in range(min(count, len(result)))])
+    return dataclasses.replace(kept, _unreported=unreported)
 
 
 def _cap(result: Result, max_hits: int | None) -> Result:

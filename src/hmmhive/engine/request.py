@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Literal
 
 from hmmhive.database import Database, ProfileDatabase, SequenceDatabase
 from hmmhive.database.access import Targets, may_repeat_names, names_without
-from hmmhive.database.profiles import CUTOFF_OPTIONS
 from hmmhive.database.shards import Shard
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
@@ -18,8 +17,6 @@ Program = Literal["hmmsearch", "phmmer", "hmmscan"]
 
 # What becomes of a profile without the chosen cutoffs; see native/settings.h.
 _ORDINARY_THRESHOLDS, _ZERO_BITS, _SKIP = range(3)
-_CUTOFF_FLAGS = {None: 0, "cut_ga": 1 << 10, "cut_tc": 1 << 11, "cut_nc": 1 << 12}
-_LEVELS = ("", "dom", "inc", "incdom")
 
 
 @dataclass(frozen=True)
@@ -71,12 +68,8 @@ class Request:
         return targets.entries if isinstance(targets, Shard) else len(targets)
 
     def settings(self, targets: Targets) -> core.Settings:
-        options, settings = self.options, core.Settings()
-        for name, value in thresholds(options).items():
-            setattr(settings, name, value)
-        settings.Z = options.Z or self.target_count(targets)
-        settings.Z_is_given = options.Z is not None
-        settings.cutoff = CUTOFF_OPTIONS.index(options.cutoff) if options.cutoff else -1
+        options = self.options
+        settings = core.Settings(options.numbers, self.target_count(targets))
         settings.without_cutoff = _ORDINARY_THRESHOLDS
         if self.daemon_cutoffs and not options.cut_fallback:
             settings.without_cutoff = _SKIP if isinstance(targets, ProfileDatabase) else _ZERO_BITS
@@ -94,30 +87,6 @@ def require_cutoffs(cutoff: str, lacking: Sequence[str], remedy: str = "") -> No
         raise OptionError(f"--{cutoff}: no {cutoff[-2:].upper()} cutoffs in {names}.{remedy}")
 
 
-def thresholds(options: SearchOptions) -> dict[str, Any]:
-    """What the options ask of the pipeline, by the names that our core and PyHMMER share."""
-    names = ["domZ", "seed", *(level + unit for level in _LEVELS for unit in "ET")]
-    return {
-        **{name: getattr(options, name) for name in names},
-        **{f: 1.0 if options.max else min(1.0, getattr(options, f)) for f in ("F1", "F2", "F3")},
-        "bias_filter": not (options.nobias or options.max),
-        "null2": not options.nonull2,
-    }
-
-
-def pipeline_fields(options: SearchOptions) -> dict[str, float]:
-    """The same as fields of HMMER's P7_PIPELINE."""
-    fields = thresholds(options)
-    for level in _LEVELS:
-        fields[f"{level}_by_E".lstrip("_")] = fields[f"{level}T"] is None and not options.cutoff
-        fields[f"{level}T"] = fields[f"{level}T"] or 0.0
-    del fields["seed"]
-    fields["do_biasfilter"], fields["do_null2"] = fields.pop("bias_filter"), fields.pop("null2")
-    fields["Z_setby"] = int(options.Z is not None)
-    fields["domZ_setby"] = int(fields.pop("domZ") is not None)
-    return fields | {"use_bit_cutoffs": _CUTOFF_FLAGS[options.cutoff], "do_max": options.max}
-
-
 def program_for(query: Query, database: Database) -> Program:
     if isinstance(database, ProfileDatabase):
         return "hmmscan"
@@ -128,15 +97,8 @@ def program_for(query: Query, database: Database) -> Program:
 def score_system(options: SearchOptions) -> core.ScoreSystem:
     """What turns a sequence query into a profile."""
     try:
-        return core.ScoreSystem(
-            matrix_name=options.mx if options.matrix_text is None else "",
-            matrix_text=options.matrix_text or "",
-            popen=options.popen,
-            pextend=options.pextend,
-            seed=options.seed,
-            samples=(options.EmL, options.EmN, options.EvL, options.EvN, options.EfL, options.EfN),
-            tail_mass=options.Eft,
-        )
+        name = options.mx if options.matrix_text is None else ""
+        return core.ScoreSystem(options.numbers, name, options.matrix_text or "")
     except ValueError as error:
         raise OptionError(f"matrix {options.mxfile or options.mx}: {error}") from error
 

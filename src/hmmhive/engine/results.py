@@ -10,8 +10,9 @@ from hmmhive.engine.hits import Hit
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
 from hmmhive.engine.records import HIT
-from hmmhive.engine.request import Program, pipeline_fields
+from hmmhive.engine.request import Program
 from hmmhive.errors import QueryError
+from hmmhive.native import core
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ class Result(Sequence[Hit]):
     def to_pyhmmer(self) -> "plan7.TopHits[Any]":
         top_hits: plan7.TopHits[Any] = plan7.TopHits(self.query.to_pyhmmer())
         state: dict[str, Any] = top_hits.__getstate__()
-        state["pipeline"].update(self._pipeline())
+        pipeline = state["pipeline"]
+        pipeline |= {name: type(pipeline[name])(v) for name, v in self._pipeline().items()}
         state.update(
             _empty=False,
             unsrt=[easel.VectorU8(bytearray(self._record(i))) for i in range(len(self))],
@@ -97,22 +99,15 @@ class Result(Sequence[Hit]):
 
     def _pipeline(self) -> dict[str, float]:
         """The fields of HMMER's P7_PIPELINE at the end of this search."""
-        statistics = self.statistics
-        scan = self.program == "hmmscan"
-        query_side = (1, self.query.length)
-        target_side = (statistics.targets, statistics.target_length)
-        nmodels, nnodes = target_side if scan else query_side
-        nseqs, nres = query_side if scan else target_side
-        return pipeline_fields(self.options) | {
-            "mode": int(scan),
-            "Z": statistics.Z,
-            "domZ": statistics.domZ,
-            "nmodels": nmodels,
-            "nnodes": nnodes,
-            "nseqs": nseqs,
-            "nres": nres,
-            "n_past_msv": statistics.past_msv,
-            "n_past_bias": statistics.past_bias,
-            "n_past_vit": statistics.past_viterbi,
-            "n_past_fwd": statistics.past_forward,
-        }
+        s, scan = self.statistics, self.program == "hmmscan"
+        counts = [
+            s.targets,
+            s.target_length,
+            s.past_msv,
+            s.past_bias,
+            s.past_viterbi,
+            s.past_forward,
+        ]
+        return core.pipeline_fields(
+            self.options.numbers, scan, self.query.length, counts, s.Z, s.domZ
+        )

@@ -1,12 +1,12 @@
 """Search a stream of queries on this machine, yielding results in the order of the queries."""
 
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
 from hmmhive.database import Database
-from hmmhive.engine.compare import Comparison, Engine
-from hmmhive.engine.merge import merge
+from hmmhive.database.access import require_intact
+from hmmhive.engine.compare import POLL_SECONDS, Engine
+from hmmhive.engine.merge import result_of
 from hmmhive.engine.passes import passes
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request
@@ -14,8 +14,6 @@ from hmmhive.engine.results import Result
 from hmmhive.errors import HmmhiveError
 
 Progress = Callable[[float], None]
-
-_PASSES_IN_FLIGHT = 2  # the next one fills the threads while this one ends and is written
 
 
 def stream(
@@ -29,31 +27,28 @@ def stream(
 
     If reading the queries fails part-way, the results of those before come first.
     """
-    running: deque[Comparison] = deque()
-    done, clock = 0, time.monotonic()
+    coming, running = passes(queries, database), deque[list[Query]]()
+    done, failure = 0, None
 
-    def finish() -> Iterator[Result]:
-        nonlocal done, clock
-        comparison = running.popleft()
-        batch = comparison.queries
-        while not comparison.wait(0.1):
-            progress(done + comparison.progress * len(batch))
-        elapsed, clock = (time.monotonic() - clock) / len(batch), time.monotonic()
-        for query, partial in zip(batch, comparison.partials(), strict=True):
-            yield merge(query, database, request, [partial], elapsed=elapsed)
-        done += len(batch)
+    def next_pass() -> list[Query]:
+        nonlocal failure
+        try:
+            if batch := next(coming, []):
+                request.check(batch, database)
+                running.append(batch)
+        except HmmhiveError as error:
+            batch, failure = [], error
+        return batch
+
+    run = engine.run(next_pass, database, request)
+    while (rankings := run.next(POLL_SECONDS)) != []:
+        if rankings is None:
+            progress(done + len(running[0]) * run.progress / max(len(database), 1))
+            continue
+        require_intact(database)
+        for query in running.popleft():
+            yield result_of(query, database, request, rankings.pop(0))
+            done += 1
         progress(done)
-
-    failure = None
-    try:
-        for number, batch in enumerate(passes(queries, database)):
-            request.check(batch, database)
-            running.append(engine.start(batch, database, request, priority=number))
-            if len(running) == _PASSES_IN_FLIGHT:
-                yield from finish()
-    except HmmhiveError as error:
-        failure = error
-    while running:
-        yield from finish()
     if failure:
         raise failure

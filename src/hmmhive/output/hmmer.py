@@ -48,7 +48,7 @@ class TableWriter:
     def finish(self) -> None:
         if self._first and self._kind != "pfamtblout":
             self._file.write(core.Report(b"", b"", {}).table(self._kind, b"", b"", True))
-        self._file.write(self._invocation.table_footer(self._kind))
+        self._file.write(self._invocation.native().table_footer(self._kind))
 
 
 class AlignmentWriter:
@@ -71,42 +71,20 @@ class ReportParts:
     """What the reports of all four programs are made of."""
 
     def __init__(self, file: BinaryIO, invocation: Invocation) -> None:
-        flags = invocation.flags
-        self._file = file
-        self._alignment_file = flags.get("-A")
-        self._width = 0 if "--notextw" in flags else int(flags.get("--textw", DEFAULT_WIDTH))
-        self._display = {
-            "show_accessions": "--acc" in flags,
-            "show_alignments": "--noali" not in flags,
-        }
-        file.write(invocation.report_header())
+        self._file, self._text = file, invocation.native()
+        self._alignment_file = invocation.flags.get("-A")
+        file.write(self._text.report_header())
 
     def finish(self) -> None:
         self._file.write(b"[ok]\n")
 
     def _write_query(self, query: Query) -> None:
-        name, accession, description = split_label(query.label)
-        unit = b"M" if query.kind == "profile" else b"L"
-        self._file.writelines(
-            [
-                b"Query:       %b  [%b=%d]\n" % (name, unit, query.length),
-                accession and b"Accession:   %b\n" % accession,
-                description and b"Description: %b\n" % description,
-            ]
-        )
+        self._file.write(core.query_heading(query.label, query.kind == "sequence", query.length))
 
     def _write_hits(self, result: Result) -> None:
-        report = native_report(result, **self._display)
-        self._file.writelines(
-            [
-                report.targets(self._width),
-                b"\n\n",
-                report.domains(self._width),
-                b"\n\n",
-                report.statistics(),
-                _timing(result),
-            ]
-        )
+        result._require_success()
+        hits = (result._records, result._unreported, result._pipeline())
+        self._file.write(self._text.report_hits(*hits, result.statistics.elapsed))
 
     def _write_alignment_note(self, rows: int) -> None:
         note = "# No hits satisfy inclusion thresholds; no alignment saved\n"
@@ -130,14 +108,3 @@ class ReportWriter(ReportParts):
         if self._alignment_file is not None:
             domains = (domain for hit in result if hit.included for domain in hit.all_domains)
             self._write_alignment_note(sum(domain.included for domain in domains))
-
-
-def _timing(result: Result) -> bytes:
-    """Queries share their passes, so each is given its share of the elapsed time."""
-    seconds = max(result.statistics.elapsed, 1e-6)
-    clock = f"{seconds // 3600:02.0f}:{seconds // 60 % 60:02.0f}:{seconds % 60:05.2f}"
-    cells = result.query.length * result.statistics.target_length
-    return (
-        f"# CPU time: {seconds:.2f}u 0.00s {clock} Elapsed: {clock}\n"
-        f"# Mc/sec: {cells / seconds / 1e6:.2f}\n"
-    ).encode()

@@ -15,11 +15,12 @@ from hmmhive.cli.query_file import PROFILE_CONTENT, Queries, open_queries, queri
 from hmmhive.database import Database, ProfileDatabase, open_database
 from hmmhive.database.build import Kind
 from hmmhive.engine import getopts, machine
-from hmmhive.engine.options import SearchOptions
+from hmmhive.engine.options import Command, SearchOptions
 from hmmhive.errors import HmmhiveError, InputError, OptionError
 from hmmhive.formats.profiles import AMINO, NucleotideProfileError
 from hmmhive.formats.source import Source
-from hmmhive.output.invocation import Command, Invocation
+from hmmhive.native import core
+from hmmhive.output.invocation import Invocation
 
 _AMINO_TYPE = 3  # Easel's number for the alphabet, as a binary profile stores it
 # Warnings about input that HMMER searches without a word, and with the same answers.
@@ -58,7 +59,7 @@ def _run(program: Command, words: list[str]) -> int:
         line = getopts.parse(list(flags.values()), words, os.environ)
         hmmer_flags.refuse_inapplicable(program, line)
         if line.values.keys() & {"-h", "--help"}:
-            click.echo(hmmer_flags.help_text(program), nl=False)
+            click.echo(core.banner(program) + hmmer_flags.help_text(program), nl=False)
             return 0
         options = _options(program, line)
         queries, targets = _arguments(program, line)
@@ -92,6 +93,7 @@ def _run(program: Command, words: list[str]) -> int:
             options,
             list(({"-o": "-"} | files).items()),
             rounds=numbers.get("-N", 0),
+            seq_limit=values.get("--seq_limit"),
             building=hmmer_flags.building(line),
             alphabet=getattr(searcher, "alphabet", AMINO),
         )

@@ -1,13 +1,16 @@
-"""The flags of hmmsearch, phmmer, hmmscan and jackhmmer, in the order of HMMER 3.4's tables."""
+"""The flags of hmmsearch, phmmer, hmmscan and jackhmmer, in the order of HMMER 3.4's tables.
 
-import shlex
+The build turns them into a table for native/cli/, so this module must not need the core.
+"""
+
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any, get_args
 
 from hmmhive.engine.getopts import CommandLine, Flag, describe, search_flags
-from hmmhive.engine.options import OPTIONS, Range
+from hmmhive.engine.options import OPTIONS, POSITIVE, Between, Command, Range
 from hmmhive.errors import OptionError
-from hmmhive.output.invocation import Command, banner
+
+PROGRAMS = get_args(Command)
 
 _ARGUMENTS = {
     "hmmsearch": "[options] <hmmfile> <seqdb>",
@@ -16,10 +19,10 @@ _ARGUMENTS = {
     "jackhmmer": "[-options] <seqfile> <seqdb>",
 }
 
-_POSITIVE: Range = ("above 0", lambda x: x > 0)
 _FRACTION: Range = ("from 0 to 1", lambda x: 0 <= x <= 1)
 _COUNT: Range = ("from 0 to 1e9", lambda x: 0 <= x <= 1e9)
-_WIDTH: Range = ("at least 120", lambda n: 120 <= n < 2**31)
+_LIMIT: Range = ("at least 0", Between(0, 2**31 - 1))
+_WIDTH: Range = ("at least 120", Between(120, 2**31 - 1))
 
 # Each flag's value for a keyword of PyHMMER's Builder.
 _WEIGHTING = {"--wpb": "pb", "--wgsc": "gsc", "--wblosum": "blosum", "--wnone": "none"}
@@ -45,7 +48,7 @@ _REFUSED: dict[str, dict[str, str]] = {
 _OWN = [
     Flag("-h", help="Show this help."),
     Flag("--help"),
-    Flag("-N", int, "Stop after this many rounds.", "5", _POSITIVE),
+    Flag("-N", int, "Stop after this many rounds.", "5", POSITIVE),
     Flag("-o", str, "Write the report to this file instead of standard output."),
     Flag("-A", str, "Write an alignment of the included hits."),
     Flag("--tblout", str, "Write the table of hits."),
@@ -57,6 +60,7 @@ _OWN = [
     Flag("--noali", help="Leave alignments out of the report."),
     Flag("--notextw", help="Do not limit the report's width.", excludes=("--textw",)),
     Flag("--textw", int, "Width of the report.", "120", _WIDTH),
+    Flag("--seq_limit", int, "Keep only this many hits of each round.", None, _LIMIT),
     Flag("--fast"),
     Flag("--hand"),
     Flag("--symfrac", float),
@@ -72,14 +76,14 @@ _OWN = [
     Flag("--eclust", help="Count single-linkage clusters instead."),
     Flag("--enone", help="Count sequences instead."),
     Flag("--eset", float, "Set the effective sequence number.", None, _COUNT),
-    Flag("--ere", float, "Least relative entropy of a position, in bits.", None, _POSITIVE),
-    Flag("--esigma", float, "Sigma of the entropy target, in bits.", "45.0", _POSITIVE),
+    Flag("--ere", float, "Least relative entropy of a position, in bits.", None, POSITIVE),
+    Flag("--esigma", float, "Sigma of the entropy target, in bits.", "45.0", POSITIVE),
     Flag("--eid", float, "Identity of an --eclust cluster.", "0.62", _FRACTION, (), "--eclust"),
     Flag("--pnone", help="Use no prior.", excludes=("--plaplace",)),
     Flag("--plaplace", help="Use Laplace's +1 prior."),
     Flag("--qformat", str, "Format of the queries, instead of recognising it."),
     Flag("--tformat", str, "Format of the targets, instead of recognising it."),
-    Flag("--cpu", int, "Threads.", "2", ("at least 0", lambda n: n >= 0), variable="HMMER_NCPU"),
+    Flag("--cpu", int, "Threads.", "2", ("at least 0", Between(0)), variable="HMMER_NCPU"),
     Flag("--stall"),
     Flag("--mpi"),
     Flag("--restrictdb_stkey", str, default="0"),
@@ -132,7 +136,7 @@ _SECTIONS: dict[str, dict[str, str]] = {
     },
     "jackhmmer": {
         "Basic options": "-h -N",
-        "Output": f"-o -A --tblout --domtblout --chkhmm --chkali {_DISPLAY}",
+        "Output": f"-o -A --tblout --domtblout --chkhmm --chkali {_DISPLAY} --seq_limit",
         "Scoring in the first round": _SCORING,
         "Thresholds": _THRESHOLDS,
         "Filters": _FILTERS,
@@ -164,23 +168,13 @@ def usage(program: Command) -> str:
 
 
 def help_text(program: Command) -> str:
+    """What follows the banner."""
     flags = flags_of(program)
     sections = (
         f"\n{heading}:\n{describe([flags[name] for name in names.split()])}"
         for heading, names in _SECTIONS[program].items()
     )
-    return banner(program) + usage(program) + "".join(sections)
-
-
-def help_shortcut(name: str) -> str:
-    """Shell lines with which a linked command answers `-h` without starting Python, or none.
-
-    Pipelines ask for it to check that HMMER is there, some of them hundreds of times a run.
-    """
-    if name not in _SECTIONS:
-        return ""
-    text = shlex.quote(help_text(cast(Command, name)))
-    return f'if [ "$*" = -h ]; then\n  printf %s {text}\n  exit\nfi\n'
+    return usage(program) + "".join(sections)
 
 
 def settings_line(program: Command, line: CommandLine) -> str:

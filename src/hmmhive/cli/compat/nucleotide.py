@@ -18,7 +18,7 @@ from hmmhive.cli.compat.hmmer_targets import restricted_range
 from hmmhive.cli.query_file import Queries
 from hmmhive.engine.queries import Query
 from hmmhive.engine.records import joined
-from hmmhive.engine.request import Request, require_cutoffs, thresholds
+from hmmhive.engine.request import Request, require_cutoffs
 from hmmhive.engine.results import Result, Statistics
 from hmmhive.engine.search import Progress
 from hmmhive.errors import HmmhiveError, InputError, OptionError
@@ -27,8 +27,10 @@ from hmmhive.formats.alphabets import NUCLEOTIDES
 from hmmhive.formats.labels import label_of, split_label
 from hmmhive.formats.sequences import read_sequences, spell
 from hmmhive.formats.source import Source, open_source
+from hmmhive.native import core
 from hmmhive.notices import Notices
 
+_THRESHOLDS = ("E", "T", "domE", "domT", "incE", "incT", "incdomE", "incdomT", "Z", "domZ", "seed")
 _CUTOFFS = {"cut_ga": "gathering", "cut_tc": "trusted", "cut_nc": "noise"}
 
 
@@ -108,10 +110,12 @@ class NucleotideSearcher:
 
     def _compare(self, query: Query, request: Request) -> Result:
         options, start = request.options, time.monotonic()
-        cutoffs: Any = _CUTOFFS.get(options.cutoff or "")
-        pipeline = plan7.Pipeline(
-            self.alphabet, Z=options.Z, bit_cutoffs=cutoffs, **thresholds(options)
-        )
+        fields = core.pipeline_fields(options.numbers, False, 0, [], 0, 0)
+        keywords = {name: getattr(options, name) for name in _THRESHOLDS}
+        keywords |= {name: fields[name] for name in ("F1", "F2", "F3")}
+        keywords |= {"bias_filter": fields["do_biasfilter"], "null2": fields["do_null2"]}
+        keywords["bit_cutoffs"] = _CUTOFFS.get(options.cutoff or "")
+        pipeline = plan7.Pipeline(self.alphabet, **keywords)
         found: Any
         if self.profiles:
             found = pipeline.scan_seq(_digital(query, self.alphabet), self.targets)

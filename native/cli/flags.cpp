@@ -1,0 +1,75 @@
+#include "cli/flags.h"
+
+namespace hive::cli {
+namespace {
+
+struct Flag {
+  std::string_view program, name;
+  char type;  // bool, int, float or str
+  const char *option, *fallback, *variable;
+  double low, high;
+  std::string_view excludes;  // each between spaces
+};
+
+#include "flag_table.inc"  // from cli/flag_table.py
+
+double number_of(const Flag& flag, const std::string& text) {
+  if (flag.type == 'b') return 1;
+  const char* allowed = flag.type == 'i' ? "0123456789" : "0123456789.eE+-";
+  char* end;
+  const double number = std::strtod(text.c_str(), &end);
+  require(!text.empty() && text.find_first_not_of(allowed) == text.npos && !*end);
+  require(flag.type != 'i' || text.size() < 10);
+  require(flag.low <= number && number <= flag.high);
+  return number;
+}
+
+}  // namespace
+
+CommandLine::CommandLine(const std::string& program, std::vector<std::string> words)
+    : options(std::begin(kDefaults), std::end(kDefaults)), matrix(kDefaultMatrix) {
+  std::vector<const Flag*> flags;
+  for (const Flag& flag : kFlags)
+    if (flag.program == program) flags.push_back(&flag);
+  require(!flags.empty());
+
+  auto word = words.begin();
+  for (; word != words.end() && word->size() > 1 && (*word)[0] == '-'; ++word) {
+    const auto flag =
+        std::find_if(flags.begin(), flags.end(), [&](auto* f) { return f->name == *word; });
+    require(flag != flags.end() && !texts.count(*word));
+    std::string& text = texts[*word];
+    if ((*flag)->type == 'b') continue;
+    require(++word != words.end() && !word->empty() && ((*flag)->type != 's' || (*word)[0] != '-'));
+    text = *word;
+  }
+
+  std::string line = program + " ";
+  for (const Flag* flag : flags) {
+    const std::string name(flag->name);
+    if (*flag->variable && getenv(flag->variable)) texts.emplace(name, getenv(flag->variable));
+    const bool given = texts.count(name);
+    if (name == "--cpu") cpu = int(number_of(*flag, given ? texts[name] : flag->fallback));
+    if (!given) continue;
+    const std::string& text = texts[name];
+    for (const auto& other : texts)
+      require(flag->excludes.find(" " + other.first + " ") == std::string_view::npos);
+    const double number = flag->type == 's' ? 0 : number_of(*flag, text);
+    if (*flag->option) options[flag->option] = number;
+    if (flag->type == 'b' || text != flag->fallback) invocation.flags[name] = text;
+    line += name + (flag->type == 'b' ? "" : " " + text) + " ";
+  }
+
+  if (texts.count("-h")) {
+    for (const auto& [owner, text] : kHelp)
+      if (program == owner) help = banner(program) + text;
+    return;
+  }
+  require(words.end() - word == 2 && (word[0] != "-" || word[1] != "-"));
+  const bool scan = program == "hmmscan";
+  invocation.program = program;
+  invocation.query_file = word[scan], invocation.target_file = word[!scan];
+  invocation.command_line = line + word[0] + " " + word[1] + " ";
+}
+
+}  // namespace hive::cli

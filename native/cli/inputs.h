@@ -1,0 +1,22 @@
+// Reads the two sides of a small call, if they are plain and in order. Else it throws Irregular.
+#pragma once
+
+#include "cli/flags.h"
+#include "run/query.h"
+
+namespace hive::cli {
+
+struct Targets {
+  std::vector<std::shared_ptr<const Segment>> segments;
+  uint64_t entries = 0, letters = 0;
+  bool repeats_names = false;
+};
+
+// `program_file` is this executable, which a card outlives no more than its input.
+Targets read_targets(const CommandLine& line, const std::string& program_file);
+std::vector<Query> read_queries(const CommandLine& line);
+
+// Lets the next program read standard input from where this one began.
+void put_back_standard_input();
+
+}  // namespace hive::cli

@@ -1,0 +1,108 @@
+#include "cli/outputs.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <set>
+
+#include "hmmer/report.h"
+#include "run/files.h"
+
+namespace hive::cli {
+namespace {
+
+bool is_standard_output(const std::string& path) { return path == "-" || path == "/dev/stdout"; }
+
+std::string identity(const struct stat& status) {
+  return std::to_string(status.st_dev) + " " + std::to_string(status.st_ino);
+}
+
+[[noreturn]] void fail(const std::string& path) {
+  if (errno == EPIPE) std::signal(SIGPIPE, SIG_DFL), std::raise(SIGPIPE);
+  throw std::runtime_error((path == "-" ? "standard output" : path) + ": cannot write it (" +
+                           std::strerror(errno) + ").");
+}
+
+}  // namespace
+
+Outputs::Outputs(const CommandLine& line) : line_(line) {
+  struct stat status, null = {};
+  stat("/dev/null", &null);
+  std::set<std::string> taken;
+  for (const std::string& path : {line.invocation.query_file, line.invocation.target_file})
+    if (!stat(path.c_str(), &status)) taken.insert(identity(status));
+  for (const std::string flag : {"-o", "--tblout", "--domtblout", "--pfamtblout"}) {
+    if (flag != "-o" && !line.texts.count(flag)) continue;
+    const std::string path = line.texts.count(flag) ? line.texts.at(flag) : "-";
+    if (path == "-") {
+      require(!fstat(STDOUT_FILENO, &status));
+    } else if (!stat(path.c_str(), &status)) {
+      require(!S_ISDIR(status.st_mode) && !access(path.c_str(), W_OK));
+      require(!S_ISREG(status.st_mode) || taken.insert(identity(status)).second);
+    } else {
+      const size_t name = path.rfind('/') + 1;
+      const std::string folder = path.substr(0, name) + ".";
+      require(lstat(path.c_str(), &status) && errno == ENOENT);
+      require(!stat(folder.c_str(), &status) && !access(folder.c_str(), W_OK));
+      require(taken.insert(identity(status) + "/" + path.substr(name)).second);
+    }
+    if (identity(status) != identity(null))
+      files_.push_back({flag.substr(flag.find_first_not_of('-')), path});
+  }
+}
+
+bool Outputs::show_alignments() const {
+  return std::any_of(files_.begin(), files_.end(), [](auto& f) { return f.kind != "tblout"; });
+}
+
+void Outputs::format(Answer& answer) const {
+  const Query& query = answer.query;
+  const Label label(query.label);
+  const Ranking r = std::exchange(answer.ranking, {});
+  const Numbers pipeline = pipeline_fields(line_.options, line_.invocation.program == "hmmscan",
+                                           query.length, r.counts, r.Z, r.domZ);
+  for (const File& file : files_) {
+    answer.texts.push_back(
+        file.kind == "o"
+            ? query_heading(label, query.is_sequence, query.length) +
+                  line_.invocation.report_hits(r.records, r.unreported, pipeline, answer.seconds) +
+                  "//\n"
+            : Report(r.records, r.unreported, pipeline)
+                  .table(file.kind, std::string(label.name), std::string(label.accession),
+                         answer.number == 0));
+  }
+}
+
+void Outputs::open() {
+  for (File& file : files_) {
+    file.fd = is_standard_output(file.path)
+                  ? STDOUT_FILENO
+                  : ::open(file.path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0666);
+    if (file.fd < 0) fail(file.path);
+    if (file.kind == "o") file.waiting = line_.invocation.report_header();
+  }
+}
+
+void Outputs::write(const Answer& answer) {
+  for (size_t f = 0; f < files_.size(); ++f) files_[f].waiting += answer.texts[f], flush(files_[f]);
+}
+
+// HMMER's closing lines mean success.
+void Outputs::close(bool complete) {
+  for (auto file = files_.rbegin(); file != files_.rend(); ++file) {
+    if (complete)
+      file->waiting += file->kind == "o" ? "[ok]\n" : line_.invocation.table_footer(file->kind);
+    flush(*file);
+    if (file->fd != STDOUT_FILENO && ::close(file->fd)) fail(file->path);
+  }
+}
+
+void Outputs::flush(File& file) {
+  if (!write_all(file.fd, file.waiting)) fail(file.path);
+  file.waiting.clear();
+}
+
+}  // namespace hive::cli

@@ -1,0 +1,276 @@
+// Searches, their text and the cards of databases, for Python.
+#include <deque>
+
+#include "hmmer/report.h"
+#include "kernels/dispatch.h"
+#include "python.h"
+#include "run/cards.h"
+#include "run/options.h"
+#include "run/run.h"
+#include "run/text.h"
+
+using namespace nb::literals;
+
+namespace hive {
+namespace {
+
+// Keeps Python's buffers in place for as long as a view of them lives.
+class Borrowed {
+ public:
+  Borrowed() = default;
+  Borrowed(const Borrowed&) = delete;
+  ~Borrowed() {
+    const nb::gil_scoped_acquire held;
+    for (Py_buffer& buffer : buffers_) PyBuffer_Release(&buffer);
+  }
+  std::string_view operator()(nb::handle object) {
+    Py_buffer buffer;
+    if (PyObject_GetBuffer(object.ptr(), &buffer, PyBUF_SIMPLE)) throw nb::python_error();
+    buffers_.push_back(buffer);
+    return {static_cast<const char*>(buffer.buf), size_t(buffer.len)};
+  }
+
+ private:
+  std::deque<Py_buffer> buffers_;
+};
+
+// Threads may need the GIL to report an error of libhmmer's, so nothing waits for them with it.
+struct PoolHandle {
+  ~PoolHandle() {
+    without_gil([&] { pool->close(); });
+  }
+  std::shared_ptr<Pool> pool;
+};
+struct ComparisonHandle {
+  ~ComparisonHandle() {
+    if (comparison) without_gil([&] { comparison->job().finish(); });
+  }
+  std::vector<Query> queries;
+  std::shared_ptr<const Segment> segment;
+  std::unique_ptr<Comparison> comparison = {};
+};
+struct RunHandle {
+  ~RunHandle() {
+    without_gil([&] { run.stop(); });
+  }
+  Run run;
+};
+
+std::vector<Query> queries_of(nb::handle list) {
+  std::vector<Query> queries;
+  for (const nb::handle query : list) {
+    const auto field = [&](const char* name) {
+      return copy_of(nb::cast<nb::bytes>(query.attr(name)));
+    };
+    queries.push_back({field("label"), field("residues"), field("hmm"),
+                       nb::cast<std::string>(query.attr("kind")) == "sequence",
+                       nb::cast<uint64_t>(query.attr("length"))});
+  }
+  return queries;
+}
+
+// Plain values, so that the copies in C++ go at once.
+nb::tuple as_tuple(Ranking ranking, double seconds) {
+  const Counts& c = ranking.counts;
+  const nb::tuple statistics =
+      nb::make_tuple(ranking.Z, ranking.domZ, c[kTargets], c[kTargetLength], c[kPastMsv],
+                     c[kPastBias], c[kPastViterbi], c[kPastForward], ranking.included, seconds);
+  return nb::make_tuple(ranking.error, statistics, to_bytes(ranking.records),
+                        to_bytes(ranking.offsets), to_bytes(ranking.unreported));
+}
+
+void bind_settings(nb::module_& m) {
+  // clang-format off
+#define FIELD(name) .def_rw(#name, &Settings::name)
+  nb::class_<Settings>(m, "Settings")
+      .def("__init__", [](Settings* self, const Numbers& options, uint64_t targets) {
+        new (self) Settings(settings_of(options, targets));
+      })
+      FIELD(without_cutoff) FIELD(alignments) FIELD(member_mask) FIELD(ranges);
+#undef FIELD
+  // clang-format on
+  nb::class_<ScoreSystem>(m, "ScoreSystem")
+      .def("__init__",
+           [](ScoreSystem* self, const Numbers& options, std::string name, std::string text) {
+             new (self) ScoreSystem(score_system_of(options, name, text));
+           })
+      .def("build",
+           [](const ScoreSystem& self, nb::bytes name, nb::bytes residues, std::string simd) {
+             return to_bytes(without_gil([&, name = copy_of(name), residues = view(residues)] {
+               return self.build(name, residues, ScoreSystem::kBinary, kernels_named(simd),
+                                 StopFlag(false));
+             }));
+           });
+  m.def("pass_size", [](bool scan, uint64_t letters) {
+    const PassSize size(scan, letters);
+    return std::tuple(size.most_queries, size.fewest_letters, size.letters);
+  });
+  m.def("pipeline_fields", [](const Numbers& options, bool scan, uint64_t length,
+                              const std::vector<uint64_t>& counts, double Z, double domZ) {
+    Counts all = {};
+    std::copy_n(counts.begin(), std::min(counts.size(), all.size()), all.begin());
+    return pipeline_fields(options, scan, length, all, Z, domZ);
+  });
+}
+
+void bind_searches(nb::module_& m) {
+  nb::class_<Segment>(m, "Segment")
+      .def("__init__",
+           [](Segment* self, nb::dict arrays, uint32_t first_position, uint32_t first_id) {
+             const auto borrowed = std::make_shared<Borrowed>();
+             Segment::Sections sections;
+             for (auto [name, array] : arrays)
+               sections[nb::cast<std::string>(name)] = (*borrowed)(array);
+             without_gil([&] { new (self) Segment(sections, borrowed, first_position, first_id); });
+           })
+      .def_static("of_sequences", [](nb::bytes residues, nb::bytes lengths, nb::bytes labels,
+                                     uint32_t first_position) {
+        return without_gil([&, r = view(residues), n = view(lengths), l = view(labels)] {
+          return Segment::of_sequences(r, n, std::string(l), first_position);
+        });
+      });
+
+  using Scores = std::optional<ScoreSystem>;
+  nb::class_<PoolHandle>(m, "Pool")
+      .def("__init__",
+           [](PoolHandle* self, int threads, size_t max_memory, std::string simd) {
+             new (self)
+                 PoolHandle{std::make_shared<Pool>(threads, max_memory, kernels_named(simd))};
+           })
+      .def("close", [](PoolHandle& self) { without_gil([&] { self.pool->close(); }); })
+      .def(
+          "compare",
+          [](PoolHandle& self, nb::handle queries, const Scores& scores,
+             std::shared_ptr<const Segment> segment, const Settings& settings,
+             std::pair<size_t, size_t> part, int priority) {
+            std::unique_ptr<ComparisonHandle> own(
+                new ComparisonHandle{queries_of(queries), segment});
+            own->comparison = compare(self.pool, own->queries, scores, *segment, settings,
+                                      {part.first, part.second}, priority);
+            return own.release();
+          },
+          "queries"_a, "scores"_a.none(), "segment"_a, "settings"_a, "part"_a, "priority"_a)
+      .def(
+          "run",
+          [](PoolHandle& self, nb::callable next_pass, const Scores& scores, nb::callable segment,
+             const Settings& settings, bool Z_grows) {
+            const auto queries = [next_pass] {
+              const nb::gil_scoped_acquire held;
+              return queries_of(next_pass());
+            };
+            const auto segment_at = [segment](size_t index) {
+              const nb::gil_scoped_acquire held;
+              const nb::object found = segment(index);
+              return found.is_none() ? nullptr : nb::cast<std::shared_ptr<const Segment>>(found);
+            };
+            return new RunHandle{{self.pool, {queries, segment_at, settings, Z_grows, scores}}};
+          },
+          "next_pass"_a, "scores"_a.none(), "segment"_a, "settings"_a, "Z_grows"_a);
+
+  nb::class_<ComparisonHandle>(m, "Comparison")
+      .def_prop_ro("progress", [](ComparisonHandle& self) { return self.comparison->progress(); })
+      .def("wait",
+           [](ComparisonHandle& self, double seconds) {
+             return without_gil([&] { return self.comparison->job().wait(seconds); });
+           })
+      .def("cancel", [](ComparisonHandle& self) { self.comparison->job().cancel(); })
+      .def("take", [](ComparisonHandle& self,
+                      size_t query) { return to_bytes(self.comparison->take(query)); })
+      .def("stage_seconds", [](const ComparisonHandle& self) {
+        nb::dict seconds;
+        for (int s = 0; s < kStages; ++s)
+          seconds[kStageNames[s]] = double(self.comparison->times()[s]) / 1e9;
+        return seconds;
+      });
+
+  nb::class_<RunHandle>(m, "Run")
+      .def_prop_ro("progress", [](RunHandle& self) { return self.run.progress(); })
+      .def("next", [](RunHandle& self, double seconds) -> std::optional<nb::list> {
+        auto answers = without_gil([&] { return self.run.next(seconds); });
+        if (!answers) return std::nullopt;
+        nb::list all;
+        for (Answer& a : *answers) all.append(as_tuple(std::move(a.ranking), a.seconds));
+        return all;
+      });
+
+  m.def("rank", [](const std::vector<nb::bytes>& partials, const Settings& settings,
+                   nb::bytes label, bool is_sequence, const std::vector<const Segment*>& segments,
+                   bool numeric_ids, double seconds) {
+    std::vector<std::string_view> views;
+    for (const nb::bytes& partial : partials) views.push_back(view(partial));
+    return as_tuple(without_gil([&, query = Label(view(label))] {
+                      Ranker ranker;
+                      for (const std::string_view partial : views)
+                        ranker.add(std::string(partial), segment_of(partial, segments), settings);
+                      return ranker.finish(settings, query, is_sequence, numeric_ids);
+                    }),
+                    seconds);
+  });
+}
+
+void bind_text(nb::module_& m) {
+  nb::class_<Report>(m, "Report")
+      .def("__init__",
+           [](Report* self, nb::bytes records, nb::bytes unreported, const Numbers& pipeline) {
+             new (self) Report(view(records), view(unreported), pipeline);
+           })
+      .def("table",
+           [](const Report& self, std::string kind, nb::bytes name, nb::bytes accession,
+              bool header) {
+             return to_bytes(without_gil([&, name = name.c_str(), accession = accession.c_str()] {
+               return self.table(kind, name, accession, header);
+             }));
+           })
+      .def("targets", [](const Report& self, int width) { return to_bytes(self.targets(width)); })
+      .def("domains", [](const Report& self, int width) { return to_bytes(self.domains(width)); })
+      .def("statistics", [](const Report& self) { return to_bytes(self.statistics()); });
+
+  m.def("banner", banner);
+  m.def("query_heading", [](nb::bytes label, bool is_sequence, uint64_t length) {
+    return to_bytes(query_heading(Label(view(label)), is_sequence, length));
+  });
+  nb::class_<Invocation>(m, "Invocation")
+      .def("__init__",
+           [](Invocation* self, const std::vector<nb::bytes>& names,
+              const std::map<std::string, nb::bytes>& flags) {
+             const auto name = [&](size_t index) { return copy_of(names.at(index)); };
+             new (self) Invocation{name(0), name(1), name(2), name(3), {}};
+             for (const auto& [flag, text] : flags) self->flags[flag] = copy_of(text);
+           })
+      .def("report_header", [](const Invocation& self) { return to_bytes(self.report_header()); })
+      .def("report_hits",
+           [](const Invocation& self, nb::bytes records, nb::bytes unreported,
+              const Numbers& pipeline, double seconds) {
+             return to_bytes(without_gil([&, r = view(records), u = view(unreported)] {
+               return self.report_hits(r, u, pipeline, seconds);
+             }));
+           })
+      .def("table_footer", [](const Invocation& self, const std::string& kind) {
+        return to_bytes(self.table_footer(kind));
+      });
+}
+
+void bind_cards(nb::module_& m) {
+  m.def("cache_folder", [] { return to_bytes(cache_folder()); });
+  m.def("file_stamp", [](nb::bytes path) { return file_stamp(copy_of(path)); });
+  m.def("has_card", [](nb::bytes path) { return Card::find(copy_of(path)).has_value(); });
+  using Piece = std::tuple<nb::bytes, std::string, decltype(Card::Piece::sections)>;
+  m.def("keep_card", [](nb::bytes path, const std::string& stamp, uint64_t letters,
+                        bool repeats_names, const std::vector<Piece>& pieces) {
+    Card card{letters, repeats_names, {}};
+    for (const auto& [file, own_stamp, sections] : pieces)
+      card.pieces.push_back({copy_of(file), own_stamp, sections});
+    card.keep(copy_of(path), stamp);
+  });
+}
+
+}  // namespace
+
+void bind_run(nb::module_& m) {
+  bind_settings(m);
+  bind_searches(m);
+  bind_text(m);
+  bind_cards(m);
+}
+
+}  // namespace hive

@@ -1,0 +1,53 @@
+#include "search/segment.h"
+
+#include "input/index.h"
+
+namespace hive {
+namespace {
+
+std::string_view section(const Segment::Sections& sections, const char* name) {
+  const auto found = sections.find(name);
+  return found == sections.end() ? std::string_view() : found->second;
+}
+
+}  // namespace
+
+Segment::Segment(const Sections& all, std::shared_ptr<const void> owner, uint32_t first_position,
+                 uint32_t first_id)
+    : owner(std::move(owner)),
+      first_position(first_position),
+      labels(section(all, "labels"), section(all, "label_starts")) {
+  if (all.count("tables")) {
+    profiles.emplace(section(all, "tables"), section(all, "table_starts"));
+  } else {
+    sequences.emplace(section(all, "residues"), section(all, "starts"), section(all, "copy_starts"),
+                      section(all, "positions"), section(all, "members"), first_id);
+  }
+}
+
+std::shared_ptr<Segment> Segment::of_sequences(std::string_view residues, std::string_view lengths,
+                                               std::string labels, uint32_t first_position) {
+  struct Arrays {
+    std::string labels, residues;
+    std::vector<uint64_t> starts, label_starts;
+    input::Copies copies;
+  };
+  input::SequenceIndex index(0, 0);  // it reads its file only for a second block
+  const std::vector<uint32_t> members(lengths.size() / sizeof(uint32_t), 1);
+  std::string distinct(index.add(residues, lengths, labels, bytes_of(members)));
+  const auto own =
+      std::make_shared<Arrays>(Arrays{std::move(labels), std::move(distinct), index.starts(),
+                                      index.label_starts(), index.copies()});
+  const Sections sections = {{"residues", own->residues},
+                             {"starts", bytes_of(own->starts)},
+                             {"copy_starts", bytes_of(own->copies.starts)},
+                             {"positions", bytes_of(own->copies.positions)},
+                             {"members", bytes_of(own->copies.members)},
+                             {"labels", own->labels},
+                             {"label_starts", bytes_of(own->label_starts)}};
+  auto segment = std::make_shared<Segment>(sections, own, first_position);
+  segment->repeats_names = index.repeated_names > 0;
+  return segment;
+}
+
+}  // namespace hive

@@ -1,0 +1,31 @@
+// A run of a database's entries. An ordinary database is one segment.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "search/targets.h"
+
+namespace hive {
+
+struct Segment {
+  // Arrays by the names that they have in a database's file.
+  using Sections = std::map<std::string, std::string_view>;
+
+  // `owner` keeps the sections in place. A shard has no labels, and its own `first_id`.
+  Segment(const Sections& sections, std::shared_ptr<const void> owner, uint32_t first_position = 0,
+          uint32_t first_id = 0);
+
+  // In memory, from what the FASTA parser gives.
+  static std::shared_ptr<Segment> of_sequences(std::string_view residues, std::string_view lengths,
+                                               std::string labels, uint32_t first_position = 0);
+
+  std::shared_ptr<const void> owner;
+  uint32_t first_position;
+  std::optional<Sequences> sequences;  // one of these two
+  std::optional<Profiles> profiles;
+  Labels labels;
+  bool repeats_names = false;  // known only to `of_sequences`
+};
+
+}  // namespace hive
