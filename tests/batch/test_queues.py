@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -123,6 +124,15 @@ def test_a_run_whose_jobs_all_die_says_why(env, tmp_path):
     last = done.stderr.splitlines()[-1]
     assert "2 jobs in a row ended without working" in last and "absent.sh: No such file" in last
     assert not queued(env)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_run_cancels_its_waiting_jobs(number, env, processes):
+    command = ("batch", "run", write_names(Path("q.fa"), 3), "--program=fake", "--store=r.db")
+    master = processes.hmmhive(*command, *ON_SLURM, "--jobs=3", "--job-option=--hold", env=env)
+    wait_until(lambda: queued(env), "the first job")
+    master.popen.send_signal(number)
+    assert (master.wait(), queued(env)) == (-number, [])
 
 
 def test_a_broken_settings_file_is_named(tmp_path):

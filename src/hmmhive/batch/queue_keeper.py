@@ -87,7 +87,8 @@ class QueueKeeper:
                     await self._submit()
                 else:
                     with suppress(TimeoutError):
-                        await asyncio.wait_for(self._master.changed(), 0.5)
+                        async with asyncio.timeout(0.5):
+                            await self._master.changed()
         finally:
             await self._call(self._cancel_all)
             self._thread.shutdown(wait=False)

@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 import shlex
+import signal
 import subprocess
 from contextlib import suppress
 from dataclasses import dataclass
@@ -77,7 +78,10 @@ def make_job(options: QueueOptions, worker: WorkerOptions) -> Any:
             if not found:
                 spec += f"{':' if spec.startswith('select') else ','}{names.split('|')[0]}={value}"
         resources = {"resource_spec": spec}
-    job = getattr(import_module(f"dask_jobqueue.{name}"), SCHEDULERS[name].job_class)(
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    module = import_module(f"dask_jobqueue.{name}")
+    signal.signal(signal.SIGINT, on_interrupt)  # importing it makes Ctrl-C exit with status 0
+    job = getattr(module, SCHEDULERS[name].job_class)(
         cores=options.cores,
         processes=1,
         memory=options.memory,
@@ -100,8 +104,8 @@ def make_job(options: QueueOptions, worker: WorkerOptions) -> Any:
     enter = f"cd {shlex.quote(os.getcwd())} || exit"
     job.job_header = "\n".join([*before, ours, *after, enter])
     # Dask's own worker would listen on a port, and never rejoin.
-    number = f"export {JOB_VARIABLE}=${{{SCHEDULERS[name].variable}-}}"
-    job._command_template = f"{enter}\n{number}\nexec {shlex.join(worker.command())}"
+    number = f"{JOB_VARIABLE}=${SCHEDULERS[name].variable}"  # through env, as SGE may use csh
+    job._command_template = f"{enter}\nexec env {number} {shlex.join(worker.command())}"
     return job
 
 
