@@ -3,6 +3,7 @@
 Its lock file has a line of JSON that says who holds it, written anew at every heartbeat.
 The lock alone decides among the processes of one place, which is one mount on one kernel.
 A holder in another place is alive for as long as the line keeps changing.
+Whoever takes over makes a new file, so that a late heartbeat lands in the old one.
 """
 
 import json
@@ -53,25 +54,16 @@ class Lease:
         self.contested = False
         self._path, self._token = path, secrets.token_hex(8)
         self._lost, self._ended, self._turn = False, threading.Event(), threading.Lock()
-        first = False
-        with suppress(FileExistsError):  # of hosts that start together, only one can create it
-            path.touch(exist_ok=False)
-            first = True
         with ExitStack() as stack:
-            try:
-                stack.enter_context(locked(path, patience))
-            except BlockingIOError:
-                raise HeldError(holder_of(path)) from None
-            except OSError:
-                if first:
-                    path.unlink()
-                raise
+            created = self._lock(stack, patience)
             last = holder_of(path)
-            unsure = last.place != _place(path) if last else not first
-            if unsure:
+            if unsure := (last.place != _place(path) if last else not created):
                 self._outwait(last, say)
+                path.unlink(missing_ok=True)
+                if not self._lock(stack, patience):
+                    raise HeldError(holder_of(path))
             self._beat()
-            if unsure:  # another may have waited with us, and the later writer wins
+            if unsure:  # another may have waited with us, and the later one wins
                 time.sleep(BEAT_SECONDS / 4)
                 if self.lost:
                     raise HeldError(holder_of(path))
@@ -100,6 +92,22 @@ class Lease:
             self._path.unlink(missing_ok=True)
         self._held.close()
 
+    def _lock(self, stack: ExitStack, patience: float) -> bool:
+        """Whether this created the file, as only one of hosts that start together can."""
+        created = False
+        with suppress(FileExistsError):
+            self._path.touch(exist_ok=False)
+            created = True
+        try:
+            self._file = stack.enter_context(locked(self._path, patience))
+        except BlockingIOError:
+            raise HeldError(holder_of(self._path)) from None
+        except OSError:
+            if created:
+                self._path.unlink()
+            raise
+        return created
+
     def _outwait(self, last: Holder | None, say: Callable[[str], None]) -> None:
         """Clocks may disagree, so even an old heartbeat is watched for a while."""
         seconds = BEAT_SECONDS / 2  # for whoever has just created the file to sign it
@@ -121,10 +129,12 @@ class Lease:
                     self._beat()
 
     def _beat(self) -> None:
-        """NFS passes a write on when the file is closed. A full disk must not stop a reader."""
-        with self._turn, suppress(OSError), open(self._path, "r+") as file:
+        """NFS passes a write on when a descriptor is closed. A full disk must not stop a start."""
+        with self._turn, suppress(OSError):
             where = (socket.gethostname(), os.getpid(), _place(self._path))
-            file.write(json.dumps(Holder(self._token, *where, time.time(), self.details)) + "\n")
+            line = json.dumps(Holder(self._token, *where, time.time(), self.details)) + "\n"
+            os.pwrite(self._file.fileno(), line.encode(), 0)
+            os.close(os.dup(self._file.fileno()))
 
 
 def holder_of(path: Path) -> Holder | None:
