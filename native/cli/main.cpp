@@ -2,9 +2,14 @@
 //
 // It answers an ordinary small call itself, since Python alone takes as long to start as HMMER
 // takes for one. For anything else it becomes Python, before it has written a byte.
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cstring>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "cli/inputs.h"
 #include "cli/outputs.h"
@@ -57,6 +62,23 @@ int become_python(const std::vector<std::string>& command, const std::vector<std
   put_back_standard_input();
   execve(arguments[0], const_cast<char**>(arguments.data()), const_cast<char**>(variables.data()));
   return complain(command[1] + ": " + std::strerror(errno) + ". Run 'hmmhive link' again.");
+}
+
+// The first touches of small pages would be a third of a call. So the heap keeps what is freed,
+// and from here on lies in huge pages where the system has them.
+void prepare_heap() {
+#ifdef __GLIBC__
+  constexpr size_t kHugePage = 2 << 20, kRoom = 128 << 20;
+  mallopt(M_MMAP_THRESHOLD, 32 << 20), mallopt(M_TRIM_THRESHOLD, 2 * kRoom);
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_AS, &limit) || limit.rlim_cur != RLIM_INFINITY) return;
+  mallopt(M_TOP_PAD, kRoom);
+  const auto top = reinterpret_cast<uintptr_t>(malloc(kHugePage)) + kHugePage;
+  mallopt(M_TOP_PAD, kHugePage);
+  const uintptr_t boundary = (top / kHugePage + 2) * kHugePage;
+  if (madvise(reinterpret_cast<void*>(boundary), kRoom - 4 * kHugePage, MADV_HUGEPAGE)) return;
+  [[maybe_unused]] static void* volatile skipped = malloc(boundary - top);
+#endif
 }
 
 class SmallCall {
@@ -134,6 +156,7 @@ int start(int count, char** arguments) {
     const auto* line = new CommandLine(command[0], words);
     if (!line->help.empty()) return !write_all(STDOUT_FILENO, line->help);
     require(command[0] != "jackhmmer" && !getenv("HMMHIVE_MAX_MEMORY"));
+    prepare_heap();
     start_library();
     call = new SmallCall(*line, arguments[0]);
   } catch (...) {
