@@ -58,7 +58,7 @@ def run_theirs(folder, program, *words, **options):
 
 
 def run_ours(folder, program, *words, **options):
-    """In Python and, if a linked command answers without Python, that way too, with equal results."""
+    """In Python and, where a linked command can, without Python, with equal results."""
     ours = run_in(folder / "ours", [*HMMHIVE, program, *words], **options)
     if quick := run_without_python(folder, program, *words, **options):
         assert (quick.status, quick.stderr) == (ours.status, ours.stderr)
