@@ -83,6 +83,7 @@ def test_a_silent_run_is_replaced_and_cannot_write_when_it_wakes(hosts, quick_be
     sleeper.commit(outcome(1, "before"), {})
     sleeper._lease._ended.set()  # its heart stops
     with StoreWriter(there, said.append) as successor:
+        sleeper._lease._beat()  # it was stopped in the middle of one
         successor.commit(outcome(2, "after"), {})
         with pytest.raises(StoreError, match="has taken it over"):
             sleeper.commit(outcome(3, "stale"), {})

@@ -182,6 +182,7 @@ class StoreWriter(Store):
         except BaseException:
             self._version = 0  # the schema may have been rolled back
             raise
+        self._lease.require(self.name)  # or it may have gone into a file that was replaced
         self._lease.details = self.facts
 
     def _set(self, name: str, value: object) -> None:
