@@ -41,8 +41,9 @@ def few_proteins(samples, tmp_path_factory):
 def test_every_option_is_tried_here():
     tried = {word for _, options in CASES for word in options.split()}
     untried = {option.flag for option in OPTIONS.values()} - tried
-    # These have tests of their own; HMMER has no --cut-fallback.
-    assert untried == {"--max", "--mx", "--mxfile", "--cut-fallback"}
+    # These have tests of their own; HMMER lacks the last four.
+    own = {"--cut-fallback", "--per-source", "--taxa", "--exclude-taxa"}
+    assert untried == {"--max", "--mx", "--mxfile", *own}
 
 
 @pytest.mark.parametrize(("program", "options"), CASES)

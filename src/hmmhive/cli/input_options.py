@@ -1,9 +1,11 @@
 """Options that say how to read the input files."""
 
+from typing import Any
+
 import click
 
 from hmmhive.cli.common import Command
-from hmmhive.formats.source import FORMATS
+from hmmhive.formats.source import FORMATS, GENE_MODES
 
 FORMAT_CHOICE = click.Choice(FORMATS, case_sensitive=False)
 
@@ -21,3 +23,19 @@ def format_options(command: Command) -> Command:
     for flag, help in helps.items():
         command = click.option(flag, type=FORMAT_CHOICE, metavar="NAME", help=help)(command)
     return command
+
+
+def genes_options(command: Command) -> Command:
+    """Add the parameters genes and gene_mode, which `gene_mode` reads."""
+    command = click.option(
+        "--gene-mode",
+        type=click.Choice(GENE_MODES),
+        help="single trains on each file; meta is for metagenomes. "
+        "[default: single from 100,000 to 32 million bases, else meta]",
+    )(command)
+    help = "Call the genes of nucleotide contigs with Pyrodigal, and take their proteins."
+    return click.option("--genes", is_flag=True, help=help)(command)
+
+
+def gene_mode(given: dict[str, Any]) -> str | None:
+    return given["gene_mode"] or ("auto" if given["genes"] else None)

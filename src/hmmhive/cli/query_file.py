@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from itertools import chain, islice
 
 from hmmhive.engine.queries import Query, read_queries
+from hmmhive.errors import InputError
 from hmmhive.formats import pressed
 from hmmhive.formats.source import Source, open_source
 from hmmhive.notices import Notices
@@ -47,7 +48,11 @@ def open_queries(path: str, format: str | None) -> AbstractContextManager[Source
     return open_source(pressed.file_to_read(path), format)
 
 
-def queries_of(source: Source, notices: Notices, as_sequences: bool = False) -> Queries:
+def queries_of(
+    source: Source, notices: Notices, as_sequences: bool = False, rest: Iterable[Source] = ()
+) -> Queries:
+    """`rest` are the other files of a folder."""
+
     def without_cutoff(cutoff: str) -> list[Query]:
         path = source.path or ""
         if source.content not in PROFILE_CONTENT or not os.path.isfile(path):
@@ -64,5 +69,25 @@ def queries_of(source: Source, notices: Notices, as_sequences: bool = False) -> 
                 if cutoff not in query.cutoffs
             ]
 
-    queries = read_queries(source, notices, as_sequences)
-    return Queries(queries, source.estimate_records, without_cutoff)
+    current = source
+
+    def queries() -> Iterator[Query]:
+        nonlocal current
+        first: tuple[str, str] | None = None
+        for current in chain([source], rest):
+            read = read_queries(current, notices, as_sequences)
+            for query in islice(read, 1):
+                first = first or (current.name, query.kind)
+                if query.kind != first[1]:
+                    raise InputError(
+                        f"{first[0]} holds {first[1]}s but {current.name} holds {query.kind}s. "
+                        "Keep each kind in a folder of its own."
+                    )
+                yield query
+            yield from read
+
+    def estimate() -> float | None:
+        records = current.estimate_records()
+        return records and records * current.files
+
+    return Queries(queries(), estimate, without_cutoff)

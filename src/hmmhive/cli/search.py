@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -10,13 +11,14 @@ import click
 from hmmhive.api import Searcher, locate
 from hmmhive.cli import common
 from hmmhive.cli.driver import CHECKPOINT_FLAGS, FILE_FLAGS, Driver, SearchRun, refuse_overwriting
-from hmmhive.cli.input_options import format_options
-from hmmhive.cli.query_file import PROFILE_CONTENT, open_queries, queries_of
+from hmmhive.cli.input_options import format_options, gene_mode, genes_options
+from hmmhive.cli.query_file import PROFILE_CONTENT, queries_of
 from hmmhive.engine import getopts
 from hmmhive.engine.options import OPTIONS, Command, SearchOptions
 from hmmhive.engine.queries import Query
 from hmmhive.engine.refine import REFINE_OPTIONS, Refinement, refine
 from hmmhive.errors import InputError
+from hmmhive.formats.folders import open_inputs
 from hmmhive.formats.profiles import NucleotideProfileError
 from hmmhive.output.invocation import Invocation
 from hmmhive.output.writers import FORMATS
@@ -59,6 +61,7 @@ _DISPLAY_FLAGS = ("--acc", "--noali", "--textw", "--notextw", "--qformat", "--tf
 )
 @common.declared(REFINE_OPTIONS)
 @format_options
+@genes_options
 @common.declared(OPTIONS)
 @common.cpu_option
 @common.memory_option
@@ -97,7 +100,10 @@ def search(
     outputs = _outputs(files, stdout_format)
 
     with Driver(given["cpu"], given["max_memory"], given["strict"]) as driver:
-        source = driver.enter_context(open_queries(queries, given["qformat"]))
+        sources = open_inputs(
+            queries, driver.notices, given["qformat"], gene_mode(given), driver.threads
+        )
+        source = next(driver.enter_context(closing(sources)))
         try:
             located = locate(
                 database,
@@ -107,7 +113,7 @@ def search(
                 cache=not given["no_cache"],
             )
             searcher = driver.searcher_for(located)
-            pending = queries_of(source, driver.notices, as_sequences=searcher.holds_profiles)
+            pending = queries_of(source, driver.notices, searcher.holds_profiles, sources)
         except NucleotideProfileError as error:
             raise InputError(f"{error} Use 'hmmhive hmmsearch' or 'hmmhive hmmscan'.") from error
         program = _program(pending.first, searcher, iterations)

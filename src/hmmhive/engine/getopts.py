@@ -64,7 +64,7 @@ def search_flags(names: Iterable[str], iterative: bool = False) -> list[Flag]:
     """The flags of these `SearchOptions`, which checks their ranges and conflicts itself."""
     spellings = _SPELLINGS | (_ITERATIVE_SPELLINGS if iterative else {})
     flags = []
-    for option in map(OPTIONS.__getitem__, names):
+    for option in (OPTIONS[name] for name in names if name != "per_source"):  # --pe is --pextend
         default = None if option.default is None or option.type is bool else str(option.default)
         flags.append(
             Flag(option.flag, option.type, option.help, spellings.get(option.name, default))

@@ -19,6 +19,7 @@ MAX_CALIBRATION = 100_000
 MAX_CALIBRATION_RESIDUES = 10_000_000  # for each filter; it holds a thread without a break
 
 _CUTOFFS = ("cut_ga", "cut_nc", "cut_tc")
+_CLADES = ("taxa", "exclude_taxa")
 _THRESHOLDS = ("E", "T", "domE", "domT", "incE", "incT", "incdomE", "incdomT")
 
 Range = tuple[str, Callable[[Any], bool]]
@@ -37,6 +38,7 @@ class Between:
 
 ANY: Range = ("", lambda _: True)
 POSITIVE: Range = ("above 0", Between(math.ulp(0)))
+_SOME: Range = ("one or more ids or names", lambda text: bool(text.strip(", ")))
 _SAMPLES: Range = (f"from 1 to {MAX_CALIBRATION:,}", lambda n: 0 < n <= MAX_CALIBRATION)
 
 
@@ -58,6 +60,8 @@ class Option:
     def convert(self, given: object) -> Any:
         """The checked value, from text or from a value of the right type."""
         wanted = {float: "a number", int: "a whole number", bool: "true or false", str: "text"}
+        if self.name in _CLADES and isinstance(given, int | list | tuple | set):
+            given = ",".join(map(str, [given] if isinstance(given, int) else given))
         try:
             value = self.type(given)
             if not isinstance(given, str | Path) and value != given:
@@ -151,6 +155,13 @@ class SearchOptions:
     )
     # The text of `mxfile`, read once here so that no other machine needs the file.
     matrix_text: str | None = field(default=None, repr=False)
+    per_source: bool = _option(
+        bool, False, "Give each file of the database the E-values that it would get alone."
+    )
+    taxa: str | None = _option(
+        str, None, "Search only these clades: taxon ids or names, with commas between.", _SOME
+    )
+    exclude_taxa: str | None = _option(str, None, "Search all but these clades.", _SOME)
 
     def __post_init__(self) -> None:
         convert_fields(self, OPTIONS)
@@ -188,6 +199,9 @@ class SearchOptions:
         values = ((name, getattr(self, name)) for name in _NUMERIC)
         return {name: float(v) for name, v in values if v is not None and v is not False}
 
+    def clades(self, name: Literal["taxa", "exclude_taxa"]) -> list[str]:
+        return [word.strip() for word in (getattr(self, name) or "").split(",") if word.strip()]
+
     @property
     def cutoff(self) -> str | None:
         """Which of cut_ga, cut_nc and cut_tc is set."""
@@ -214,6 +228,7 @@ def present_among(given: Mapping[str, Any], known: Mapping[str, Any], noun: str)
 
 OPTIONS = options_of(SearchOptions)
 _NUMERIC = [name for name, option in OPTIONS.items() if option.type is not str]
+_NUMERIC.remove("per_source")
 
 
 def excluded_by(name: str, cut_fallback: bool = False) -> tuple[str, ...]:

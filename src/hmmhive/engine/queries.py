@@ -1,18 +1,21 @@
 """Queries: one sequence or one profile each, small enough to send to a worker."""
 
 import io
-import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from pyhmmer import easel, plan7
+from pyhmmer import easel
 
+from hmmhive.database import Database, ProfileDatabase, access, open_database
 from hmmhive.errors import InputError
-from hmmhive.formats import alignments, pressed, profiles
+from hmmhive.formats import alignments, profiles
+from hmmhive.formats.folders import NO_SOURCES
 from hmmhive.formats.labels import as_text, label_of, make_label, split_label
+from hmmhive.formats.objects import entries_of
 from hmmhive.formats.sequences import digitize, read_sequences, spell
-from hmmhive.formats.source import Source, open_source
+from hmmhive.formats.source import Source
 from hmmhive.notices import Notices
 
 _REMEMBERED_NAMES = 200_000
@@ -20,7 +23,7 @@ _REMEMBERED_NAMES = 200_000
 
 @dataclass(frozen=True, repr=False)
 class Query:
-    """Make one with `from_sequence` or `from_hmm`; the fields are internal."""
+    """Make one with `from_sequence` or `from_hmm`. `source` names a sequence's file."""
 
     kind: Literal["sequence", "profile"]
     length: int
@@ -28,6 +31,8 @@ class Query:
     residues: bytes = b""  # digital codes
     hmm: bytes = b""  # HMMER's binary format; for a sequence, its profile once calibrated
     cutoffs: tuple[str, ...] = field(default=())
+    source: str = field(default="", compare=False)
+    in_folder: bool = field(default=False, compare=False)  # so its name alone may not tell it
 
     @classmethod
     def from_sequence(
@@ -77,10 +82,11 @@ class Query:
 def read_queries(source: Source, notices: Notices, as_sequences: bool = False) -> Iterator[Query]:
     """An alignment is one profile, or with `as_sequences` a list of its rows."""
     if source.content == "hive":
-        raise InputError(
-            f"{source.name}: is a built database, not a file of queries. "
-            "Give the queries first and the database second."
-        )
+        if not source.source:
+            raise InputError(f"{source.name}: is a built database. Give it by its path.")
+        database = open_database(source.name, notices=notices)
+        yield from _entries_in(database, source.source if source.in_folder else "")
+        return
     aligned = None if as_sequences else _aligned_fasta(source, notices)
     as_rows = as_sequences and source.content == "alignment"
     if source.content == "empty" and not source.name.endswith(".h3m"):
@@ -91,9 +97,9 @@ def read_queries(source: Source, notices: Notices, as_sequences: bool = False) -
         read = map(Query.from_hmm, profiles.read_and_check(source, notices))
         yield from _noting_repeats(read, source, notices)
     else:
-        blocks = read_sequences(source, notices)
+        blocks, origin = read_sequences(source, notices), (source.source, source.in_folder)
         queries = (
-            Query("sequence", len(residues), label, residues)
+            Query("sequence", len(residues), label, residues, b"", (), *origin)
             for block in blocks
             for label, residues in block
         )
@@ -108,11 +114,17 @@ def parse_queries(
     format: str | None = None,
     as_sequences: bool = False,
     max_bytes: int | None = None,
+    genes: str | None = None,
 ) -> Iterator[Query]:
     """From pasted or uploaded text. Residues without a header are one query called `name`."""
     raw = data.encode(errors="replace") if isinstance(data, str) else data
     source = Source(io.BytesIO(raw), name, format, max_bytes, bare_name=name)
-    return read_queries(source, notices, as_sequences)
+    if not genes:
+        return read_queries(source, notices, as_sequences)
+    from hmmhive.formats.genes import with_genes
+
+    called = with_genes([nullcontext(source)], genes, notices, 1)
+    return (query for proteins in called for query in read_queries(proteins, notices))
 
 
 def _aligned_fasta(source: Source, notices: Notices) -> str | None:
@@ -149,66 +161,41 @@ def _noting_repeats(queries: Iterable[Query], source: Source, notices: Notices) 
 
 
 def as_queries(
-    given: Any, notices: Notices, format: str | None = None, as_sequences: bool = False
+    given: Any,
+    notices: Notices,
+    format: str | None = None,
+    as_sequences: bool = False,
+    genes: str | None = None,
 ) -> Iterator[Query]:
-    """From a path, an open file, a `Query`, a dict of sequences by name, a Biopython record,
-    a PyHMMER sequence, HMM or alignment, or an iterable of those.
-    """
-    if isinstance(given, Query):
-        yield given
-    elif isinstance(given, str | os.PathLike):
-        with open_source(pressed.file_to_read(given), format) as source:
-            yield from read_queries(source, notices, as_sequences)
-    elif hasattr(given, "readline"):
-        data, name = given.read(), getattr(given, "name", None)
-        data = data.encode(errors="surrogateescape") if isinstance(data, str) else data
-        source = Source.from_bytes(data, name if isinstance(name, str) else "open file", format)
-        yield from read_queries(source, notices, as_sequences)
-    elif isinstance(given, plan7.HMM):
-        yield Query.from_hmm(given)
-    elif isinstance(given, easel.DigitalSequence):
-        label, residues = label_of(given), given.textize().sequence.replace("-", ".")
-        name, accession, description = map(as_text, split_label(label))
-        yield Query.from_sequence(name, residues, description, accession)
-    elif isinstance(given, easel.TextSequence):
-        yield Query.from_sequence(given.name, given.sequence, given.description, given.accession)
-    elif isinstance(given, easel.TextMSA):
-        yield from as_queries(given.digitize(profiles.AMINO), notices)
-    elif isinstance(given, easel.DigitalMSA):
-        yield Query.from_hmm(profiles.build_profile(given.copy(), "", "query", notices))
-    elif isinstance(given, Mapping):
-        for key, value in given.items():
-            yield from _named(str(key), value, notices)
-    elif _is_record(given):
-        yield from _named(given.id, given, notices)
-    elif _is_letters(given):
-        yield from _named("query", given, notices)
-    elif isinstance(given, Iterable) and not isinstance(given, bytes | bytearray):
-        for item in given:
-            yield from as_queries(item, notices, format, as_sequences)
-    else:
-        raise TypeError(f"a {type(given).__name__} is not a query, a path or a list of them")
+    """From a `Query`, a database, whatever `entries_of` takes, or an iterable of those."""
+    for entry in entries_of(given, notices, format, genes, keep=(Query, *get_args(Database))):
+        if isinstance(entry, Source):
+            yield from read_queries(entry, notices, as_sequences)
+        elif isinstance(entry, Query):
+            yield entry
+        elif isinstance(entry, tuple):
+            yield Query("sequence", len(entry[1]), *entry)
+        elif isinstance(entry, Database):
+            yield from _entries_in(entry)
+        else:
+            yield Query.from_hmm(entry)
 
 
-def _is_record(given: object) -> bool:
-    """Biopython's SeqRecord, known without importing it."""
-    return hasattr(given, "seq") and hasattr(given, "id")
-
-
-def _is_letters(given: object) -> bool:
-    """Biopython's Seq and MutableSeq."""
-    return hasattr(given, "reverse_complement") and not _is_record(given)
-
-
-def _named(name: str, value: Any, notices: Notices) -> Iterator[Query]:
-    """A sequence with a bad letter is skipped, as in a file."""
-    description = ""
-    if _is_record(value):  # its description is the whole header, or a placeholder
-        header = getattr(value, "description", "").replace("<unknown description>", "")
-        description, value = f"{header} ".removeprefix(f"{value.id} ").strip(), value.seq
-    if not (isinstance(value, str) or _is_letters(value)):
-        raise TypeError(f"query {name}: a {type(value).__name__} is not a sequence of letters")
-    try:
-        yield Query.from_sequence(name, str(value), description)
-    except InputError as error:
-        notices.skip(str(error))
+def _entries_in(database: Database, outer: str = "") -> Iterator[Query]:
+    """`outer` is the database's own name in a folder."""
+    if isinstance(database, ProfileDatabase):
+        yield from map(Query.from_hmm, database)
+        return
+    positions, sources = (
+        range(len(database)),
+        getattr(access, "sources", lambda _: NO_SOURCES)(database),
+    )
+    entries = zip(
+        access.labels(database, positions), access.residues(database, positions), strict=True
+    )
+    for position, (label, residues) in enumerate(entries):
+        source = sources.of(position)
+        if outer:
+            source = f"{outer}/{source}" if sources.several else outer
+        in_folder = sources.several or bool(outer)
+        yield Query("sequence", len(residues), label, residues, source=source, in_folder=in_folder)

@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import BinaryIO, Literal
 
-from xopen import xopen
-
 from hmmhive.errors import InputError, OptionError
 
 Path = str | os.PathLike[str]
@@ -23,6 +21,7 @@ CHUNK_BYTES = 1 << 20
 MAX_RECORD_BYTES = 1 << 30
 
 FASTA_LIKE = ("afa", "a2m", "a3m")
+GENE_MODES = ("auto", "single", "meta")
 
 # Easel's names for formats, and what each holds.
 _CONTENT_OF: dict[str, Content] = {
@@ -74,6 +73,7 @@ _MISTAKES = [
     (rb"@.*\n.*\n\+", "is FASTQ. Convert it to FASTA; a protein search also needs it translated"),
     (rb"version https://git-lfs", "is a Git LFS pointer. Run 'git lfs pull'"),
 ]
+_COMPRESSED_STARTS = b"\x1fB\xfd("  # gzip, bzip2, xz, Zstandard
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
@@ -83,6 +83,9 @@ class Source:
     `format` is the user's word for what it holds. With `bare_name`, residues that
     lack a header are read as one FASTA record of that name.
     """
+
+    source = ""  # what rows call it: a file's name, or its path inside the folder that was given
+    in_folder, files = False, 1
 
     def __init__(
         self,
@@ -103,7 +106,7 @@ class Source:
         with self._reading():
             if stored.seekable():
                 self._size = _complete_size(stored)
-            self._file = xopen(stored, "rb", threads=0)
+            self._file = _decompressed(stored)
         self.head = self._read().removeprefix(codecs.BOM_UTF8)
         self.content = self._recognise(bare_name)
 
@@ -256,6 +259,11 @@ def open_source(path: Path, format: str | None = None) -> Iterator[Source]:
     name = "standard input" if path == "-" else os.fspath(path)
     if path == "-" and sys.stdin is None:
         raise InputError("standard input: is closed.")
+    if is_url(name):
+        raise InputError(
+            f"{name}: is a URL, and here only a file will do. Download it first, or send it "
+            "through a pipe. Only the database of 'hmmhive search' may be a server's URL."
+        )
     with ExitStack() as stack:
         try:
             owner = sys.stdin if path == "-" else stack.enter_context(open(path, "rb", 0))
@@ -268,6 +276,15 @@ def open_source(path: Path, format: str | None = None) -> Iterator[Source]:
         yield source
 
 
+def is_url(path: object) -> bool:
+    return isinstance(path, str) and bool(re.match(r"(?i)(?:https?|ftps?|s3|gs)://", path))
+
+
+def source_name(path: str) -> str:
+    """Bytes of a file's name that are not UTF-8 become escapes, as in a protein's name."""
+    return os.fsencode(path).decode(errors="backslashreplace")
+
+
 def checked_format(format: str | None) -> str | None:
     if format is not None and format.lower() not in FORMATS:
         raise OptionError(f"{format!r} is not a format. The formats are {', '.join(FORMATS)}.")
@@ -276,6 +293,15 @@ def checked_format(format: str | None) -> str | None:
 
 def with_lf(text: bytes) -> bytes:
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+
+
+def _decompressed(stored: "io.BufferedReader | io.BytesIO") -> BinaryIO:
+    """xopen takes as long to import as a small search takes."""
+    if not isinstance(stored, io.BytesIO) and stored.peek(1)[:1] not in _COMPRESSED_STARTS:
+        return stored
+    from xopen import xopen
+
+    return xopen(stored, "rb", threads=0)
 
 
 def _opening(text: bytes) -> str:
