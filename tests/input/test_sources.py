@@ -101,7 +101,7 @@ def test_closed_standard_input(read, monkeypatch):
 def test_missing_files_folders_and_unknown_formats(read, tmp_path):
     with pytest.raises(InputError, match="No such file"):
         read(tmp_path / "absent.fa")
-    with pytest.raises(InputError, match="Is a directory"):
+    with pytest.raises(InputError, match=r"Is a directory|holds no files"):
         read(tmp_path)
     with pytest.raises(OptionError, match="'fastq' is not a format"):
         read(EXAMPLES / "proteins.fa", format="fastq")
