@@ -60,6 +60,12 @@ class Result(Sequence[Hit]):
         self._require_success()
         return Hit(self._records, self._starts[index], self.statistics.Z, self.statistics.domZ)
 
+    def __contains__(self, item: object) -> bool:
+        """By a hit's name or accession, or a `Hit` of this result."""
+        if isinstance(item, Hit):
+            return any((hit.position, hit.name) == (item.position, item.name) for hit in self)
+        return bool(item) and any(item in (hit.name, hit.accession) for hit in self)
+
     def __repr__(self) -> str:
         outcome = "failed" if self.error else f"{len(self):,} hits"
         return f"<Result of {self.program} for {self.query.name!r}, {outcome}>"
