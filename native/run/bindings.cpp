@@ -45,7 +45,7 @@ struct ComparisonHandle {
   ~ComparisonHandle() {
     if (comparison) without_gil([&] { comparison->job().finish(); });
   }
-  std::vector<Query> queries;
+  std::shared_ptr<std::vector<Query>> queries;
   std::shared_ptr<const Segment> segment;
   std::unique_ptr<Comparison> comparison = {};
 };
@@ -143,9 +143,11 @@ void bind_searches(nb::module_& m) {
           [](PoolHandle& self, nb::handle queries, const Scores& scores,
              std::shared_ptr<const Segment> segment, const Settings& settings,
              std::pair<size_t, size_t> part, int priority) {
-            std::unique_ptr<ComparisonHandle> own(
-                new ComparisonHandle{queries_of(queries), segment});
-            own->comparison = compare(self.pool, own->queries, scores, *segment, settings,
+            const auto shared = nb::isinstance<ComparisonHandle>(queries)
+                                    ? nb::cast<ComparisonHandle&>(queries).queries
+                                    : std::make_shared<std::vector<Query>>(queries_of(queries));
+            std::unique_ptr<ComparisonHandle> own(new ComparisonHandle{shared, segment});
+            own->comparison = compare(self.pool, *own->queries, scores, *segment, settings,
                                       {part.first, part.second}, priority);
             return own.release();
           },

@@ -125,7 +125,7 @@ class Pool:
     def close(self) -> None: ...
     def compare(
         self,
-        queries: Sequence[_Query],
+        queries: Sequence[_Query] | Comparison,
         scores: ScoreSystem | None,
         segment: Segment,
         settings: Settings,
