@@ -12,6 +12,7 @@ using namespace nb::literals;
 namespace hive {
 
 void bind_input(nb::module_& m);
+void bind_output(nb::module_& m);
 void bind_run(nb::module_& m);
 
 namespace {
@@ -56,4 +57,5 @@ NB_MODULE(_core, m) {
   });
   bind_input(m);
   bind_run(m);
+  bind_output(m);
 }

@@ -198,3 +198,9 @@ class Report:
 
 def ungapped_ceiling(simd: str, seconds: float) -> float:
     """Cells a second of the ungapped filter's two vector operations, with nothing else."""
+
+def taxon_in(description: bytes) -> int:
+    """From OX= or TaxID=; 0 if there is none."""
+
+def species_in(description: bytes) -> bytes:
+    """From OS=, Tax= or a final [name]."""
