@@ -335,3 +335,4 @@ class JobStore:
         self._lease.require(self.path)
         with self._noticing_damage("the list of jobs"), self._database:
             change()
+        self._lease.require(self.path)  # or it may have gone into a file that was replaced
