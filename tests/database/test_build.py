@@ -169,6 +169,17 @@ def test_a_killed_build_leaves_the_old_database_and_the_next_tidies_up(existing)
     assert os.listdir(existing.parent) == ["p.hive"]
 
 
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_build_that_is_told_to_stop_leaves_nothing(existing, number):
+    command = [*HMMHIVE, "db", "build", "-", "-o", existing]
+    with subprocess.Popen(command, stdin=subprocess.PIPE) as build:
+        build.stdin.write(b">p\nMKV\n" * 400_000)
+        build.stdin.flush()
+        assert len(os.listdir(existing.parent)) == 2
+        build.send_signal(number)
+    assert (build.returncode, os.listdir(existing.parent)) == (-number, ["p.hive"])
+
+
 def test_an_open_database_outlives_its_replacement(existing, tmp_path):
     old = open_database(existing)
     build_database(written(tmp_path / "new.fa", ">new\nMKV\n"), existing)

@@ -1,13 +1,17 @@
 """`hmmhive db`."""
 
 import os
+import signal
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import click
 
 from hmmhive.cli import common
 from hmmhive.cli.input_options import FORMAT_CHOICE
+from hmmhive.cli.main import die_by
 from hmmhive.database import Database, SequenceDatabase, access, build_database
 from hmmhive.database.build import is_built, open_built
 from hmmhive.database.cache import Cache
@@ -56,12 +60,8 @@ def build(inputs: tuple[str, ...], output: str, informat: str | None, strict: bo
       hmmhive db build uniprot_sprot.fasta.gz -o sprot.hive
       hmmhive db build Pfam-A.hmm -o pfam.hive
     """
-    bar = common.ProgressBar()
-    notices = common.reading_notices(strict, bar)
-    try:
+    with _writing(strict) as notices:
         database = build_database(inputs, output, notices=notices, format=informat)
-    finally:
-        bar.hide()
     click.echo(f"{output}: {_summary(database)}")
     return common.exit_status(notices)
 
@@ -171,6 +171,35 @@ def cache(clear: bool) -> None:
     click.echo(f"{kept.folder}: {used / 2**20:,.0f} of {kept.max_bytes / 2**20:,.0f} MB used")
     for _, size, source in entries:
         click.echo(f"{size / 2**20:>10,.0f} MB  {click.format_filename(source or '?')}")
+
+
+class _Stopped(BaseException):
+    """By the signal that is its argument."""
+
+
+@contextmanager
+def _writing(strict: bool) -> Iterator[Notices]:
+    """With a progress bar. Like Ctrl-C, the other polite signals let unfinished work be undone."""
+    polite = [n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL]
+
+    def handle_by(handler: Any) -> None:
+        for number in polite:
+            signal.signal(number, handler)
+
+    def stop(number: int, _: object) -> None:
+        handle_by(signal.SIG_IGN)
+        raise _Stopped(number)
+
+    bar = common.ProgressBar()
+    try:
+        try:
+            handle_by(stop)
+            yield common.reading_notices(strict, bar)
+        finally:
+            handle_by(signal.SIG_DFL)
+            bar.hide()
+    except _Stopped as stopped:
+        die_by(stopped.args[0])
 
 
 def _as_one_set(inputs: tuple[str, ...], format: str | None, notices: Notices) -> SequenceDatabase:

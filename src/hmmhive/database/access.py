@@ -17,6 +17,11 @@ def letters(database: Database) -> int:
     return database.nodes if isinstance(database, ProfileDatabase) else database.residues
 
 
+def expected_entries(database: Database) -> int:
+    """For progress."""
+    return len(database)
+
+
 def may_repeat_names(targets: Targets) -> bool:
     return isinstance(targets, Shard) or targets._container.manifest["repeated_names"] > 0
 

@@ -1,6 +1,7 @@
 """Compare queries with a database, or with a part of one, on this machine's threads."""
 
 import dataclasses
+import marshal
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +18,7 @@ from hmmhive.formats.labels import split_label
 from hmmhive.native import core
 
 POLL_SECONDS = 0.1  # how soon a waiting thread notices a signal
+_BUNDLE = b"segments"
 
 
 class Comparison:
@@ -59,7 +61,7 @@ class Engine:
     def __init__(self, cpu: int | None = None, max_memory: int | str | None = None) -> None:
         self.threads = machine.thread_count(cpu)
         memory, simd = machine.matrix_memory(max_memory), machine.instruction_set()
-        self._pool = core.Pool(self.threads, memory, simd)
+        self.pool = core.Pool(self.threads, memory, simd)
 
     def start(
         self,
@@ -77,7 +79,7 @@ class Engine:
         (segment,), settings = segments(targets), request.settings(targets)
         scores = None if all(query.hmm for query in queries) else _scores(targets, request)
         return Comparison(
-            self._pool.compare(queries, scores, segment, settings, part, priority), queries
+            self.pool.compare(queries, scores, segment, settings, part, priority), queries
         )
 
     def run(
@@ -95,17 +97,22 @@ class Engine:
             scores = _scores(database, request)
         except OptionError:  # `request.check` refuses the first query that needs the matrix
             scores = None
-        return self._pool.run(next_pass, scores, segment, request.settings(database), False)
+        return self.pool.run(next_pass, scores, segment, request.settings(database), False)
 
     def close(self) -> None:
         """Cancel what is running and end the threads."""
-        self._pool.close()
+        self.pool.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def unbundled(partial: bytes) -> list[bytes]:
+    """The core's partial results, one for each segment, in one that `Comparison` gave."""
+    return marshal.loads(partial[len(_BUNDLE) :]) if partial.startswith(_BUNDLE) else [partial]
 
 
 def _scores(targets: Targets, request: Request) -> core.ScoreSystem | None:
