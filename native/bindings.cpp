@@ -2,6 +2,7 @@
 #include <chrono>
 
 #include "hmmer/compile.h"
+#include "hmmer/start.h"
 #include "kernels/dispatch.h"
 #include "packing.h"
 #include "python.h"
@@ -36,6 +37,7 @@ double ungapped_ceiling(const std::string& simd, double seconds) {
 NB_MODULE(_core, m) {
   using namespace hive;
   nb::set_leak_warnings(false);  // objects that threads or caches hold at exit are not leaks
+  m.def("start_library", start_library);
   m.def("simd_available", [] {
     std::vector<std::string> names;
     for (const Kernels* kernels : available_kernels()) names.push_back(kernels->name);
