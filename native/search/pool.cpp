@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <limits>
 #include <tuple>
 
 #ifdef __GLIBC__
@@ -14,16 +15,23 @@ namespace hive {
 
 Pool::Pool(int threads, size_t matrix_bytes, const Kernels& kernels)
     : threads(std::max(threads, 1)), kernels(kernels), memory(matrix_bytes) {
+  while (int(workers_.size()) < threads && start(&Pool::work)) {
+  }
+  alone_ = workers_.empty();
+}
+
+bool Pool::start(void (Pool::*body)()) {
   sigset_t all, before;  // workers inherit the mask, so that signals reach Python's threads
   sigfillset(&all);
   for (int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) sigdelset(&all, fault);
   pthread_sigmask(SIG_SETMASK, &all, &before);
+  const size_t count = workers_.size();
   try {
-    for (int i = 0; i < threads; ++i) workers_.emplace_back(&Pool::work, this);
+    workers_.emplace_back(body, this);
   } catch (const std::system_error&) {  // at the system's limit, those that started will do
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  alone_ = workers_.empty();
+  return workers_.size() > count;
 }
 
 void Pool::close() {
@@ -33,19 +41,28 @@ void Pool::close() {
   std::vector<std::thread> workers = std::move(workers_);
   lock.unlock();
   work_added_.notify_all();
+  small_added_.notify_all();
   for (std::thread& worker : workers) worker.join();
+}
+
+Job* Pool::next_job(bool small_only) const {
+  const auto rank = [&](const Job* job) {
+    return std::tuple(lane_seconds_[job->lane()], job->lane(), job->priority_, job->seconds_used_);
+  };
+  Job* next = nullptr;
+  for (Job* job : jobs_) {
+    if (job->forks_.empty() || (small_only && job->lane() != kSmallLane)) continue;
+    if (!next || rank(job) < rank(next)) next = job;
+  }
+  return next;
 }
 
 void Pool::work() {
   const FlushDenormals flush;
-  const auto rank = [](const Job* job) {
-    return std::tuple(job->forks_.empty(), job->priority_, job->seconds_used_);
-  };
   for (std::unique_lock lock(mutex_); !closed_;) {
-    const auto next = std::min_element(jobs_.begin(), jobs_.end(),
-                                       [&](Job* a, Job* b) { return rank(a) < rank(b); });
-    if (next != jobs_.end() && !(*next)->forks_.empty()) {
-      (*next)->run_one(lock);
+    if (Job* next = next_job(false)) {
+      last_turn_ = std::chrono::steady_clock::now();
+      next->run_one(lock);
     } else if (work_added_.wait_for(lock, std::chrono::seconds(1)) == std::cv_status::timeout &&
                jobs_.empty()) {
       memory.release_unused();
@@ -57,22 +74,53 @@ void Pool::work() {
   }
 }
 
+// A task cannot be interrupted, and one that aligns a giant protein takes seconds.
+void Pool::relieve() {
+  constexpr std::chrono::milliseconds kStuck(40);
+  const FlushDenormals flush;
+  const auto is_small = [](const Job* job) { return job->lane() == kSmallLane; };
+  for (std::unique_lock lock(mutex_); !closed_;) {
+    Job* next = next_job(true);
+    if (std::all_of(jobs_.begin(), jobs_.end(), is_small) ||
+        std::none_of(jobs_.begin(), jobs_.end(), is_small)) {
+      small_added_.wait(lock);
+    } else if (next && std::chrono::steady_clock::now() - last_turn_ > kStuck) {
+      next->run_one(lock);
+    } else {
+      small_added_.wait_for(lock, kStuck / 2);
+    }
+  }
+}
+
+// A job starts level with the one that is furthest behind, and so does a lane that was idle.
+void Pool::admit(Job& job) {
+  constexpr double kNone = std::numeric_limits<double>::infinity();
+  double job_least = kNone, lane_least = kNone;
+  bool lane_idle = true, mixed = false;
+  for (const Job* other : jobs_) {
+    if (other->priority_ == job.priority_) job_least = std::min(job_least, other->seconds_used_);
+    lane_least = std::min(lane_least, lane_seconds_[other->lane()]);
+    lane_idle &= other->lane() != job.lane();
+    mixed |= (other->lane() == kSmallLane) != (job.lane() == kSmallLane);
+  }
+  job.seconds_used_ = job_least == kNone ? 0 : job_least;
+  if (lane_idle) lane_seconds_[job.lane()] = lane_least == kNone ? 0 : lane_least;
+  jobs_.push_front(&job);
+  job.listed_ = true;
+  if (!mixed || alone_) return;
+  relieved_ = relieved_ || start(&Pool::relieve);
+  small_added_.notify_one();
+}
+
+int Job::lane() const { return priority_ >= 0 ? 0 : -std::max(priority_, 1 - Pool::kLanes); }
+
 void Job::fork(size_t count, std::function<void(size_t)> task, std::function<void()> next) {
   if (count == 0) count = 1, task = [](size_t) {};
   auto fork = std::make_shared<Fork>(Fork{count, 0, 0, std::move(task), std::move(next)});
   const std::lock_guard lock(pool_->mutex_);
   if (pool_->closed_) abandon("the search was cancelled");
   if (stop_) return;
-  if (!listed_) {  // start level with the job that is furthest behind
-    double least = -1;
-    for (const Job* job : pool_->jobs_) {
-      if (job->priority_ != priority_) continue;
-      if (least < 0 || job->seconds_used_ < least) least = job->seconds_used_;
-    }
-    seconds_used_ = std::max(least, 0.0);
-    pool_->jobs_.push_front(this);
-    listed_ = true;
-  }
+  if (!listed_) pool_->admit(*this);
   forks_.push_back(std::move(fork));
   count > 1 ? pool_->work_added_.notify_all() : pool_->work_added_.notify_one();
 }
@@ -104,7 +152,8 @@ void Job::run_one(std::unique_lock<std::mutex>& lock) {
     });
   }
   fork.reset();
-  seconds_used_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  const std::chrono::duration<double> used = std::chrono::steady_clock::now() - start;
+  seconds_used_ += used.count(), pool_->lane_seconds_[lane()] += used.count();
   --running_;
   end_if_idle();
 }

@@ -1,6 +1,8 @@
 // Threads shared by any number of jobs. No task ever waits for another.
 #pragma once
 
+#include <array>
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <list>
@@ -32,16 +34,25 @@ class Pool {
 
  private:
   friend class Job;
+  static constexpr int kLanes = 9, kSmallLane = 1;
+  bool start(void (Pool::*body)());
   void work();
+  void relieve();
+  void admit(Job& job);
+  Job* next_job(bool small_only) const;
 
   std::mutex mutex_;  // guards the jobs' private fields too
-  std::condition_variable work_added_;
+  std::condition_variable work_added_, small_added_;
   std::list<Job*> jobs_;  // the unfinished
   std::vector<std::thread> workers_;
-  bool closed_ = false, alone_ = false;
+  std::array<double, kLanes> lane_seconds_ = {};
+  std::chrono::steady_clock::time_point last_turn_;  // when a thread last chose a task
+  bool closed_ = false, alone_ = false, relieved_ = false;
 };
 
-// Lower priorities run first, and equal ones get equal thread time.
+// Lanes get equal thread time. Each priority from -1 to -8 is a lane, and those from 0 form one, in
+// which the lower run first. Jobs of equal priority get equal time. Priority -1 is for small jobs:
+// a spare thread works for them while all others are stuck in long tasks.
 class Job {
  public:
   Job(std::shared_ptr<Pool> pool, int priority) : pool_(std::move(pool)), priority_(priority) {}
@@ -72,6 +83,7 @@ class Job {
   void run_one(std::unique_lock<std::mutex>& lock);
   void abandon(const std::string& reason);
   void end_if_idle();
+  int lane() const;
 
   const std::shared_ptr<Pool> pool_;
   const int priority_;

@@ -55,6 +55,23 @@ def test_an_arbitrary_seed_gives_every_shard_the_same_calibration(samples, query
     assert all(abs(line.slope * h.score + line.intercept - h.log_pvalue) < 1e-3 for h in hits)
 
 
+def test_a_short_search_overtakes_long_ones(query, samples, tmp_path):
+    database = hmmhive.open_database(samples.proteins)
+
+    async def test():
+        async with cluster(database, 1, tmp_path) as service:
+            long = Query.from_sequence("slow", query.sequence * 20)
+            endless = Request(SearchOptions(max=True))
+            slow = [service.submit(long, database, endless, client=1) for _ in range(32)]
+            await until(lambda: service.status()["workers"][0]["tasks"])
+            assert await service.search(query, database, Request(), client=1)
+            assert {search.state for search in slow} == {"queued", "running"}
+            for search in slow:
+                search.cancel()
+
+    asyncio.run(test())
+
+
 def test_a_search_shows_progress_and_is_given_up_if_its_workers_keep_dying(query, tmp_path):
     database = hmmhive.open_database(write_fasta(tmp_path / "many.fa", uniprot()))
 

@@ -66,12 +66,12 @@ class Gated(LocalBackend):
         super().__init__(1, None)
         self.passes, self.gate, self.deadly = [], asyncio.Event(), None
 
-    async def compare(self, queries, database, request, progress):
+    async def compare(self, queries, database, request, progress, priority):
         self.passes.append([query.name for query in queries])
         await self.gate.wait()
         if any(query.name == self.deadly for query in queries):
             raise QueryError("deadly")
-        return await super().compare(queries, database, request, progress)
+        return await super().compare(queries, database, request, progress, priority)
 
 
 @asynccontextmanager
@@ -146,18 +146,47 @@ def test_waiting_clients_take_turns(proteins):
     run(test())
 
 
+@pytest.mark.parametrize("clients", [1, 32])
 def test_a_short_search_overtakes_long_ones_and_cancelling_frees_the_threads(
-    proteins, queries, long, many
+    clients, proteins, queries, long, many
 ):
     async def test():
         async with open_service([proteins, many], cpu=1) as service:
-            slow = [service.submit(long, many, ENDLESS, client="same") for _ in range(3)]
-            assert await service.search(queries[0], proteins, PLAIN, client="same")
-            assert {search.state for search in slow} == {"running"}
+            slow = [service.submit(long, many, ENDLESS, client=n % clients) for n in range(32)]
+            await until(lambda: slow[0].state == "running")
+            assert await service.search(queries[0], proteins, PLAIN, client=0)
+            assert {search.state for search in slow} == {"queued", "running"}
             for search in slow:
                 search.cancel()
-            await until(lambda: not service._passes)
-            assert service.status()["queue"]["cancelled"] == 3
+            await until(lambda: not service._passes.tasks)
+            assert service.status()["queue"]["cancelled"] == 32
+
+    run(test())
+
+
+def test_a_small_search_shares_no_pass_with_a_long_one(many):
+    async def test():
+        async with gated(many) as (service, backend):
+            for query in (peptide("long", 1500), peptide("small", 4), peptide("tiny", 3)):
+                service.submit(query, many, ENDLESS, client=1)
+            await until(lambda: len(backend.passes) == 2)
+            assert sorted(backend.passes) == [["long"], ["small", "tiny"]]
+
+    run(test())
+
+
+def test_searches_that_only_seemed_small_give_way(proteins, queries, monkeypatch):
+    monkeypatch.setattr("hmmhive.service.passes._LONG_SECONDS", 0.02)
+
+    async def test():
+        async with open_service([proteins], cpu=1) as service:
+            slow = [service.submit(peptide("slow"), proteins, PLAIN, client=1) for _ in range(12)]
+            small = service.submit(peptide("small"), proteins, PLAIN, client=1)
+            assert small.size == slow[0].size == 0
+            assert (await small).error is None
+            assert not any(search.state == "done" for search in slow)
+            for search in slow:
+                search.cancel()
 
     run(test())
 

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any, Concatenate, Self, TypeVar
 
 from hmmhive import __version__
+from hmmhive.cluster.editions import Editions
 from hmmhive.cluster.errors import WorkerLostError
-from hmmhive.cluster.file_server import FileServer
 from hmmhive.cluster.keys import create_key, exposure, key_path
 from hmmhive.cluster.members import Member, Members
 from hmmhive.cluster.nodes import Handlers, QuietScheduler
@@ -66,8 +66,8 @@ class Master:
     ) -> None:
         self.options = options
         self.key_path = key_path(options.key)
-        self.shards = options.shards if sharded else 0
-        self._offered = (databases, sharded, options.shards, files)
+        self._editions = Editions(options.shards)
+        self._first: Any = (databases, sharded, files)
         self._setup, self._slots, self._allowed_deaths = setup, slots, allowed_deaths
         self._on_event, self._status, self._calls = on_event, status, handlers or {}
         self._submitted: dict[str, _Submitted] = {}
@@ -83,9 +83,10 @@ class Master:
         scheduler.on_wrong_key, scheduler.on_stuck = self._wrong_key, self._task_stuck
         if warning := exposure(self.key_path):
             print(f"hmmhive: {warning}", file=sys.stderr, flush=True)
-        server = await asyncio.to_thread(FileServer, *self._offered)
+        await self._editions.add(*self._first)
+        del self._first
         self._members = members = Members(
-            scheduler, server, options.replicas, self._setup, self._slots, self._on_event
+            scheduler, self._editions, options.replicas, self._setup, self._slots, self._on_event
         )
         members.calls.update(self._calls, status=self._report)
         members.messages.update(outcome=self._outcome, progress=self._progress)
@@ -106,6 +107,33 @@ class Master:
             for member in self._members.by_address.values():
                 self.dismiss(member)
         await self.scheduler.shut()
+
+    @property
+    def shards(self) -> int:
+        return len(self._editions.newest.shards)
+
+    async def add(self, databases: Sequence[Database], sharded: Sequence[SequenceDatabase]) -> None:
+        """Offer these too, and wait until every worker has them."""
+        first_shards = bool(sharded) and not self.shards
+        if await self._editions.add(databases, sharded):
+            self._members.announce()
+            number = self._editions.newest.number
+
+            def lags(member: Member) -> bool:
+                return member.edition < number or (
+                    first_shards and member.loaded != member.assigned
+                )
+
+            while behind := [member for member in self.members if member.joined and lags(member)]:
+                for member in behind:
+                    if member.unable[0] >= number:
+                        raise HmmhiveError(f"worker {member.name}: {member.unable[1]}")
+                await self.changed()
+
+    def keep(self, databases: Sequence[Database]) -> None:
+        """Offer no others."""
+        if self._editions.keep(databases):
+            self._members.announce()
 
     @property
     def members(self) -> list[Member]:

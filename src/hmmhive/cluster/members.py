@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import math
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,7 +12,7 @@ from ipaddress import IPv4Address
 from typing import Any
 
 from hmmhive import __version__
-from hmmhive.cluster.file_server import FileServer
+from hmmhive.cluster.editions import Editions
 from hmmhive.cluster.nodes import Comm, Handlers, QuietScheduler, host_of
 from hmmhive.cluster.placement import Holder, place
 from hmmhive.cluster.settings import WorkerEvent
@@ -31,6 +32,8 @@ class Member(Holder):
     job: str  # its number in Slurm, PBS or SGE, if any
     joined: bool = False  # it has the whole databases and the files, and Dask knows it
     ready: bool = False  # it has loaded the first shards that it was given, too
+    edition: int  # the newest that it has loaded
+    unable: tuple[int, str] = (0, "")  # the last edition that it could not load, and why
     present: bool = True
     dismissed: bool = False
 
@@ -44,7 +47,7 @@ class Members:
     def __init__(
         self,
         scheduler: QuietScheduler,
-        server: FileServer,
+        editions: Editions,
         replicas: int,
         setup: Callable[[Task], Any] | None,
         slots: Callable[[int], int],
@@ -53,12 +56,26 @@ class Members:
         self.by_address: dict[str, Member] = {}
         self.changed = asyncio.Event()  # set, and replaced, at every change
         self.on_event = on_event
-        self._scheduler, self._server, self._replicas = scheduler, server, replicas
+        self._scheduler, self._editions, self._replicas = scheduler, editions, replicas
         self._setup, self._slots = setup, slots
         self._numbers = itertools.count(1)
         self.calls: Handlers = {"hello": self._hello, "read": self._read}
-        self.messages: Handlers = {"holding": self._holding, "leaving": self._leaving}
+        self.messages: Handlers = {
+            "holding": self._holding,
+            "unable": self._unable,
+            "leaving": self._leaving,
+        }
         scheduler.on_lost, scheduler.is_briefed = self._lost, self._is_briefed
+
+    def announce(self) -> None:
+        """The newest edition. A worker that is still preparing hears of it when it has joined."""
+        for member in self.by_address.values():
+            if member.joined:
+                self._offer(member)
+        self._place()
+
+    def _offer(self, member: Member) -> None:
+        self._scheduler.tell(member.address, "offer", edition=pickle.dumps(self._editions.newest))
 
     def _lost(self, address: str, silent: bool) -> None:
         self._remove(address, "left", "it stopped answering" if silent else "")
@@ -82,10 +99,11 @@ class Members:
             slots=self._slots(facts["threads"]),
             job=facts.get("job", ""),
             capacity=facts["max_shards"] or self._replicas,
+            edition=self._editions.newest.number,
         )
-        server = self._server
+        editions = self._editions
         briefing = Briefing(
-            member.address, member.slots, server.databases, server.files, server.shards, self._setup
+            member.address, member.slots, editions.newest, editions.files, self._setup
         )
         self.by_address[member.address] = member
         self._tell("connected", member)
@@ -97,12 +115,24 @@ class Members:
             self._remove(member.address, "refused" if failure else "left", failure)
 
     async def _read(self, checksum: str, offset: int, length: int) -> bytes | None:
-        return await asyncio.to_thread(self._server.read, checksum, offset, length)
+        return await asyncio.to_thread(self._editions.read, checksum, offset, length)
 
-    def _holding(self, worker: str, shards: list[int]) -> None:
+    def _holding(self, worker: str, shards: list[int], edition: int) -> None:
         if member := self.by_address.get(worker):
-            member.joined, member.loaded = True, member.assigned.intersection(shards)
-            self._place()
+            member.edition = edition
+            if not member.joined and edition < self._editions.newest.number:
+                self._offer(member)
+            else:
+                member.joined, member.loaded = True, member.assigned.intersection(shards)
+                self._place()
+
+    async def _unable(self, worker: str, edition: int, failure: str) -> None:
+        if member := self.by_address.get(worker):
+            member.unable = (edition, failure)
+            if member.joined:
+                self._place()
+            else:
+                await self._leaving(worker, failure)
 
     async def _leaving(self, worker: str, failure: str) -> None:
         self._remove(worker, "refused" if failure else "left", failure)
@@ -118,7 +148,13 @@ class Members:
         before = {
             member: set(member.assigned) for member in self.by_address.values() if member.joined
         }
-        place(list(before), len(self._server.shards), self._replicas)
+        shards = len(self._editions.newest.shards)
+        for member in () if shards else before:
+            member.assigned, member.loaded = set(), set()
+        place(list(before), shards, self._replicas)
+        self._editions.forget_before(
+            min((m.edition for m in self.by_address.values()), default=math.inf)
+        )
         for member, assigned in before.items():
             if member.assigned != assigned:
                 self._scheduler.tell(member.address, "hold", shards=sorted(member.assigned))

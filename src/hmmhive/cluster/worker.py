@@ -23,12 +23,23 @@ from hmmhive.cluster.keys import exposure, key_path
 from hmmhive.cluster.nodes import CONNECT_SECONDS, Comm, DiallingWorker, KeySecurity, caller, dial
 from hmmhive.cluster.settings import JOB_VARIABLE, WorkerOptions, default_cache
 from hmmhive.cluster.task import Holdings, Task
+from hmmhive.database.shards import Shard
 from hmmhive.engine import machine
 from hmmhive.errors import HmmhiveError
+from hmmhive.listener import allow_open_files
 
 MAX_RESULT_BYTES = 2**31 - 2**20  # what one of Dask's messages can hold
 _RETRY_SECONDS = 0.3
 _KEY_COPY_SECONDS = 2  # a key file younger than this may be incomplete
+
+
+@dataclass(frozen=True)
+class Edition:
+    """The databases that a master offers. A reload makes a new edition, with a higher number."""
+
+    number: int
+    databases: list[FileOffer]
+    shards: list[tuple[ShardOffer, ...]]  # shard i is part i of every sharded database
 
 
 @dataclass(frozen=True)
@@ -37,9 +48,8 @@ class Briefing:
 
     address: str
     slots: int
-    databases: list[FileOffer]
+    edition: Edition
     files: list[FileOffer]
-    shards: list[tuple[ShardOffer, ...]]
     setup: Callable[[Task], Any] | None
 
 
@@ -53,6 +63,7 @@ async def work(options: WorkerOptions, on_ready: Callable[[], None] = lambda: No
             print(f"hmmhive: {message}", file=sys.stderr, flush=True)
         said = message
 
+    allow_open_files()
     key, alone_since = key_path(options.key), time.monotonic()
     patience = math.inf if options.patience is None else options.patience
     while True:
@@ -91,7 +102,8 @@ class _Stay:
             self._is_stale,
         )
         machine.instruction_set()  # refuse a wrong choice now, not at every task
-        self._orders: asyncio.Queue[list[int] | None] = asyncio.Queue()  # shards; None: leave
+        # The shards to hold, what is offered, or None for leaving.
+        self._orders: asyncio.Queue[list[int] | Edition | None] = asyncio.Queue()
         self._ended = False
 
     async def run(self, key: Path) -> None:
@@ -114,6 +126,7 @@ class _Stay:
                 lost = await self._node.join(
                     self._holdings,
                     hold=lambda shards: self._orders.put_nowait(shards),
+                    offer=lambda edition: self._orders.put_nowait(pickle.loads(edition)),
                     dismiss=self._dismiss,
                 )
             await self._serve(lost, briefing)
@@ -141,13 +154,13 @@ class _Stay:
 
     def _prepare(self, briefing: Briefing) -> None:
         holdings = self._holdings
-        holdings.databases = {o.checksum: self._files.database(o) for o in briefing.databases}
+        self._take_up(briefing.edition)
         holdings.files = {offer.name: self._files.file(offer) for offer in briefing.files}
         if briefing.setup is not None:
             holdings.state = briefing.setup(Task(holdings, lambda: self._ended))
 
     async def _serve(self, lost: Awaitable[None], briefing: Briefing) -> None:
-        waits = [asyncio.ensure_future(wait) for wait in (lost, self._hold(briefing))]
+        waits = [asyncio.ensure_future(wait) for wait in (lost, self._hold(briefing.edition))]
         failure = ""
         try:
             for done in (await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED))[0]:
@@ -160,29 +173,61 @@ class _Stay:
                 wait.cancel()
             await self._node.leave(failure)
 
-    async def _hold(self, briefing: Briefing) -> None:
+    async def _hold(self, edition: Edition) -> None:
         """Keep the shards that the master last named, and tell it which are loaded."""
         held, ready = self._holdings.shards, False
         wanted: list[int] = []
         while True:
-            self._node.tell("holding", shards=list(held))
+            self._node.tell("holding", shards=list(held), edition=edition.number)
             settled = held.keys() == set(wanted)
-            if settled and (wanted or not briefing.shards):
-                self._announce(wanted, len(briefing.shards))
+            if settled and (wanted or not edition.shards):
+                self._announce(wanted, len(edition.shards))
                 if not ready:
                     ready = True
                     self._on_ready()
             while settled or not self._orders.empty():
                 if (order := await self._orders.get()) is None:
                     return
-                wanted, settled = order, False
+                settled = False
+                if isinstance(order, Edition):
+                    edition = order if await self._change_to(order) else edition
+                else:
+                    wanted = order
+            wanted = [index for index in wanted if index < len(edition.shards)]
             for index in held.keys() - wanted:
                 del held[index]
             if missing := [index for index in wanted if index not in held]:
-                held[missing[0]] = {
-                    offer.database.checksum: await asyncio.to_thread(self._files.shard, offer)
-                    for offer in briefing.shards[missing[0]]
-                }
+                offers = edition.shards[missing[0]]
+                held[missing[0]] = await asyncio.to_thread(self._shard, offers, {})
+
+    async def _change_to(self, edition: Edition) -> bool:
+        """If that cannot be loaded, this worker says why and goes on with what it has."""
+        try:
+            await asyncio.to_thread(self._take_up, edition)
+        except NoMasterError:
+            raise
+        except HmmhiveError as error:
+            self._say(f"warning: {error}")
+            self._node.tell("unable", edition=edition.number, failure=str(error))
+            return False
+        return True
+
+    def _take_up(self, edition: Edition) -> None:
+        """Load what is new, for the shards that are held too, and then drop what is gone."""
+        holdings, had = self._holdings, self._holdings.databases
+        databases = {
+            offer.checksum: had[offer.checksum]
+            if offer.checksum in had
+            else self._files.database(offer)
+            for offer in edition.databases
+        }
+        held = holdings.shards.items() if edition.shards else ()
+        holdings.shards.update({i: self._shard(edition.shards[i], parts) for i, parts in held})
+        holdings.databases = databases
+
+    def _shard(self, offers: tuple[ShardOffer, ...], had: dict[str, Shard]) -> dict[str, Shard]:
+        named = ((offer.database.checksum, offer) for offer in offers)
+        return {key: had[key] if key in had else self._files.shard(offer) for key, offer in named}
 
     def _announce(self, shards: list[int], count: int) -> None:
         numbers = ", ".join(str(shard + 1) for shard in shards)

@@ -8,6 +8,7 @@ from hmmhive.database import Database
 from hmmhive.service.backend import Backend, LocalBackend
 from hmmhive.service.errors import BusyError, TimeLimitError, UnavailableError
 from hmmhive.service.queue import Search
+from hmmhive.service.served import Served
 from hmmhive.service.service import Limits, Service
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "ClusterOptions",
     "Limits",
     "Search",
+    "Served",
     "Service",
     "TimeLimitError",
     "UnavailableError",
@@ -25,7 +27,7 @@ __all__ = [
 
 @asynccontextmanager
 async def open_service(
-    databases: Sequence[Database],
+    databases: Sequence[Served | Database],
     *,
     cpu: int | None = None,
     max_memory: int | str | None = None,
@@ -40,7 +42,8 @@ async def open_service(
     else:
         from hmmhive.service.workers import ClusterBackend
 
-        backend = ClusterBackend(databases, cluster, on_event, lambda: service.status())
+        opened = [each.database if isinstance(each, Served) else each for each in databases]
+        backend = ClusterBackend(opened, cluster, on_event, lambda: service.status())
     service = Service(databases, backend, limits or Limits())
     async with backend:
         try:

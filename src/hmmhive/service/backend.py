@@ -10,8 +10,9 @@ from hmmhive.database import Database
 from hmmhive.engine.compare import Engine
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request
+from hmmhive.service.work import CLASSES
 
-MAX_PASSES = 16  # under way at once
+MAX_PASSES = 16  # of one size class, under way at once
 
 _PROGRESS_SECONDS = 0.2
 
@@ -24,8 +25,15 @@ class Backend(ABC):
         database: Database,
         request: Request,
         progress: Callable[[float], None],
+        priority: int,
     ) -> list[list[bytes]]:
         """For each query, partial results that cover the database once. Cancelling stops it."""
+
+    async def add(self, databases: Sequence[Database]) -> None:  # noqa: B027
+        """Get ready to search these too, or raise."""
+
+    def keep(self, databases: Sequence[Database]) -> None:  # noqa: B027
+        """No others will be searched."""
 
     @abstractmethod
     def status(self) -> dict[str, Any]:
@@ -48,7 +56,7 @@ class Backend(ABC):
 class LocalBackend(Backend):
     def __init__(self, cpu: int | None, max_memory: int | str | None) -> None:
         self._engine = Engine(cpu, max_memory)
-        self._waiters = ThreadPoolExecutor(2 * MAX_PASSES, "hmmhive-wait")
+        self._waiters = ThreadPoolExecutor(2 * MAX_PASSES * CLASSES, "hmmhive-wait")
 
     async def compare(
         self,
@@ -56,9 +64,10 @@ class LocalBackend(Backend):
         database: Database,
         request: Request,
         progress: Callable[[float], None],
+        priority: int,
     ) -> list[list[bytes]]:
         loop = asyncio.get_running_loop()
-        comparison = self._engine.start(queries, database, request)
+        comparison = self._engine.start(queries, database, request, priority=priority)
         try:
             while not await loop.run_in_executor(self._waiters, comparison.wait, _PROGRESS_SECONDS):
                 progress(comparison.progress)

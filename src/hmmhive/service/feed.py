@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Hashable
+from typing import Self
 
 from hmmhive.database import Database
 from hmmhive.engine.queries import Query
@@ -16,7 +17,10 @@ QUERIES_IN_QUEUE = 128  # of one feed at a time: two full passes
 
 
 class Feed:
-    """Outlasts a full queue, and for `patience` seconds an absence of workers."""
+    """Outlasts a full queue, and for `patience` seconds an absence of workers.
+
+    As a context, it logs its searches as one HTTP request.
+    """
 
     def __init__(
         self, service: Service, request: Request, client: str, many: bool, patience: float
@@ -25,6 +29,13 @@ class Feed:
         self._service, self._request, self._patience = service, request, patience
         # A client has two turns, so that its own long jobs do not hold up its single searches.
         self._turn = (client, many)
+        self._visit = service.visit("http", client)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._visit.__exit__(_, error, __)
 
     @property
     def progress(self) -> float:
@@ -32,18 +43,22 @@ class Feed:
         return sum(search.progress for search in self.searches.values())
 
     async def search(self, key: Hashable, query: Query, database: Database) -> Result:
-        deadline = None
-        while True:
-            try:
-                search = self._service.submit(query, database, self._request, client=self._turn)
-                self.searches[key] = search
-                return await search
-            except BusyError:
-                deadline = None
-            except UnavailableError:
-                deadline = deadline or time.monotonic() + self._patience
-                if time.monotonic() > deadline:
-                    raise
-            finally:
-                self.searches.pop(key, None)
-            await asyncio.sleep(0.5)
+        deadline, search = None, None
+        try:
+            while True:
+                try:
+                    search = self._service.submit(query, database, self._request, client=self._turn)
+                    self.searches[key] = search
+                    return await search
+                except BusyError:
+                    deadline = None
+                except UnavailableError:
+                    deadline = deadline or time.monotonic() + self._patience
+                    if time.monotonic() > deadline:
+                        raise
+                finally:
+                    self.searches.pop(key, None)
+                await asyncio.sleep(0.5)
+        finally:
+            if search is not None:
+                self._visit.count(search)

@@ -16,13 +16,15 @@ class Part(NamedTuple):
     of: int
 
 
-def compare_part(task: Task, part: Part, queries: Sequence[Query], request: Request) -> list[bytes]:
+def compare_part(
+    task: Task, part: Part, queries: Sequence[Query], request: Request, priority: int
+) -> list[bytes]:
     """Each query's partial result."""
     targets: Targets = (
         task.database(part.checksum)
         if part.shard is None
         else task.shard(part.checksum, part.shard)
     )
-    comparison = task.engine.start(queries, targets, request, (part.number, part.of))
+    comparison = task.engine.start(queries, targets, request, (part.number, part.of), priority)
     task.wait(comparison)
     return list(comparison.partials())

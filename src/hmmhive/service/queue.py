@@ -1,4 +1,4 @@
-"""Searches that wait, and whose turn it is.
+"""The waiting searches of one size class, and whose turn it is.
 
 Each client has its own line. Clients take turns, so one with a thousand searches waiting
 delays another by one pass at most.
@@ -15,6 +15,8 @@ from hmmhive.database import Database, ProfileDatabase
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
+from hmmhive.service.served import Served
+from hmmhive.service.work import size_class
 
 # What may share a pass: enough to spread its fixed costs, yet soon over, as all wait for it.
 _PASS_QUERIES = 64
@@ -28,15 +30,25 @@ class Search:
     """One query in the service. Await it for the `Result`; cancelling the wait cancels it."""
 
     query: Query
-    database: Database
+    served: Served
     request: Request
     client: Hashable
     numeric_ids: bool
+    seconds: float  # of one thread, as estimated
     progress: float = 0.0
+    started: float | None = None  # by the monotonic clock
     _outcome: asyncio.Future[Result] = field(default_factory=asyncio.Future)
     _queue: "Queue | None" = None  # while it waits
     _alone: bool = False  # it was in a shared pass that failed
     _restarted: bool = False
+
+    @property
+    def database(self) -> Database:
+        return self.served.database
+
+    @property
+    def size(self) -> int:
+        return size_class(self.seconds)
 
     @property
     def state(self) -> Literal["queued", "running", "done"]:
@@ -46,7 +58,7 @@ class Search:
 
     @property
     def place(self) -> int | None:
-        """How many searches have their turn before this one. None unless it is queued."""
+        """How many of its class have their turn before this one. None unless it is queued."""
         return None if self._queue is None or self._outcome.done() else self._queue.place(self)
 
     def cancel(self) -> None:
@@ -57,7 +69,8 @@ class Search:
 
 
 class Queue:
-    def __init__(self) -> None:
+    def __init__(self, pass_seconds: float) -> None:
+        self._pass_seconds = pass_seconds
         self._lines: OrderedDict[Hashable, deque[Search]] = OrderedDict()  # next turn first
         self._length = 0
 
@@ -99,13 +112,14 @@ class Queue:
         lead = self._lines[clients[0]][0]
         room = _SCAN_PASS_LENGTH if isinstance(lead.database, ProfileDatabase) else _PASS_LENGTH
         taken: list[Search] = []
-        turns = deque(clients)
+        seconds, turns = self._pass_seconds, deque(clients)
         while turns and len(taken) < _PASS_QUERIES:
             client = turns.popleft()
             search = self._lines[client][0]
-            if search is lead or (search.query.length <= room and _can_share(lead, search)):
+            fits = search.query.length <= room and search.seconds <= seconds
+            if search is lead or (fits and _can_share(lead, search)):
                 taken.append(search)
-                room -= search.query.length
+                room, seconds = room - search.query.length, seconds - search.seconds
                 self.remove(search)
                 if client in self._lines:
                     self._lines.move_to_end(client)

@@ -2,18 +2,19 @@
 
 import asyncio
 import time
-from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from hmmhive import __version__
 from hmmhive.cluster.settings import STATUS_FORMAT
-from hmmhive.database import Database, ProfileDatabase
-from hmmhive.database.access import file_state, outlast_overwriting, require_intact
+from hmmhive.database import Database
+from hmmhive.database.access import facts, file_state, outlast_overwriting, require_intact
 from hmmhive.engine.merge import merge
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request
@@ -21,12 +22,14 @@ from hmmhive.engine.results import Result
 from hmmhive.errors import DatabaseError, OptionError, QueryError
 from hmmhive.service.backend import MAX_PASSES, Backend
 from hmmhive.service.errors import BusyError, TimeLimitError, UnavailableError
-from hmmhive.service.queue import Queue, Search
+from hmmhive.service.passes import Passes
+from hmmhive.service.queue import Search
+from hmmhive.service.served import Served, Versions, with_names
+from hmmhive.service.visits import Visit
+from hmmhive.service.work import CLASSES, thread_seconds
 
-# Passes share the threads evenly. Few start at once, so that searches gather into shared ones,
-# but one that has run for `_LONG_SECONDS` lets another start, so short searches can overtake it.
-_NEW_PASSES, _NEW_PASSES_PER_CLIENT, _PASSES_PER_CLIENT = 4, 2, 4
-_LONG_SECONDS = 1.0
+ENDINGS = ("completed", "failed", "cancelled")
+
 _STOPPING = "The server is stopping. Try again when it is back."
 
 
@@ -45,22 +48,56 @@ class Limits:
 class Service:
     """Make one with `open_service`, and use it from that event loop only."""
 
-    def __init__(self, databases: Sequence[Database], backend: Backend, limits: Limits) -> None:
-        self.databases = _by_id(databases)
+    def __init__(
+        self, databases: Sequence[Served | Database], backend: Backend, limits: Limits
+    ) -> None:
         self.limits = limits
+        self.on_visit: Callable[[Visit], None] = lambda _: None
+        self.tallies: defaultdict[str, defaultdict[str, float]]  # by database: of ended searches
+        self.tallies = defaultdict(lambda: defaultdict(int))
+        self.reloads: Counter[str] = Counter()  # by outcome; the caller of `reload` counts
         self._backend = backend
-        self._checked: dict[Database, object] = {}  # the state in which it was last found intact
-        self._overwritten: dict[Database, str] = {}
-        for database in databases:
+        self._versions = Versions(with_names(databases), self._release)
+        self._incoming: list[Database] = []
+        # The state in which a file was last found intact, and what is wrong with the others.
+        self._checked: WeakKeyDictionary[Database, object] = WeakKeyDictionary()
+        self._overwritten: WeakKeyDictionary[Database, str] = WeakKeyDictionary()
+        for database in self.databases.values():
             outlast_overwriting(database)
-        self._queue = Queue()
-        self._open: dict[Search, asyncio.Task[None] | None] = {}  # with its pass, if it runs
-        self._passes: dict[asyncio.Task[None], list[Search]] = {}
-        self._new: dict[asyncio.Task[None], asyncio.TimerHandle] = {}
-        self._counts: Counter[str] = Counter()
+        self._passes = Passes(self._run)
+        self._open: set[Search] = set()
+        # Large merges must not hold up a small one.
+        self._mergers = [ThreadPoolExecutor(MAX_PASSES, "hmmhive-merge") for _ in range(CLASSES)]
         self._started = time.monotonic()
         self._draining = False
-        self._dispatch_is_due = False
+
+    @property
+    def served(self) -> dict[str, Served]:
+        return self._versions.current
+
+    @property
+    def databases(self) -> dict[str, Database]:
+        return {name: each.database for name, each in self.served.items()}
+
+    def find(self, name: str | None, checksum: str | None = None) -> Served | None:
+        """By id or alias. Given a checksum, also a replaced version that is still kept."""
+        return self._versions.find(name, checksum)
+
+    async def reload(self, databases: Sequence[Served]) -> None:
+        """Serve these, once every worker has them. If this raises, nothing has changed."""
+        known = {each.database for each in self._versions.all()}
+        self._incoming = [each.database for each in databases if each.database not in known]
+        try:
+            for database in self._incoming:
+                await asyncio.to_thread(outlast_overwriting, database)
+            await self._backend.add([each.database for each in databases])
+            self._versions.replace(with_names(databases))
+        finally:
+            self._incoming = []
+            self._release()
+
+    def visit(self, door: str, client: str) -> Visit:
+        return Visit(door, client, self.on_visit)
 
     async def search(
         self,
@@ -85,19 +122,20 @@ class Service:
         """Queue a search, or refuse it at once. Searches of equal `client` share one turn."""
         if self._draining:
             raise BusyError(_STOPPING)
-        if len(self._queue) >= self.limits.max_queued:
+        if self._passes.waiting >= self.limits.max_queued:
             raise BusyError(
-                f"The server is busy: {len(self._queue):,} searches are waiting, "
+                f"The server is busy: {self._passes.waiting:,} searches are waiting, "
                 "which is its limit (--max-queued). Try again later."
             )
         request.check([query], database)
-        search = Search(query, database, request, client, numeric_ids)
-        search._outcome.add_done_callback(partial(self._search_ended, search))
-        self._open[search] = None
-        self._queue.add(search)
-        if not self._dispatch_is_due:  # not at once, so that what arrives together goes together
-            self._dispatch_is_due = True
-            asyncio.get_running_loop().call_soon(self._dispatch)
+        served = next((each for each in self._versions.all() if each.database is database), None)
+        if served is None:
+            raise DatabaseError(f"{database.name} has just been replaced. Search again.")
+        seconds = thread_seconds(query, database, request)
+        search = Search(query, served, request, client, numeric_ids, seconds)
+        search._outcome.add_done_callback(partial(self._search_ended, search, time.monotonic()))
+        self._open.add(search)
+        self._passes.add(search)
         return search
 
     @property
@@ -119,20 +157,13 @@ class Service:
             "problem": self._problem(),
             "draining": self._draining,
             "uptime_seconds": round(time.monotonic() - self._started, 1),
-            "databases": [
-                {
-                    "id": name,
-                    "kind": "profiles" if isinstance(database, ProfileDatabase) else "sequences",
-                    "entries": len(database),
-                    "checksum": database.checksum,
-                }
-                for name, database in self.databases.items()
-            ],
+            "databases": list(map(_described, self.served.values())),
             "queue": {
-                "waiting": len(self._queue),
-                "running": len(self._open) - len(self._queue),
+                "waiting": self._passes.waiting,
+                "running": len(self._open) - self._passes.waiting,
                 "clients": len({search.client for search in self._open}),
-                **{n: self._counts[n] for n in ("completed", "failed", "cancelled", "passes")},
+                **{name: sum(each[name] for each in self.tallies.values()) for name in ENDINGS},
+                "passes": self._passes.started,
             },
             **self._backend.status(),
         }
@@ -153,40 +184,21 @@ class Service:
         for search in self._open:
             _settle(search, BusyError(_STOPPING))
         await asyncio.sleep(0)  # `_search_ended` empties the queue and cancels the passes
-        await asyncio.gather(*self._passes, return_exceptions=True)
+        await asyncio.gather(*self._passes.tasks, return_exceptions=True)
+        for threads in self._mergers:
+            threads.shutdown(wait=False)
 
     def _problem(self) -> str | None:
-        return next(iter(self._overwritten.values()), None) or self._backend.problem()
+        faults = filter(None, map(self._overwritten.get, self.databases.values()))
+        return next(faults, None) or self._backend.problem()
 
-    def _dispatch(self) -> None:
-        self._dispatch_is_due = False
-        while self._queue and len(self._new) < _NEW_PASSES and len(self._passes) < MAX_PASSES:
-            searches = self._queue.next_pass(
-                self._clients_in(self._new, _NEW_PASSES_PER_CLIENT)
-                | self._clients_in(self._passes, _PASSES_PER_CLIENT)
-            )
-            if not searches:
-                return
-            task = asyncio.create_task(self._run(searches))
-            task.add_done_callback(self._pass_ended)
-            self._passes[task] = searches
-            self._open.update(dict.fromkeys(searches, task))
-            self._new[task] = asyncio.get_running_loop().call_later(_LONG_SECONDS, self._age, task)
-            self._counts["passes"] += 1
-
-    def _clients_in(self, passes: Iterable[asyncio.Task[None]], count: int) -> set[Hashable]:
-        """Those with a search in `count` or more of `passes`."""
-        seen = Counter(c for task in passes for c in {s.client for s in self._passes[task]})
-        return {client for client, times in seen.items() if times >= count}
-
-    def _age(self, task: asyncio.Task[None]) -> None:
-        del self._new[task]
-        self._dispatch()
+    def _release(self) -> None:
+        self._backend.keep([*(each.database for each in self._versions.all()), *self._incoming])
 
     async def _run(self, searches: list[Search]) -> None:
         database, request, start = searches[0].database, searches[0].request, time.monotonic()
         state = file_state(database)  # if it changes, nothing is settled, so all are queued again
-        this_pass = asyncio.current_task()
+        this_pass, size = asyncio.current_task(), searches[0].size
 
         def progress(fraction: float) -> None:
             if this_pass and file_state(database) != state:
@@ -198,10 +210,12 @@ class Service:
             await self._require_intact(database)
             async with asyncio.timeout(self.limits.max_search_seconds):
                 queries = [search.query for search in searches]
-                partials = await self._backend.compare(queries, database, request, progress)
+                partials = await self._backend.compare(
+                    queries, database, request, progress, priority=-1 - size
+                )
             progress(1.0)
-            elapsed = time.monotonic() - start
-            outcomes = await asyncio.to_thread(_merge_each, searches, partials, elapsed)
+            merging = partial(_merge_each, searches, partials, time.monotonic() - start)
+            outcomes = await asyncio.wrap_future(self._mergers[size].submit(merging))
         except Exception as error:
             for search in searches if file_state(database) == state else ():
                 if len(searches) == 1 or isinstance(error, UnavailableError):
@@ -231,36 +245,23 @@ class Service:
             )
         return error
 
-    def _pass_ended(self, task: asyncio.Task[None]) -> None:
-        if task in self._new:
-            self._new.pop(task).cancel()
-        for search in reversed(self._passes.pop(task)):
-            if not search._outcome.done():
-                search.progress, search._restarted = 0.0, True
-                self._open[search] = None
-                self._queue.add(search, first=True)
-        self._dispatch()
-
-    def _search_ended(self, search: Search, outcome: asyncio.Future[Result]) -> None:
-        if outcome.cancelled():
-            self._counts["cancelled"] += 1
+    def _search_ended(self, search: Search, came: float, outcome: asyncio.Future[Result]) -> None:
+        tally, now = self.tallies[search.served.id], time.monotonic()
+        if outcome.cancelled() or outcome.exception():
+            tally["cancelled" if outcome.cancelled() else "failed"] += 1
         else:
-            self._counts["failed" if outcome.exception() else "completed"] += 1
-        task = self._open.pop(search)
-        if search._queue is not None:
-            self._queue.remove(search)
-        elif task is not None and task in self._passes and _better_restarted(self._passes[task]):
-            task.cancel()
+            tally["completed"] += 1
+            tally["hits"] += len(outcome.result())
+        tally["wait_seconds"] += (search.started or now) - came
+        tally["search_seconds"] += now - (search.started or now)
+        self._open.remove(search)
+        self._passes.remove(search)
+        self._versions.linger(search.served)
 
 
-def _better_restarted(searches: list[Search]) -> bool:
-    """Whether starting again with the searches still wanted is less work than finishing.
-
-    None starts again twice, or a client that keeps cancelling could starve it.
-    """
-    wanted = [search for search in searches if not search._outcome.done()]
-    left = (1 - searches[0].progress) * sum(search.query.length for search in searches)
-    return sum(s.query.length for s in wanted) <= left and not any(s._restarted for s in wanted)
+def _described(served: Served) -> dict[str, Any]:
+    own = {name: getattr(served, name) for name in ("id", "title", "version", "aliases")}
+    return own | {name.replace(" ", "_"): fact for name, fact in facts(served.database).items()}
 
 
 def _merge_each(
@@ -280,16 +281,3 @@ def _settle(search: Search, outcome: Result | Exception) -> None:
         search._outcome.set_exception(outcome)
     else:
         search._outcome.set_result(outcome)
-
-
-def _by_id(databases: Sequence[Database]) -> dict[str, Database]:
-    """A database's id is its file name without extensions; a repeat gets -2, -3 and so on."""
-    named: dict[str, Database] = {}
-    for database in databases:
-        stem = Path(database.name).name.lstrip(".").partition(".")[0] or "database"
-        name, copy = stem, 1
-        while name in named:
-            copy += 1
-            name = f"{stem}-{copy}"
-        named[name] = database
-    return named

@@ -19,13 +19,12 @@ from hmmhive.errors import QueryError
 from hmmhive.service.backend import MAX_PASSES, Backend
 from hmmhive.service.errors import UnavailableError
 from hmmhive.service.parts import Part, compare_part
+from hmmhive.service.work import CLASSES, thread_seconds
 
 ALLOWED_DEATHS = 2  # of workers under one part of a search; after that the search is to blame
 TAKEOVER_SECONDS = 10  # for which a search waits while its shard is being loaded
 
 _TASK_SECONDS = 0.0025  # of the master's time
-_CELLS_PER_SECOND = 2e10  # of one thread, roughly, if little passes the first filter
-_SLOWDOWN_PAST_FILTER = 50
 _MOST_PARTS_PER_WORKER = 8
 
 
@@ -39,13 +38,14 @@ class ClusterBackend(Backend):
         on_event: Callable[[WorkerEvent], None],
         status: Callable[[], dict[str, Any]],
     ) -> None:
+        whole, sharded = _by_kind(databases)
         self._master = Master(
             options,
-            databases=[d for d in databases if isinstance(d, ProfileDatabase)],
-            sharded=[d for d in databases if isinstance(d, SequenceDatabase)],
+            databases=whole,
+            sharded=sharded,
             # A task only waits for the engine's threads, so none need queue. Dask spreads
             # tasks in proportion to slots, and thus to threads.
-            slots=lambda threads: threads * MAX_PASSES,
+            slots=lambda threads: threads * MAX_PASSES * CLASSES,
             allowed_deaths=ALLOWED_DEATHS,
             on_event=on_event,
             status=status,
@@ -57,6 +57,12 @@ class ClusterBackend(Backend):
 
     async def __aexit__(self, *details: object) -> None:
         await self._master.__aexit__(*details)
+
+    async def add(self, databases: Sequence[Database]) -> None:
+        await self._master.add(*_by_kind(databases))
+
+    def keep(self, databases: Sequence[Database]) -> None:
+        self._master.keep(databases)
 
     def dismiss_workers(self) -> None:
         self._master.dismiss_workers()
@@ -74,6 +80,7 @@ class ClusterBackend(Backend):
         database: Database,
         request: Request,
         progress: Callable[[float], None],
+        priority: int,
     ) -> list[list[bytes]]:
         shards = [None] if isinstance(database, ProfileDatabase) else range(self._master.shards)
         holders = [await self._holders(shard) for shard in shards]
@@ -82,7 +89,7 @@ class ClusterBackend(Backend):
             queries = await asyncio.to_thread(
                 lambda: [calibrated(query, request.options) for query in queries]
             )
-        seconds = _thread_seconds(queries, database, request)
+        seconds = sum(thread_seconds(query, database, request) for query in queries)
         parts = [
             Part(database.checksum, shard, index, count)
             for shard, members in zip(shards, holders, strict=True)
@@ -95,10 +102,8 @@ class ClusterBackend(Backend):
             done[part] = fraction / part.of / len(shards)
             progress(min(1.0, sum(done.values())))
 
-        runs = [
-            asyncio.create_task(self._run(part, queries, request, partial(advance, part)))
-            for part in parts
-        ]
+        run_part = partial(self._run, queries, request, priority)
+        runs = [asyncio.create_task(run_part(part, partial(advance, part))) for part in parts]
         try:
             return [list(partials) for partials in zip(*await asyncio.gather(*runs), strict=True)]
         finally:
@@ -107,18 +112,19 @@ class ClusterBackend(Backend):
 
     async def _run(
         self,
-        part: Part,
         queries: Sequence[Query],
         request: Request,
+        priority: int,
+        part: Part,
         progress: Callable[[float], None],
     ) -> list[bytes]:
         """Dask retries among the holders that we name. We name new ones when those are gone."""
-        deaths = 0
+        deaths, arguments = 0, (part, queries, request, priority)
         while deaths <= ALLOWED_DEATHS:
             holders = await self._holders(part.shard)
             try:
                 partials = await self._master.submit(
-                    compare_part, part, queries, request, workers=holders, progress=progress
+                    compare_part, *arguments, workers=holders, progress=progress
                 )
             except WorkerLostError as error:
                 deaths += error.deaths
@@ -169,7 +175,7 @@ class ClusterBackend(Backend):
         return UnavailableError(text, len(master.workers), master.options.shards)
 
 
-def part_count(thread_seconds: float, shards: int, threads: Sequence[int]) -> int:
+def part_count(seconds: float, shards: int, threads: Sequence[int]) -> int:
     """Into how many tasks to cut one shard, given the threads of each of its holders.
 
     n tasks take n * _TASK_SECONDS on the master and T / n on the workers, which is least
@@ -177,15 +183,13 @@ def part_count(thread_seconds: float, shards: int, threads: Sequence[int]) -> in
     """
     smallest = min(threads)
     most = sum(min(round(count / smallest), _MOST_PARTS_PER_WORKER) for count in threads)
-    best = math.sqrt(thread_seconds / smallest / _TASK_SECONDS) / shards
+    best = math.sqrt(seconds / smallest / _TASK_SECONDS) / shards
     return max(1, min(math.ceil(best), most))
 
 
-def _thread_seconds(queries: Sequence[Query], database: Database, request: Request) -> float:
-    size = database.nodes if isinstance(database, ProfileDatabase) else database.residues
-    passing = 1.0 if request.options.max else min(max(request.options.F1, 0.0), 1.0)
-    cells = size * sum(query.length for query in queries)
-    return cells * (1 + _SLOWDOWN_PAST_FILTER * passing) / _CELLS_PER_SECOND
+def _by_kind(databases: Sequence[Database]) -> tuple[list[Database], list[SequenceDatabase]]:
+    sharded = [each for each in databases if isinstance(each, SequenceDatabase)]
+    return [each for each in databases if isinstance(each, ProfileDatabase)], sharded
 
 
 def _listed(shards: set[int]) -> str:
