@@ -125,7 +125,7 @@ def serve(
             f"records skipped: {notices.skipped:,}. The numbers of hits count only those kept, "
             "so make any id map with 'hmmhive db export'."
         )
-    http = None if web is None else partial(serve_http, settings=web)
+    http = None if web is None else partial(serve_http, settings=lambda: web)
     Daemon(databases, settings, bound, cluster, http, cpu, max_memory).run()
 
 

@@ -1,5 +1,6 @@
 """The options of `hmmhive serve` that concern HTTP."""
 
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -94,7 +95,9 @@ def take_web_options(parameters: dict[str, Any], host: str) -> WebSettings | Non
     return WebSettings(host, **given)
 
 
-def serve_http(service: "Service", settings: WebSettings) -> AbstractAsyncContextManager[str]:
+def serve_http(
+    service: "Service", settings: Callable[[], WebSettings]
+) -> AbstractAsyncContextManager[str]:
     """Serve the page and the API while the context lasts. It gives their URL."""
     from hmmhive.web.server import serve
 

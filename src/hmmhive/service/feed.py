@@ -35,7 +35,11 @@ class Feed:
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        self._visit.__exit__(_, error, __)
+        for search in self.searches.values():  # they are being cancelled
+            search.cancel()
+            self._visit.count(search)
+        if self._visit.queries:
+            self._visit.__exit__(_, error, __)
 
     @property
     def progress(self) -> float:

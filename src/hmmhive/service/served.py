@@ -28,6 +28,11 @@ class Served:
     version: str = ""
     aliases: tuple[str, ...] = ()
 
+    @property
+    def label(self) -> str:
+        """Which version this is, even if the operator did not say."""
+        return self.version or self.database.checksum
+
 
 def with_names(databases: Sequence[Served | Database]) -> list[Served]:
     """An id is by default the file's name up to its first dot; a repeat gets -2, -3 and so on.

@@ -38,7 +38,7 @@ class Visit:
     def count(self, search: Search) -> None:
         """Call it once for each query, when that has ended."""
         served, ending = search.served, search._outcome
-        self.database, self.version = served.id, served.version or served.database.checksum
+        self.database, self.version = served.id, served.label
         self.queries += 1
         if search.started is not None:
             self._searching = min(search.started, self._searching or search.started)

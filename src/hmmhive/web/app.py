@@ -60,7 +60,7 @@ async def out_of_scope() -> None:
 @router.get("/results/{_:path}", include_in_schema=False)
 async def page(jobs: AllJobs, view: str = "results") -> FileResponse:
     """A database's address, as the remote client takes it, opens the form for that database."""
-    if view not in ("results", "status", *jobs.service.databases):
+    if view not in ("results", "status") and not jobs.service.find(view):
         raise HTTPException(404)
     return FileResponse(_PAGE / "index.html")
 
@@ -78,7 +78,7 @@ def create_app(jobs: Jobs) -> FastAPI:
             (HTTPException, RequestValidationError, MissingError, *STORE_FAILURES), _reply
         ),
     )
-    app.state.jobs, app.state.metrics = jobs, monitoring.Metrics(jobs)
+    app.state.jobs = jobs
     # Only for the description: the guard does the checking.
     bearer = [Depends(HTTPBearer(auto_error=False))] if jobs.settings.token else []
     for routes in (search_routes, result_routes, stream_route):
@@ -88,7 +88,6 @@ def create_app(jobs: Jobs) -> FastAPI:
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/page", StaticFiles(directory=_PAGE))
     app.add_middleware(guard.Guard, jobs.settings)
-    app.add_middleware(monitoring.Timed, app.state.metrics.requests)
     return app
 
 

@@ -9,6 +9,7 @@ from uuid import UUID
 from fastapi import Depends, Query, Request
 
 from hmmhive.database import Database
+from hmmhive.service import Served
 from hmmhive.web.jobs import Jobs
 from hmmhive.web.refusal import bad_field
 from hmmhive.web.schema import Problems
@@ -63,9 +64,13 @@ TheJob = Annotated[Job, Depends(_job)]
 AwaitedJob = Annotated[Job, Depends(_awaited_job)]
 
 
-def named_database(jobs: Jobs, name: str | None) -> Database:
-    databases = jobs.service.databases
-    if name not in databases:
+def served_database(jobs: Jobs, name: str | None) -> Served:
+    """It can be searched, even after a reload, for as long as the result is kept."""
+    if (served := jobs.service.find(name)) is None:
         given = "no database is named" if name is None else f"there is no database {name!r}"
-        raise bad_field("database", f"{given}. This server has {', '.join(databases)}.")
-    return databases[name]
+        raise bad_field("database", f"{given}. This server has {', '.join(jobs.service.served)}.")
+    return served
+
+
+def named_database(jobs: Jobs, name: str | None) -> Database:
+    return served_database(jobs, name).database

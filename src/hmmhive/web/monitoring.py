@@ -1,5 +1,6 @@
 """For operators: health, readiness, status and Prometheus metrics."""
 
+import re
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -18,6 +19,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from hmmhive.service import Service
+from hmmhive.service.service import ENDINGS
 from hmmhive.web import schema
 from hmmhive.web.context import AllJobs
 from hmmhive.web.jobs import Jobs
@@ -25,6 +28,13 @@ from hmmhive.web.jobs import Jobs
 router = APIRouter(tags=["monitoring"])
 
 _SETTINGS_SHOWN = ("max_body_mb", "max_queries", "max_query_length", "max_jobs", "keep_days")
+_SEARCH_ROUTE = re.compile(r"/api/v1/(search/[a-z]+|stream/[^/]+)$")
+_OUTCOMES = {401: "denied", 403: "denied", 429: "busy", 503: "unavailable"}
+_TALLIES = {
+    "hits": "Hits of the queries that completed.",
+    "wait_seconds": "Time that queries spent in the queue.",
+    "search_seconds": "Time from the start of each query's search to its end.",
+}
 
 
 @router.get("/healthz")
@@ -96,24 +106,61 @@ class Metrics(Collector):
         for name, (text, value) in gauges.items():
             yield GaugeMetricFamily(f"hmmhive_{name}", text, value)
         ended = CounterMetricFamily("hmmhive_searches", "Queries that ended.", labels=["outcome"])
-        for outcome in ("completed", "failed", "cancelled"):
+        for outcome in ENDINGS:
             ended.add_metric([outcome], status["queue"][outcome])
         yield ended
+        yield from _by_database(self._jobs.service)
 
 
-class Timed:
-    """Middleware. Routes are labelled by name, because a path may hold a job's secret id."""
+def _by_database(service: Service) -> Iterator[Metric]:
+    info = GaugeMetricFamily(
+        "hmmhive_database_info", "What is served.", labels=["database", "version", "checksum"]
+    )
+    entries = GaugeMetricFamily(
+        "hmmhive_database_entries", "Sequences or profiles.", labels=["database"]
+    )
+    for name, served in service.served.items():
+        info.add_metric([name, served.label, served.database.checksum], 1)
+        entries.add_metric([name], len(served.database))
+    tallies = {name: service.tallies[name] for name in (*service.served, *service.tallies)}
+    ended = CounterMetricFamily(
+        "hmmhive_database_searches", "Queries that ended.", labels=["database", "outcome"]
+    )
+    for name, tally in tallies.items():
+        for outcome in ENDINGS:
+            ended.add_metric([name, outcome], tally[outcome])
+    reloads = CounterMetricFamily("hmmhive_reloads", "Reloads on SIGHUP.", labels=["outcome"])
+    for outcome in ("completed", "failed"):
+        reloads.add_metric([outcome], service.reloads[outcome])
+    yield from (info, entries, ended, reloads)
+    for kind, text in _TALLIES.items():
+        total = CounterMetricFamily(f"hmmhive_database_{kind}", text, labels=["database"])
+        for name, tally in tallies.items():
+            total.add_metric([name], tally[kind])
+        yield total
 
-    def __init__(self, app: ASGIApp, requests: Histogram) -> None:
-        self._app, self._requests = app, requests
+
+class Observed:
+    """Middleware: it times replies, and logs the searches that are turned down.
+
+    Routes are labelled by name, because a path may hold a job's secret id.
+    """
+
+    def __init__(self, app: ASGIApp, requests: Histogram, service: Service) -> None:
+        self._app, self._requests, self._service = app, requests, service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         start = time.monotonic()
+        searches = scope["method"] == "POST" and _SEARCH_ROUTE.search(scope["path"])
+        visit = self._service.visit("http", (scope.get("client") or [""])[0])
 
         async def send_and_count(message: Message) -> None:
             if message["type"] == "http.response.start":
-                route = getattr(scope.get("route"), "name", None) or "other"
-                self._requests.labels(route, message["status"]).observe(time.monotonic() - start)
+                route, code = getattr(scope.get("route"), "name", None), message["status"]
+                self._requests.labels(route or "other", code).observe(time.monotonic() - start)
+                if searches and code >= 400:
+                    with visit:
+                        visit.outcome = _OUTCOMES.get(code, "refused" if code < 500 else "failed")
             await send(message)
 
         await self._app(scope, receive, send_and_count)

@@ -33,6 +33,7 @@ class Runner:
         self.children: dict[str, asyncio.Task[None]] = {}
         self._service, self._archive, self._store = service, archive, archive.store
         self._on_change = on_change
+        self._served = service.find(top.database, top.checksum)  # held, to outlast a reload
         request, many = Request(options_of(top.parameters)), top.input_type.startswith("multi")
         self._feed = Feed(service, request, top.client, many, _WORKER_PATIENCE_SECONDS)
         self.searches = self._feed.searches  # by job
@@ -49,12 +50,13 @@ class Runner:
         return self._done > 0 or any(each.state == "running" for each in self.searches.values())
 
     async def run(self) -> None:
-        if self.top.algo == "jackhmmer":
-            await self._run_rounds()
-        elif self.top.has_children:
-            await self._run_queries()
-        else:
-            await self._run_query(self.top)
+        with self._feed:
+            if self.top.algo == "jackhmmer":
+                await self._run_rounds()
+            elif self.top.has_children:
+                await self._run_queries()
+            else:
+                await self._run_query(self.top)
 
     async def _run_query(self, job: Job, leave_unrefined: bool = False) -> None:
         try:
@@ -142,11 +144,10 @@ class Runner:
 
 def database_of(job: Job, service: Service) -> Database:
     """Hits from two versions of a database must never meet in one job."""
-    database = service.databases.get(job.database)
-    if database is None or database.checksum != job.checksum:
-        what = "is no longer served" if database is None else "has changed"
+    if (served := service.find(job.database, job.checksum)) is None:
+        what = "has changed" if service.find(job.database) else "is no longer served"
         raise HmmhiveError(f"database {job.database} {what} since this job began. Search again.")
-    return database
+    return served.database
 
 
 def _success(job: Job, result: Result, **more: Any) -> tuple[Job, dict[str, bytes]]:

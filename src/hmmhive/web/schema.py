@@ -21,13 +21,14 @@ class Problems(TypedDict):
 
 
 class DatabaseInfo(TypedDict):
-    """`version` is the checksum of the content. `length` counts residues or nodes."""
+    """`version` is the operator's label, else the checksum. `length` counts residues or nodes."""
 
     id: str
     type: Literal["seq", "hmm"]
     status: Literal["enabled", "disabled"]
     name: str
     version: str
+    checksum: str
     release_date: None
     order: int
     entries: int

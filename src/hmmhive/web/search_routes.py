@@ -15,7 +15,15 @@ from hmmhive.errors import HmmhiveError
 from hmmhive.views.sequences import fasta_record
 from hmmhive.web import schema
 from hmmhive.web.archive import chosen
-from hmmhive.web.context import AllJobs, AwaitedJob, Client, TheJob, heavy, named_database
+from hmmhive.web.context import (
+    AllJobs,
+    AwaitedJob,
+    Client,
+    TheJob,
+    heavy,
+    named_database,
+    served_database,
+)
 from hmmhive.web.jobs import Jobs
 from hmmhive.web.parameters import JobDetails, SearchRequest
 from hmmhive.web.refusal import Refusal, bad_field
@@ -82,10 +90,10 @@ async def submit_search(
     with jobs.admitted(client):
         if algo == "jackhmmer" and (earlier := _JOB_ID.fullmatch(body.input)):
             return await _go_on(jobs, jobs.store.get(earlier[1].lower()), body, client)
-        database = named_database(jobs, body.database)
-        submission = await heavy(read_submission, algo, body, database, jobs.settings)
+        served = served_database(jobs, body.database)
+        submission = await heavy(read_submission, algo, body, served.database, jobs.settings)
         owner = owner if _OWNER.fullmatch(owner) else secrets.token_hex(16)
-        entries = submission.jobs(body.database or "", database, owner, client)
+        entries = submission.jobs(served, owner, client)
         await jobs.submit(entries)
     response.set_cookie("hmmhive_owner", owner, max_age=365 * 86400, httponly=True)
     return schema.Submitted(id=entries[0][0].id, warnings=submission.warnings)
@@ -114,12 +122,13 @@ async def get_job(job: AwaitedJob, jobs: AllJobs) -> dict[str, Any]:
     top, standing, iterates = jobs.store.get(job.top), jobs.standing(job), job.algo == "jackhmmer"
     later = [r.id for r in jobs.archive.latest_rounds(job)[job.number :]] if iterates else []
     expiry = jobs.expiry(top)
+    searched = {"version": top.summary.get("version", job.checksum), "checksum": job.checksum}
     return {
         **top.parameters,
         **job.parameters,
         "id": job.id,
         "algo": job.algo,
-        "database": _database_info(jobs, job.database) | {"version": job.checksum},
+        "database": _database_info(jobs, job.database) | searched,
         "input_type": job.input_type,
         "task": _task(job, standing.status),
         "date_submitted": _date(job.created),
@@ -192,21 +201,24 @@ async def _go_on(jobs: Jobs, job: Job, body: SearchRequest, client: str) -> sche
 
 def _database_info(jobs: Jobs, name: str) -> schema.DatabaseInfo:
     """An old job may name a database that is no longer served."""
-    databases = jobs.service.databases
+    databases = jobs.service.served
     info = schema.DatabaseInfo(
         id=name,
         type="seq",
         status="disabled",
         name=name,
         version="",
+        checksum="",
         release_date=None,
         order=len(databases),
         entries=0,
         length=0,
     )
-    if (database := databases.get(name)) is not None:
+    if (served := databases.get(name)) is not None:
+        database = served.database
         info["status"], info["order"] = "enabled", list(databases).index(name)
-        info["version"], info["entries"] = database.checksum, len(database)
+        info["name"], info["version"] = served.title or name, served.label
+        info["checksum"], info["entries"] = database.checksum, len(database)
         if isinstance(database, ProfileDatabase):
             info["type"], info["length"] = "hmm", database.nodes
         else:

@@ -2,16 +2,18 @@
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager, nullcontext
 
 import uvicorn
+from starlette.types import Receive, Scope, Send
 
 from hmmhive.errors import HmmhiveError
 from hmmhive.listener import BUSY, Listener
 from hmmhive.service import Service
 from hmmhive.web.app import create_app
 from hmmhive.web.jobs import Jobs
+from hmmhive.web.monitoring import Metrics, Observed
 from hmmhive.web.refusal import Refusal
 from hmmhive.web.settings import WebSettings
 from hmmhive.web.store import JobStore
@@ -27,8 +29,31 @@ class _Server(uvicorn.Server):
         return nullcontext()
 
 
+class _Site:
+    """The application, made anew when a reload has changed the settings."""
+
+    def __init__(self, jobs: Jobs, current_settings: Callable[[], WebSettings]) -> None:
+        self._jobs, self._current_settings = jobs, current_settings
+        self._metrics = Metrics(jobs)
+        self._app = self._build()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if (settings := self._current_settings()) != self._jobs.settings:
+            self._jobs.settings = settings
+            self._app = self._build()
+        await self._app(scope, receive, send)
+
+    def _build(self) -> Observed:
+        app = create_app(self._jobs)
+        app.state.metrics = self._metrics
+        return Observed(app, self._metrics.requests, self._jobs.service)
+
+
 @asynccontextmanager
-async def serve(service: Service, settings: WebSettings) -> AsyncIterator[str]:
+async def serve(
+    service: Service, current_settings: Callable[[], WebSettings]
+) -> AsyncIterator[str]:
+    settings = current_settings()
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(_listen(settings))
         host, port = listener.getsockname()[:2]
@@ -36,7 +61,7 @@ async def serve(service: Service, settings: WebSettings) -> AsyncIterator[str]:
         stack.callback(store.close)
         jobs = Jobs(service, store, settings)
         config = uvicorn.Config(
-            create_app(jobs),
+            _Site(jobs, current_settings),
             lifespan="off",
             ws="none",
             log_level="error",

@@ -23,8 +23,9 @@ from hmmhive.formats.profiles import read_profiles
 from hmmhive.formats.sequences import digitize, spell
 from hmmhive.formats.source import Source
 from hmmhive.remote import wire
+from hmmhive.service import Served
 from hmmhive.service.feed import QUERIES_IN_QUEUE, Feed
-from hmmhive.web.context import AllJobs, Client, heavy, named_database
+from hmmhive.web.context import AllJobs, Client, heavy, served_database
 from hmmhive.web.jobs import Jobs
 from hmmhive.web.refusal import Refusal
 from hmmhive.web.submission import check_limits, unsearchable
@@ -75,7 +76,8 @@ async def stream_results(
     if body.version != wire.VERSION:
         message = f"the client speaks version {body.version} and this server {wire.VERSION}."
         raise Refusal(422, "invalid_version", f"{message} Upgrade the older one's hmmhive.")
-    targets = named_database(jobs, database)
+    served = jobs.service.find(database, body.checksum) or served_database(jobs, database)
+    targets = served.database
     if body.checksum not in (None, targets.checksum):
         raise Refusal(409, "changed", "the database changed during this run. Search again.")
     try:
@@ -83,7 +85,7 @@ async def stream_results(
     except HmmhiveError as error:
         raise unsearchable(error, targets, database) from error
     check_limits(queries, jobs.settings)
-    frames = _frames(jobs, client, queries, targets, request)
+    frames = _frames(jobs, client, queries, served, request)
     return StreamingResponse(frames, media_type=wire.MEDIA_TYPE)
 
 
@@ -127,21 +129,21 @@ def _profile(query: Query) -> Query:
 
 
 async def _frames(
-    jobs: Jobs, client: str, queries: list[Query], database: Database, request: Request
+    jobs: Jobs, client: str, queries: list[Query], served: Served, request: Request
 ) -> AsyncIterator[bytes]:
     feed = Feed(jobs.service, request, client, len(queries) > 1, _WORKER_PATIENCE_SECONDS)
 
     async def answer(number: int) -> Result:
         query = queries[number]
         try:
-            return await feed.search(number, query, database)
+            return await feed.search(number, query, served.database)
         except QueryError as error:
-            program, nothing = program_for(query, database), Statistics(*[0] * 10)
+            program, nothing = program_for(query, served.database), Statistics(*[0] * 10)
             return Result(query, program, request.options, nothing, b"", b"", error=str(error))
 
     waiting = iter(range(len(queries)))
     tasks: deque[asyncio.Task[Result]] = deque()
-    with ExitStack() as stack:
+    with feed, ExitStack() as stack:
         stack.callback(lambda: [task.cancel() or task.exception() for task in tasks])
         for done in range(len(queries)):
             for number in islice(waiting, QUERIES_IN_QUEUE - len(tasks)):

@@ -9,6 +9,7 @@ from hmmhive.engine.queries import Query, parse_queries
 from hmmhive.engine.request import Request, program_for
 from hmmhive.errors import HmmhiveError, InputError, OptionError
 from hmmhive.notices import Notices
+from hmmhive.service import Served
 from hmmhive.web.parameters import SearchRequest, options_of, refinement_of
 from hmmhive.web.refusal import Refusal, bad_field
 from hmmhive.web.schema import Algorithm, InputType
@@ -29,7 +30,7 @@ class Submission:
     parameters: dict[str, Any]
     warnings: list[str]
 
-    def jobs(self, database_id: str, database: Database, owner: str, client: str) -> Entries:
+    def jobs(self, served: Served, owner: str, client: str) -> Entries:
         """The top job, then its children."""
         first, several = self.queries[0], len(self.queries) > 1
         top = Job(
@@ -37,12 +38,12 @@ class Submission:
             input_type=self.input_type,
             name=f"{first.name} and {len(self.queries) - 1:,} more" if several else first.name,
             length=sum(query.length for query in self.queries),
-            database=database_id,
-            checksum=database.checksum,
+            database=served.id,
+            checksum=served.database.checksum,
             owner=owner,
             client=client,
             parameters=self.parameters,
-            summary={"warnings": self.warnings},
+            summary={"warnings": self.warnings, "version": served.label},
         )
         if not top.has_children:
             return [(top, {"input": self.text, **query_blob(first)})]
