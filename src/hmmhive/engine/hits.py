@@ -64,15 +64,18 @@ class Domain:
 
 
 class Hit:
-    """One target. `position` is its place in the database, from 0."""
+    """One target. `position` is its place in the database, from 0; `source` is its file."""
 
-    def __init__(self, records: bytes, offset: int, Z: float, domZ: float) -> None:
+    def __init__(
+        self, records: bytes, offset: int, Z: float, domZ: float, source: str = ""
+    ) -> None:
         hit = HIT.read(records, offset)
         strings = HIT.strings(records, offset, hit)
         self.name: str = as_text(strings["name"])
         self.accession: str = as_text(strings.get("acc", b""))
         self.description: str = as_text(strings.get("desc", b""))
         self.position: int = hit.seqidx
+        self.source = source
         self.score: float = hit.score
         self.bias: float = hit.pre_score - hit.score
         self.log_pvalue: float = hit.lnP

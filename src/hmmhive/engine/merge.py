@@ -6,11 +6,12 @@ every part has answered. Ties rank by name, then by position, as in HMMER.
 
 from collections.abc import Iterable
 
-from hmmhive.database import Database
+from hmmhive.database import Database, access
 from hmmhive.database.access import segments
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request, program_for
 from hmmhive.engine.results import Result, Statistics
+from hmmhive.formats.folders import NO_SOURCES
 from hmmhive.native import core
 
 
@@ -40,4 +41,12 @@ def result_of(
     error = f"query {query.name}: {cause}" if cause else None
     program = program_for(query, database)
     hits = (records, offsets, unreported)
-    return Result(query, program, request.options, Statistics(*statistics), *hits, error)
+    sources = getattr(access, "sources", lambda _: NO_SOURCES)(database)
+    result = Result(
+        query, program, request.options, Statistics(*statistics), *hits, error, sources=sources
+    )
+    if request.options.per_source and program != "hmmscan" and not error:
+        from hmmhive.engine.per_source import judged_per_source
+
+        return judged_per_source(result)
+    return result

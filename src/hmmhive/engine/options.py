@@ -156,7 +156,10 @@ class SearchOptions:
     # The text of `mxfile`, read once here so that no other machine needs the file.
     matrix_text: str | None = field(default=None, repr=False)
     per_source: bool = _option(
-        bool, False, "Give each file of the database the E-values that it would get alone."
+        bool,
+        False,
+        "Give each file of the database the E-values that it would get alone.",
+        excludes=_CLADES,
     )
     taxa: str | None = _option(
         str, None, "Search only these clades: taxon ids or names, with commas between.", _SOME

@@ -1,7 +1,7 @@
 """The answer to one query."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, overload
 
 from pyhmmer import easel, plan7
@@ -12,6 +12,7 @@ from hmmhive.engine.queries import Query
 from hmmhive.engine.records import HIT
 from hmmhive.engine.request import Program
 from hmmhive.errors import QueryError
+from hmmhive.formats.folders import NO_SOURCES, Sources
 from hmmhive.native import core
 
 
@@ -45,6 +46,7 @@ class Result(Sequence[Hit]):
     _unreported: bytes = b""  # hits that only widen the columns of HMMER's tables
     error: str | None = None
     capped: bool = False  # whether a limit on the number of hits dropped some
+    sources: Sources = field(default=NO_SOURCES, compare=False)  # the database's files
 
     def __len__(self) -> int:
         self._require_success()
@@ -58,7 +60,8 @@ class Result(Sequence[Hit]):
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]
         self._require_success()
-        return Hit(self._records, self._starts[index], self.statistics.Z, self.statistics.domZ)
+        start = self._starts[index]
+        return Hit(self._records, start, *self._place(start))
 
     def __contains__(self, item: object) -> bool:
         """By a hit's name or accession, or a `Hit` of this result."""
@@ -94,6 +97,20 @@ class Result(Sequence[Hit]):
     @property
     def _starts(self) -> memoryview:
         return memoryview(self._offsets).cast("Q")
+
+    def _place(self, start: int) -> tuple[float, float, str]:
+        """The Z, the domZ and the source of the hit at this offset."""
+        spaces, sources = (self.statistics.Z, self.statistics.domZ), self.sources
+        if not sources.several:
+            return *spaces, sources.of(0)
+        position = HIT.read(self._records, start).seqidx
+        if sources.spaces:
+            spaces = sources.spaces[sources.span(position)[0]]
+        return *spaces, sources.of(position)
+
+    def _own_sources(self) -> Sources:
+        """Those of its hits, for storing or sending."""
+        return self.sources.among(HIT.read(self._records, at).seqidx for at in self._starts)
 
     def _flags(self) -> list[int]:
         return [HIT.read(self._records, start).flags for start in self._starts]

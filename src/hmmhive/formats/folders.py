@@ -3,9 +3,9 @@
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hmmhive.errors import InputError
 from hmmhive.formats import pressed
@@ -25,21 +25,44 @@ _COMPANIONS = ("h3f", "h3i", "h3m", "h3p", "ssi", "fai", "gzi", "hal", "md5")
 
 
 class Sources(NamedTuple):
-    """The files of a database, each with its first position. Plain enough for JSON."""
+    """The files of a database, each with its first position.
+
+    spaces: with --per-source, the Z and domZ of each file that has hits, by its first position.
+    """
 
     starts: tuple[int, ...] = ()
     names: tuple[str, ...] = ()
     several: bool = False  # so a name alone may not tell a protein
+    spaces: Mapping[int, tuple[float, float]] | None = None
 
     def of(self, position: int) -> str:
         index = bisect_right(self.starts, position) - 1
         return self.names[index] if index >= 0 else ""
 
+    def span(self, position: int, total: int = 0) -> tuple[int, int]:
+        """The first position of its file and of the next, in a database of `total` entries."""
+        after = bisect_right(self.starts, position)
+        start = self.starts[after - 1] if after else 0
+        return start, self.starts[after] if after < len(self.starts) else total
+
     def among(self, positions: Iterable[int]) -> "Sources":
-        """With only what `of` needs for these."""
+        """With only what `of` needs for these. One file is always kept."""
+        if len(self.starts) < 2:
+            return self
         used = sorted({bisect_right(self.starts, position) - 1 for position in positions} - {-1})
         starts, names = tuple(self.starts[i] for i in used), tuple(self.names[i] for i in used)
-        return Sources(starts, names, self.several)
+        return self._replace(starts=starts, names=names)
+
+    def as_plain(self) -> list[Any]:
+        """Lists of numbers and text, for JSON or MessagePack."""
+        spaces = [[start, *pair] for start, pair in (self.spaces or {}).items()]
+        return [list(self.starts), list(self.names), self.several, spaces]
+
+    @classmethod
+    def from_plain(cls, plain: list[Any] | None) -> "Sources":
+        starts, names, several, spaces = plain or ((), (), False, ())
+        by_start = {start: (Z, domZ) for start, Z, domZ in spaces}
+        return cls(tuple(starts), tuple(names), several, by_start or None)
 
 
 NO_SOURCES = Sources()

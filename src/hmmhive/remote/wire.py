@@ -14,6 +14,7 @@ from typing import Any
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
 from hmmhive.engine.results import Result, Statistics
+from hmmhive.formats.folders import Sources
 
 VERSION = 1
 MEDIA_TYPE = "application/vnd.hmmhive.frames"
@@ -41,6 +42,7 @@ def pack_result(result: Result) -> bytes:
         "statistics": vars(result.statistics),
         "error": result.error,
         "capped": result.capped,
+        "sources": result._own_sources().as_plain(),
     }
     parts = (json.dumps(heading).encode(), result._records, result._offsets, result._unreported)
     return b"".join((_RESULT.pack(*map(len, parts)), *parts))
@@ -62,6 +64,7 @@ def unpack_result(data: bytes, query: Query, options: SearchOptions) -> Result:
         _unreported=parts[3],
         error=heading["error"],
         capped=heading["capped"],
+        sources=Sources.from_plain(heading.get("sources")),
     )
 
 
