@@ -37,7 +37,7 @@ std::vector<double> RandomScores::msv(SampleSize size) {
   std::vector<double> scores;
   for (int i = 0; i < size.count; ++i) {
     const Sequence sequence = draw(size.length);
-    const float nats = filter.score(sequence, filter.best_diagonal(sequence), stop_);
+    const float nats = filter.score(sequence, stop_);
     scores.push_back(((nats == INFINITY ? top : nats) - null) / kLn2);
   }
   return scores;

@@ -2,19 +2,16 @@
 
 #include <vector>
 
+#include "filters/striping.h"
 #include "statistics.h"
 
 namespace hive {
 namespace {
 
-// Element e of vector q takes node e * depth + q. Vectors lie `stride` elements apart.
-template <class T>
-void stripe(const T* values, int nodes, T padding, int depth, int width, int stride, T* out) {
-  for (int q = 0; q < depth; ++q, out += stride) {
-    for (int e = 0, node = q; e < width; ++e, node += depth) {
-      out[e] = node < nodes ? values[node] : padding;
-    }
-  }
+// This thread's working row.
+void* row_of(int vectors, const Kernels& kernels) {
+  thread_local Buffer<char> row;
+  return row.reserve(size_t(vectors) * kernels.width);
 }
 
 // The most that a deletion at each node can gain over a new begin, wherever it ends. Once a D
@@ -78,43 +75,67 @@ MsvFilter::MsvFilter(const Profile& profile, const Kernels& kernels)
 }
 
 // A diagonal d scores (d - 2 move - entry - exit) / scale - 3 nats. For any length, the null
-// score plus the move cost is over -1 - ln 3 nats, less half a unit of rounding; a whole unit is
+// score plus the move cost is over -1 - ln 3 nats, less half a unit of rounding; 0.6 is
 // allowed. Diagonals that could use the J state are reported too, as they may score more.
 int MsvFilter::floor(double pvalue) const {
   constexpr int kEverything = -1000;
   if (!(pvalue < 0.999)) return kEverything;
   const ProfileHeader& header = profile_.header();
   const double bits = header.msv.location - std::log(-std::log1p(-pvalue)) / header.msv.lambda;
-  const double units = kMsvScale * (bits * kLn2 + 2 - std::log(3.0)) - 1;
+  const double units = kMsvScale * (bits * kLn2 + 2 - std::log(3.0)) - 0.6;
   if (!(header.msv.lambda > 0 && units > kEverything)) return kEverything;
-  return header.msv_entry_cost + kMsvExitCost + int(std::floor(std::min(units, 1.0)));
+  return header.msv_entry_cost + kMsvExitCost + int(std::ceil(std::min(units, 1.0)));
 }
 
-float MsvFilter::score(Sequence sequence, int best_diagonal, const StopFlag& stop) {
-  const int bias = profile_.header().msv_bias, move_cost = msv_move_cost(sequence.length);
-  const int entry_cost = move_cost + profile_.header().msv_entry_cost;
-  const int overflow = 255 - bias;
-  int end = kMsvBase - entry_cost + best_diagonal;
-  const bool diagonals_fit_a_byte = entry_cost + kMsvExitCost + bias < 127;
-  if (!diagonals_fit_a_byte || (end - kMsvExitCost > kMsvBase && end < overflow)) {
-    end = full_score(sequence, entry_cost, stop);
-  }
-  if (end >= overflow) return INFINITY;
+int MsvFilter::best_near(Sequence sequence, Range rows, Range nodes) const {
+  const int lowest = nodes.begin - (rows.end - 1), highest = nodes.end - 1 - rows.begin;
+  const int first_row = std::max(-highest, 0), ring = diagonals_.vectors * kernels_.sliding_width;
+  int cell = lowest + first_row;
+  while (cell < 0) cell += ring;
+  return kernels_.ungapped_near(diagonals_, {sequence.residues + first_row, rows.end - first_row},
+                                cell, highest - lowest + 1);
+}
+
+bool MsvFilter::overflows(int best_diagonal, int move_cost) const {
+  const ProfileHeader& header = profile_.header();
+  return kMsvBase - move_cost - header.msv_entry_cost + best_diagonal >= 255 - header.msv_bias;
+}
+
+float MsvFilter::nats(int end, int move_cost) const {
+  if (end >= 255 - profile_.header().msv_bias) return INFINITY;
   return float(std::max(end - kMsvExitCost, 0) - move_cost - kMsvBase) / kMsvScale - 3.0f;
 }
 
-int MsvFilter::full_score(Sequence sequence, int entry_cost, const StopFlag& stop) {
-  const int width = kernels_.width, depth = divide_up(profile_.nodes(), width);
-  const size_t row_size = size_t(depth) * width;
-  if (!table_.data()) {
-    table_.reserve((kCodes + 1) * row_size);
-    for (int code = 0; code < kCodes; ++code) {
-      stripe(profile_.msv_costs(code), profile_.nodes(), uint8_t{255}, depth, width, width,
-             &table_[code * row_size]);
-    }
+MsvFilter::Score MsvFilter::least_score(int length, int best_diagonal) const {
+  const int move_cost = msv_move_cost(length);
+  const int entry_cost = move_cost + profile_.header().msv_entry_cost;
+  // HMMER's own shortcut, which needs diagonals to fit a byte, also admits an empty match.
+  const bool shortcut = entry_cost + kMsvExitCost + profile_.header().msv_bias < 127;
+  if (!shortcut && best_diagonal == 0) return {-INFINITY, false};
+  const int end = kMsvBase - entry_cost + best_diagonal;
+  return {nats(end, move_cost),
+          end - kMsvExitCost <= kMsvBase || overflows(best_diagonal, move_cost)};
+}
+
+MsvFilter::Striped::Striped(const Profile& profile, int width)
+    : depth(divide_up(profile.nodes(), width)), costs(size_t(kCodes) * depth * width) {
+  for (int code = 0; code < kCodes; ++code) {
+    stripe(profile.msv_costs(code), profile.nodes(), uint8_t{255}, depth, width, width,
+           &costs[size_t(code) * depth * width]);
   }
-  const MsvModel model = {table_.data(), depth, profile_.header().msv_bias, entry_cost};
-  return kernels_.msv(model, sequence, &table_[kCodes * row_size], stop);
+}
+
+float MsvFilter::full_score(Sequence sequence, const StopFlag& stop) const {
+  const Striped& table = striped_.get(profile_, kernels_.width);
+  const int move_cost = msv_move_cost(sequence.length);
+  const MsvModel model = {table.costs.data(), table.depth, profile_.header().msv_bias,
+                          move_cost + profile_.header().msv_entry_cost};
+  return nats(kernels_.msv(model, sequence, row_of(table.depth, kernels_), stop), move_cost);
+}
+
+float MsvFilter::score(Sequence sequence, const StopFlag& stop) const {
+  const Score least = least_score(sequence.length, best_diagonal(sequence));
+  return least.exact ? least.nats : full_score(sequence, stop);
 }
 
 ViterbiFilter::ViterbiFilter(const Profile& profile, const Kernels& kernels) : kernels_(kernels) {
@@ -136,13 +157,14 @@ ViterbiFilter::ViterbiFilter(const Profile& profile, const Kernels& kernels) : k
   if (*std::max_element(DD, DD + nodes) > 0) {  // runs of deletions would never end
     throw std::invalid_argument("a compiled profile is damaged");
   }
-  row_.reserve(2 * row_size);
   model_ = {emissions, transitions, depth, 0};
 }
 
-float ViterbiFilter::score(Sequence sequence, const StopFlag& stop) {
-  model_.move = viterbi_move(sequence.length);
-  return viterbi_nats(kernels_.viterbi(model_, sequence, row_.data(), stop), model_.move);
+float ViterbiFilter::score(Sequence sequence, const StopFlag& stop) const {
+  ViterbiModel model = model_;
+  model.move = viterbi_move(sequence.length);
+  void* row = row_of(2 * model.depth, kernels_);
+  return viterbi_nats(kernels_.viterbi(model, sequence, row, stop), model.move);
 }
 
 ViterbiBound::ViterbiBound(const Profile& profile, const Kernels& kernels, double pvalue)
@@ -193,14 +215,15 @@ ViterbiBound::ViterbiBound(const Profile& profile, const Kernels& kernels, doubl
   fill_row(kExtendD, [&](int k) { return row(kVDD)[k] + way_out[k + 1] - way_out[k]; });
   std::fill_n(bonus, width, int8_t{0});
   for (int k = 0; k < nodes; ++k) bonus[k / depth] = std::max(bonus[k / depth], round_up(-paid[k]));
-  row_.reserve(2 * row_size);
   model_ = {emissions, transitions, bonus, depth, 0};
 }
 
-float ViterbiBound::score(Sequence sequence, const StopFlag& stop) {
+float ViterbiBound::score(Sequence sequence, const StopFlag& stop) const {
+  BoundModel model = model_;
   const int move = viterbi_move(sequence.length);
-  model_.restart = std::max(-entry_ - kViterbiExit - move, 0) / unit_;
-  const long height = kernels_.viterbi_bound(model_, sequence, row_.data(), stop);
+  model.restart = std::max(-entry_ - kViterbiExit - move, 0) / unit_;
+  const long height =
+      kernels_.viterbi_bound(model, sequence, row_of(2 * model.depth, kernels_), stop);
   return viterbi_nats(kViterbiBase + move + entry_ + height * unit_, move);
 }
 

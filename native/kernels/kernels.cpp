@@ -16,6 +16,7 @@ using namespace hive;
 #include "kernels/backward.h"
 #include "kernels/decode.h"
 #include "kernels/forward.h"
+#include "kernels/ribbon.h"
 #include "kernels/ungapped.h"
 #include "kernels/unpack.h"
 #include "kernels/viterbi.h"
@@ -33,9 +34,12 @@ extern const Kernels kernels;
 const Kernels kernels = {HIVE_NAME(HIVE_ISA),
                          kWidth,
                          kSlide,
+                         kRibbonDepth,
                          kMostLanes,
                          unpack_groups,
                          ungapped,
+                         ungapped_near,
+                         crossings,
                          ceiling,
                          msv,
                          viterbi,

@@ -34,6 +34,32 @@ struct DiagonalModel {
 constexpr int kMostDepth = 12;  // vectors in a band: with the maxima, they fill 16 registers
 constexpr int kCeilingVectors = 60;
 
+// A piece of a ribbon: profiles end to end, striped, so that element e of vector q is cell
+// e * depth + q. A cell's threshold is its floor plus the targets' move cost, and at least
+// kLeastThreshold. It must exceed the cell's scores by 2.
+constexpr int kLeastThreshold = 16, kLowestScore = -64;
+struct RibbonPiece {
+  const int8_t* scores;   // [code][depth][width], from kLowestScore to 60
+  const int16_t* floors;  // [depth][width]
+  int depth;
+};
+// Within these rows, cells of these elements may have reached their threshold. No others have.
+struct Crossing {
+  uint64_t elements;
+  int first_row, rows;
+};
+constexpr int kCrossingRows = 16;  // at most; and at least 8
+struct RibbonPass {
+  const uint8_t* residues;  // targets end to end, then kCrossingRows more of any codes
+  int rows;
+  int move_cost;
+  // Null, or what passes from piece to piece: rows + 2 * kCrossingRows bytes each. Pieces that
+  // carry have at least half the greatest depth.
+  const int8_t* carry_in;
+  int8_t* carry_out;
+  Crossing* crossings;  // room for rows / 2 + 8
+};
+
 // HMMER's 8-bit MSV arithmetic, in thirds of a bit.
 constexpr int kMsvBase = 190;
 constexpr int kMsvExitCost = 3;
@@ -124,12 +150,18 @@ struct Kernels {
   const char* name;
   int width;          // bytes in a vector
   int sliding_width;  // in the vectors of the ungapped kernel
+  int ribbon_depth;   // the greatest
   int most_lanes;
 
   // Does what unpack() does for all but the last few groups, and returns how many.
   size_t (*unpack_groups)(const char* packed, size_t groups, uint8_t* codes);
   // The top score of a single ungapped diagonal, up to 255.
   int (*ungapped)(const DiagonalModel&, Sequence);
+  // The same, of at least `count` neighbouring diagonals, up to 32, from the one that begins at
+  // this cell of the ring.
+  int (*ungapped_near)(const DiagonalModel&, Sequence, int cell, int count);
+  // Returns how many it found.
+  size_t (*crossings)(const RibbonPiece&, const RibbonPass&);
   // The ungapped kernel's two operations alone, `rounds` times on kCeilingVectors vectors.
   int (*ceiling)(long rounds);
   // The top score of the E state; 255 - bias or more is an overflow. `row` holds `depth` vectors.

@@ -54,16 +54,17 @@ template <int Depth> struct Diagonals {
 };
 
 // Each element keeps one diagonal, so nothing is ever shifted: the loads slide along the scores
-// instead, by one node for each residue, starting at `tile`.
+// instead, by one node for each residue, starting at `cell` of the ring.
 template <int Depth> __attribute__((noinline)) Sliding band(const DiagonalModel& model,
-                                                            Sequence sequence, int tile,
+                                                            Sequence sequence, int cell,
                                                             Sliding best) {
   constexpr int kTogether = Depth < 7 ? 8 : 4;
   Diagonals<Depth> diagonals(best);
   const uint8_t* residue = sequence.residues;
-  for (int left = sequence.length; left > 0; left -= kSlide) {
-    const int8_t* scores = model.scores + tile * kTileBytes;
-    const uint8_t* end = residue + (left < kSlide ? left : kSlide);
+  int tile = unsigned(cell) / kSlide, slid = unsigned(cell) % kSlide;
+  for (int left = sequence.length; left > 0; left -= kSlide - slid, slid = 0) {
+    const int8_t* scores = model.scores + tile * kTileBytes + slid;
+    const uint8_t* end = residue + (left < kSlide - slid ? left : kSlide - slid);
     for (; end - residue >= kTogether; residue += kTogether, scores += kTogether) {
 #pragma GCC unroll 8
       for (int step = 0; step < kTogether; ++step) {
@@ -79,22 +80,27 @@ template <int Depth> __attribute__((noinline)) Sliding band(const DiagonalModel&
 }
 
 template <int Depth = kMostDepth> HIVE_INLINE Sliding band_of(int depth, const DiagonalModel& model,
-                                                              Sequence sequence, int tile,
+                                                              Sequence sequence, int cell,
                                                               Sliding best) {
   if constexpr (Depth > 1) {
-    if (depth < Depth) return band_of<Depth - 1>(depth, model, sequence, tile, best);
+    if (depth < Depth) return band_of<Depth - 1>(depth, model, sequence, cell, best);
   }
-  return band<Depth>(model, sequence, tile, best);
+  return band<Depth>(model, sequence, cell, best);
 }
 
 int ungapped(const DiagonalModel& model, Sequence sequence) {
   Sliding best = lowest();
   for (int done = 0, bands = (model.vectors + kMostDepth - 1) / kMostDepth; bands > 0; --bands) {
     const int depth = bands > 1 ? (model.vectors - done) / bands : model.vectors - done;
-    best = band_of(depth, model, sequence, done, best);
+    best = band_of(depth, model, sequence, done * kSlide, best);
     done += depth;
   }
   return top_element<int8_t>(best) + 128;
+}
+
+int ungapped_near(const DiagonalModel& model, Sequence sequence, int cell, int count) {
+  const int depth = count > kSlide && model.vectors > 1 ? 2 : 1;
+  return top_element<int8_t>(band_of<32 / kSlide>(depth, model, sequence, cell, lowest())) + 128;
 }
 
 int ceiling(long rounds) {

@@ -116,7 +116,7 @@ void Comparison::start_sweeps(Part part) {
     const double by_cells = double(nodes) * residues / std::clamp(share, kFewestCells, kMostCells);
     const size_t sweeps =
         std::min(size_t(std::max(by_cells, residues / kMostResidues)), end_ - begin_) + 1;
-    runs_.push_back({first, end, sweeps, sweeps});
+    runs_.push_back({first, end, sweeps, sweeps, std::make_unique<Lazy<Cascade>>()});
     first_sweep.push_back(first_sweep.back() + sweeps);
   };
   // A profile belongs to the part that its first node falls in.
@@ -160,16 +160,18 @@ void Comparison::sweep(Run& run, size_t index) {
     count += selected, length += selected * sequence.length;
     offset += unpacked_size(packed.size());
   }
-  for (size_t profile = run.first; profile < run.end && !subjects.empty(); ++profile) {
-    keep(profile, run_filters(profiles()[profile], subjects, settings_, job_.pool().kernels, timer,
-                              job_.stop()));
-  }
+  const Cascade& cascade = run.cascade->get(profiles().data() + run.first, run.end - run.first,
+                                            unpacked_size(sequences_->packed(begin_, end_).size()),
+                                            settings_, job_.pool().kernels);
+  cascade.run(subjects, timer, job_.stop(),
+              [&](size_t p, const auto& candidates) { keep(run.first + p, candidates); });
 
   std::unique_lock lock(mutex_);
   ++swept_;
   if (!scanned_ && &run == runs_.data()) target_count_ += count, target_length_ += length;
   if (--run.sweeps_left) return;
   lock.unlock();
+  run.cascade.reset();
   for (size_t profile = run.first; profile < run.end; ++profile)
     finish(profile, std::move(waiting_[profile]));
 }

@@ -36,6 +36,7 @@ class Comparison {
   struct Run {  // of profiles
     size_t first, end;
     size_t sweeps, sweeps_left;
+    std::unique_ptr<Lazy<Cascade>> cascade;  // until its last sweep ends
   };
 
   void compile(size_t query, const QueryCompiler& compiler);

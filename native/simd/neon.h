@@ -8,6 +8,7 @@
 namespace {
 
 constexpr int kWidth = 16;
+constexpr int kRegisters = 32;
 constexpr int kMostLanes = 2;
 
 using Ints = int8x16_t;
@@ -20,6 +21,11 @@ inline Ints as_ints(uint8x16_t v) { return vreinterpretq_s8_u8(v); }
 inline Ints splat_i8(int8_t x) { return vdupq_n_s8(x); }
 inline Ints splat_i16(int16_t x) { return as_ints(vdupq_n_s16(x)); }
 template <int Bytes> Ints shift_in(Ints v, Ints fill) { return vextq_s8(fill, v, 16 - Bytes); }
+
+inline Ints shift_through(Ints v, const int8_t* in, int8_t* out) {
+  vst1q_s8(out, v);
+  return vextq_s8(vld1q_s8(in), v, 15);
+}
 
 inline Ints load_spaced(const char* p, int) { return vld1q_s8(reinterpret_cast<const int8_t*>(p)); }
 inline Ints pick(Ints v, Ints index) { return vqtbl1q_s8(v, as_u8(index)); }
@@ -37,6 +43,10 @@ inline uint64_t greater_i8(Ints a, Ints b) {
   const uint8x16_t bits = vandq_u8(vcgtq_s8(a, b), weights);
   return vaddv_u8(vget_low_u8(bits)) | uint64_t{vaddv_u8(vget_high_u8(bits))} << 8;
 }
+inline uint64_t non_negative_i8(Ints v) {
+  return vmaxvq_s8(v) < 0 ? 0 : greater_i8(v, splat_i8(-1));
+}
+inline Ints and_of(Ints a, Ints b, Ints c) { return a & b & c; }
 inline bool any_greater_i16(Ints a, Ints b) {
   return vmaxvq_u16(vcgtq_s16(as_i16(a), as_i16(b))) != 0;
 }

@@ -16,6 +16,7 @@
 namespace {
 
 constexpr int kWidth = HIVE_WIDTH;
+constexpr int kRegisters = kWidth == 64 ? 32 : 16;
 constexpr int kMostLanes = kWidth == 16 ? 2 : 4;  // as many as fit the registers
 
 // shift_in moves the bytes of `v` up, and fills in from `fill`, whose elements are all equal.
@@ -36,8 +37,7 @@ template <int Bytes> Ints shift_in(Ints v, Ints fill) {
 #define HIVE_OP(name) _mm512_##name
 using Ints = __m512i;
 template <int Bytes> Ints shift_in(Ints v, Ints fill) {
-  const Ints order = _mm512_set_epi64(5, 4, 3, 2, 1, 0, 9, 8);
-  return _mm512_alignr_epi8(v, _mm512_permutex2var_epi64(v, order, fill), 16 - Bytes);
+  return _mm512_alignr_epi8(v, _mm512_alignr_epi64(v, fill, 6), 16 - Bytes);
 }
 #endif
 
@@ -51,11 +51,37 @@ inline Ints max_i8(Ints a, Ints b) { return HIVE_OP(max_epi8)(a, b); }
 inline Ints max_u8(Ints a, Ints b) { return HIVE_OP(max_epu8)(a, b); }
 inline Ints max_i16(Ints a, Ints b) { return HIVE_OP(max_epi16)(a, b); }
 
+// shift_through is shift_in by one byte, between the pieces of a longer vector: it takes in[15],
+// and writes 16 bytes, of which out[15] is the one that left.
+inline __m128i load_16(const void* p) { return _mm_loadu_si128(static_cast<const __m128i*>(p)); }
+inline void store_16(void* p, __m128i v) { _mm_storeu_si128(static_cast<__m128i*>(p), v); }
+inline Ints shift_through(Ints v, const int8_t* in, int8_t* out) {
+#if HIVE_WIDTH == 16
+  store_16(out, v);
+  const Ints below = load_16(in);
+#elif HIVE_WIDTH == 32
+  store_16(out, _mm256_extracti128_si256(v, 1));
+  const Ints below =
+      _mm256_inserti128_si256(_mm256_castsi128_si256(load_16(in)), _mm256_castsi256_si128(v), 1);
+#else
+  const Ints turned = _mm512_shuffle_i32x4(v, v, 0x93);
+  store_16(out, _mm512_castsi512_si128(turned));
+  const Ints below = _mm512_inserti32x4(turned, load_16(in), 0);
+#endif
+  return HIVE_OP(alignr_epi8)(v, below, 15);
+}
+
 // greater_i8 has one bit for each element where a > b.
 #if HIVE_WIDTH == 64
 inline uint64_t greater_i8(Ints a, Ints b) { return _mm512_cmpgt_epi8_mask(a, b); }
 inline bool any_greater_i16(Ints a, Ints b) { return _mm512_cmpgt_epi16_mask(a, b) != 0; }
+inline uint64_t non_negative_i8(Ints v) { return ~_mm512_movepi8_mask(v); }
+inline Ints and_of(Ints a, Ints b, Ints c) { return _mm512_ternarylogic_epi64(a, b, c, 0x80); }
 #else
+inline uint64_t non_negative_i8(Ints v) {
+  return ~uint32_t(HIVE_OP(movemask_epi8)(v)) & ((uint64_t{1} << kWidth) - 1);
+}
+inline Ints and_of(Ints a, Ints b, Ints c) { return a & b & c; }
 inline uint64_t greater_i8(Ints a, Ints b) {
   return static_cast<uint32_t>(HIVE_OP(movemask_epi8)(HIVE_OP(cmpgt_epi8)(a, b)));
 }
@@ -75,9 +101,6 @@ using Sliding = Ints;
 #endif
 
 // load_spaced fills each 16 bytes from `spacing` further on; pick shuffles within each 16 bytes.
-inline __m128i load_16(const char* p) {
-  return _mm_loadu_si128(reinterpret_cast<const __m128i*>(p));
-}
 #if HIVE_WIDTH == 16
 inline Sliding load_spaced(const char* p, int) { return load_16(p); }
 inline Sliding pick(Sliding v, Sliding index) { return _mm_shuffle_epi8(v, index); }
@@ -89,7 +112,7 @@ inline Sliding pick(Sliding v, Sliding index) { return _mm256_shuffle_epi8(v, in
 #endif
 
 // Stops the compiler from reordering a computation around `a` and `b`, which spills registers.
-inline void pin([[maybe_unused]] Sliding& a, [[maybe_unused]] Sliding& b) {
+template <class V> HIVE_INLINE void pin([[maybe_unused]] V& a, [[maybe_unused]] V& b) {
 #ifndef HIVE_EMULATED
   asm volatile("" : "+v"(a), "+v"(b));
 #endif
