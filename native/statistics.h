@@ -35,6 +35,10 @@ inline double exponential_log_pvalue(float bits, Tail tail) {
   return bits < tail.location ? 0.0 : -double(tail.lambda) * (double(bits) - tail.location);
 }
 
+inline bool passes_forward(float nats, float null, Tail tail, double pvalue) {
+  return !(std::exp(exponential_log_pvalue(to_bits(nats, null), tail)) > pvalue);
+}
+
 // Easel's compensated sum.
 inline float kahan_sum(const float* values, size_t count) {
   float sum = 0, lost = 0;
@@ -59,7 +63,8 @@ class Random {
     }
     state_ = word[2] ? word[2] : 42;
   }
-  uint32_t next() { return state_ = state_ * 69069 + 1; }
+  uint32_t next() { return state_ = state_ * kRandomMultiplier + 1; }
+  uint32_t state() const { return state_; }
   // From 0 to below 1.
   static double fraction(uint32_t bits) { return bits * 0x1p-32; }
   double roll() { return fraction(next()); }

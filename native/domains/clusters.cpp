@@ -77,24 +77,34 @@ std::vector<std::vector<int>> components(const std::vector<SampledDomain>& sampl
   return members;
 }
 
-// Numbers the components as Easel's search does, which takes quadratic time. The numbers only
-// break ties between envelopes that start together.
-std::vector<int> easel_numbers(const std::vector<SampledDomain>& sampled) {
-  std::vector<int> number(sampled.size()), waiting(sampled.size()), reached;
+// Numbers the components as Easel's search does, which breaks ties between envelopes that start
+// together. It takes from a list, last first, and fills each hole with the list's last.
+std::vector<int> easel_numbers(const std::vector<SampledDomain>& sampled,
+                               const std::vector<std::vector<int>>& components) {
+  std::vector<int> number(sampled.size()), waiting(sampled.size()), reached, found;
   std::iota(waiting.rbegin(), waiting.rend(), 0);
-  const auto take = [&](size_t index) {
-    reached.push_back(waiting[index]);
-    waiting[index] = waiting.back();
+  std::vector<int> place = waiting;
+  std::vector<const std::vector<int>*> members_with(sampled.size());
+  for (const std::vector<int>& members : components) {
+    for (int v : members) members_with[v] = &members;
+  }
+  const auto take = [&](int v) {
+    reached.push_back(v);
+    waiting[place[v]] = waiting.back(), place[waiting.back()] = place[v];
     waiting.pop_back();
   };
   for (int component = 0; !waiting.empty(); ++component) {
-    for (take(waiting.size() - 1); !reached.empty();) {
+    std::vector<int> left = *members_with[waiting.back()];
+    left.erase(std::find(left.begin(), left.end(), waiting.back()));
+    for (take(waiting.back()); !reached.empty();) {
       const int v = reached.back();
       reached.pop_back();
       number[v] = component;
-      for (size_t index = waiting.size(); index-- > 0;) {
-        if (linked(sampled[v], sampled[waiting[index]])) take(index);
-      }
+      const auto apart = [&](int w) { return !linked(sampled[v], sampled[w]); };
+      found.assign(std::partition(left.begin(), left.end(), apart), left.end());
+      left.resize(left.size() - found.size());
+      std::sort(found.begin(), found.end(), [&](int a, int b) { return place[a] > place[b]; });
+      for (int w : found) take(w);
     }
   }
   return number;
@@ -124,7 +134,8 @@ struct Cluster {
 
 std::vector<Span> cluster_envelopes(const std::vector<SampledDomain>& sampled) {
   std::vector<Cluster> clusters;
-  for (const std::vector<int>& members : components(sampled)) {
+  const std::vector<std::vector<int>> all = components(sampled);
+  for (const std::vector<int>& members : all) {
     int samples = 0, last = -1;
     for (int v : members) samples += std::exchange(last, sampled[v].sample) != sampled[v].sample;
     if (float(samples) / kSamples < kMinPosterior) continue;
@@ -142,7 +153,7 @@ std::vector<Span> cluster_envelopes(const std::vector<SampledDomain>& sampled) {
   std::vector<int> numbers;
   std::sort(clusters.begin(), clusters.end(), [&](const Cluster& a, const Cluster& b) {
     if (a.span.from != b.span.from || a.member == b.member) return a.span.from < b.span.from;
-    if (numbers.empty()) numbers = easel_numbers(sampled);
+    if (numbers.empty()) numbers = easel_numbers(sampled, all);
     return numbers[a.member] < numbers[b.member];
   });
 

@@ -46,6 +46,8 @@ class LaneMatrix {
   float M(int i, Stripe k) const { return cells_[i * row_ + 2 * k.q * vector_ + k.r]; }
   float I(int i, Stripe k) const { return cells_[i * row_ + (2 * k.q + 1) * vector_ + k.r]; }
   float D(int i, Stripe k) const { return cells_[i * row_ + deletes_ + k.q * vector_ + k.r]; }
+  const float* M_quad(int i, int q) const { return cells_ + i * row_ + 2 * q * vector_; }
+  const float* D_quad(int i, int q) const { return cells_ + i * row_ + deletes_ + q * vector_; }
 
  private:
   const float* cells_;

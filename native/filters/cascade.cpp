@@ -2,14 +2,34 @@
 
 #include <numeric>
 
+#include "filters/bounds.h"
 #include "statistics.h"
 
 namespace hive {
 namespace {
 
 // Tables must repay their making.
-constexpr size_t kResiduesWorthRibbons = 8000, kResiduesWorthABound = 1000;
+constexpr size_t kResiduesWorthRibbons = 8000, kTargetsWorthABound = 3;
+constexpr float kNatsOfOtherPaths = 3;  // what Forward typically adds to Viterbi
 constexpr double kLoosestForRibbons = 0.12;  // a P-value: beyond it, most pairs would cross
+
+// Whether a score's P-value is within a filter's bound. Only scores close to the bound need theirs.
+class Verdict {
+ public:
+  Verdict(Tail tail, double bound) : tail_(tail), bound_(bound) {
+    if (bound < 1e-30 || bound > 0.999 || !(tail.lambda > 0.01)) return;
+    const double bits = tail.location - std::log(-std::log1p(-bound)) / tail.lambda;
+    below_ = bits - 1e-3, above_ = bits + 1e-3;
+  }
+  bool operator()(float nats, float null) const {
+    const float bits = to_bits(nats, null);
+    return bits > above_ || (!(bits < below_) && !(gumbel_pvalue(bits, tail_) > bound_));
+  }
+
+ private:
+  Tail tail_;
+  double bound_, below_ = -INFINITY, above_ = INFINITY;
+};
 
 std::vector<Subject> by_move_cost(const std::vector<Subject>& subjects) {
   size_t starts[257] = {};
@@ -30,7 +50,10 @@ class Cascade::Filters {
         floor(msv.floor(settings.F1)),
         profile_(profile),
         settings_(settings),
-        kernels_(kernels) {}
+        kernels_(kernels),
+        msv_F1_(profile.header().msv, settings.F1),
+        msv_F2_(profile.header().msv, settings.F2),
+        viterbi_F2_(profile.header().viterbi, settings.F2) {}
 
   std::vector<Peak> peaks(const std::vector<Subject>& subjects, const StopFlag& stop) const {
     std::vector<Peak> found;
@@ -54,22 +77,25 @@ class Cascade::Filters {
                           NullScore(null_nats(peak.subject->sequence.length))};
       // Most verdicts need only the lower bound that the best diagonal gives.
       MsvFilter::Score score = msv.least_score(target.sequence.length, peak.best);
-      const auto msv_passes = [&](double bound) {
-        if (passes(target, score.nats, profile_.header().msv, bound)) return true;
+      const auto msv_passes = [&](const Verdict& verdict) {
+        if (passes(target, score.nats, verdict)) return true;
         if (score.exact) return false;
         score = {msv.full_score(target.sequence, stop), true};
-        return passes(target, score.nats, profile_.header().msv, bound);
+        return passes(target, score.nats, verdict);
       };
-      if (!msv_passes(settings_.F1)) continue;
+      if (!msv_passes(msv_F1_)) continue;
       if (settings_.bias_filter) target.null = NullScore(profile_, target.sequence);
-      if (msv_passes(settings_.F1)) target.passed = kPastBias;
+      if (msv_passes(msv_F1_)) target.passed = kPastBias;
       const bool goes_on = target.passed == kPastBias && !settings_.skips(profile_);
-      if (goes_on && msv_passes(settings_.F2)) target.passed = kPastViterbi;
+      if (goes_on && msv_passes(msv_F2_)) target.passed = kPastViterbi;
+      target.nats = score.nats;
       candidates.push_back(target);
       if (goes_on && target.passed == kPastBias) undecided.push_back(&candidates.back());
     }
     timer.move_to(kViterbi);
     run_viterbi(undecided, stop);
+    timer.move_to(kForward);
+    bound_forward(candidates, stop);
     timer.move_to(kUngapped);
     return candidates;
   }
@@ -78,36 +104,66 @@ class Cascade::Filters {
   const int floor;
 
  private:
-  bool passes(Candidate& target, float nats, Tail tail, double bound) const {
-    return target.null.decide(profile_, target.sequence, [&](float null) {
-      return !(gumbel_pvalue(to_bits(nats, null), tail) > bound);
-    });
+  bool passes(Candidate& target, float nats, const Verdict& verdict) const {
+    return target.null.decide(profile_, target.sequence,
+                              [&](float null) { return verdict(nats, null); });
   }
 
-  void run_viterbi(std::vector<Candidate*>& undecided, const StopFlag& stop) const {
-    const Tail tail = profile_.header().viterbi;
-    const auto keep_passing = [&](const auto& filter) {
-      const auto fails = [&](Candidate* target) {
-        return !passes(*target, filter.score(target->sequence, stop), tail, settings_.F2);
-      };
-      undecided.erase(std::remove_if(undecided.begin(), undecided.end(), fails), undecided.end());
-    };
-    size_t residues = 0;
-    for (const Candidate* target : undecided) residues += target->sequence.length;
-    if ((residues_seen_ += residues) > kResiduesWorthABound &&
-        2 * profile_.nodes() > kernels_.width && tail.lambda > 0) {
-      keep_passing(bound_.get(profile_, kernels_, settings_.F2));
+  // Sorts them by length.
+  static std::vector<Sequence> sequences_of(std::vector<Candidate*>& targets) {
+    std::sort(targets.begin(), targets.end(),
+              [](auto* a, auto* b) { return a->sequence.length < b->sequence.length; });
+    std::vector<Sequence> sequences(targets.size());
+    for (size_t t = 0; t < targets.size(); ++t) sequences[t] = targets[t]->sequence;
+    return sequences;
+  }
+
+  void run_viterbi(std::vector<Candidate*>& targets, const StopFlag& stop) const {
+    if (targets.empty()) return;
+    std::vector<float> bounds(targets.size(), INFINITY);
+    if ((viterbi_targets_ += targets.size()) >= kTargetsWorthABound && targets.size() > 1 &&
+        profile_.header().viterbi.lambda > 0) {
+      bounds = viterbi_bound_.get(profile_, kernels_, settings_.F2).scores(sequences_of(targets), stop);
     }
-    if (!undecided.empty()) keep_passing(viterbi_.get(profile_, kernels_));
-    for (Candidate* target : undecided) target->passed = kPastViterbi;
+    for (size_t t = 0; t < targets.size(); ++t) {
+      Candidate& target = *targets[t];
+      if (!viterbi_F2_(bounds[t], target.null.low())) continue;
+      target.nats = viterbi_.get(profile_, kernels_).score(target.sequence, stop);
+      if (passes(target, target.nats, viterbi_F2_)) target.passed = kPastViterbi;
+    }
+  }
+
+  void bound_forward(std::vector<Candidate>& candidates, const StopFlag& stop) const {
+    const Tail tail = profile_.header().forward;
+    if (!(settings_.F3 < 0.5 && tail.lambda > 0)) return;
+    const auto needed = [&, bits = tail.location - std::log(settings_.F3) / tail.lambda](
+                            const Candidate& target) { return float(target.null.low() + bits * kLn2); };
+    std::vector<Candidate*> targets;
+    for (Candidate& target : candidates) {
+      // Those whose best path alone comes this close will most likely pass.
+      if (target.passed == kPastViterbi && target.nats < needed(target) - kNatsOfOtherPaths)
+        targets.push_back(&target);
+    }
+    if (targets.empty()) return;
+    const std::vector<Sequence> sequences = sequences_of(targets);
+    std::vector<float> enough;
+    for (const Candidate* target : targets) enough.push_back(needed(*target));
+    const std::vector<float> bounds =
+        forward_bound_.get(profile_, kernels_).scores(sequences, enough, stop);
+    for (size_t t = 0; t < targets.size(); ++t) {
+      targets[t]->may_pass_forward =
+          passes_forward(bounds[t], targets[t]->null.low(), tail, settings_.F3);
+    }
   }
 
   const Profile& profile_;
   const Settings& settings_;
   const Kernels& kernels_;
-  Lazy<ViterbiBound> bound_;
+  const Verdict msv_F1_, msv_F2_, viterbi_F2_;
+  Lazy<ViterbiBound> viterbi_bound_;
   Lazy<ViterbiFilter> viterbi_;
-  mutable std::atomic<size_t> residues_seen_{0};  // by Viterbi
+  Lazy<ForwardBound> forward_bound_;
+  mutable std::atomic<size_t> viterbi_targets_{0};
 };
 
 Cascade::Cascade(const Profile* profiles, size_t count, size_t residues, const Settings& settings,

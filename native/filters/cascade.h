@@ -15,6 +15,8 @@ namespace hive {
 struct Candidate : Subject {
   Count passed;  // the last filter that it passed
   NullScore null;
+  float nats = 0;  // at most its score in that filter
+  bool may_pass_forward = true;
 };
 
 // Any number of threads may run it, and they share its tables.

@@ -8,12 +8,6 @@
 namespace hive {
 namespace {
 
-// This thread's working row.
-void* row_of(int vectors, const Kernels& kernels) {
-  thread_local Buffer<char> row;
-  return row.reserve(size_t(vectors) * kernels.width);
-}
-
 // The most that a deletion at each node can gain over a new begin, wherever it ends. Once a D
 // cell plus its slack is no better than B, the run of deletions can be dropped.
 std::vector<int16_t> deletion_slack(const Profile& profile) {
@@ -27,6 +21,8 @@ std::vector<int16_t> deletion_slack(const Profile& profile) {
   return slack;
 }
 
+}  // namespace
+
 int viterbi_move(int length) {
   return int(std::round(kViterbiScale * std::log(move_probability(length, true))));
 }
@@ -36,8 +32,6 @@ float viterbi_nats(long end, int move) {
   if (end + kViterbiExit <= -32768) return -INFINITY;
   return float(end + kViterbiExit + move - kViterbiBase) / kViterbiScale - 3.0f;
 }
-
-}  // namespace
 
 int msv_move_cost(int length) {
   const auto exact = [](int n) {
@@ -87,13 +81,12 @@ int MsvFilter::floor(double pvalue) const {
   return header.msv_entry_cost + kMsvExitCost + int(std::ceil(std::min(units, 1.0)));
 }
 
-int MsvFilter::best_near(Sequence sequence, Range rows, Range nodes) const {
-  const int lowest = nodes.begin - (rows.end - 1), highest = nodes.end - 1 - rows.begin;
-  const int first_row = std::max(-highest, 0), ring = diagonals_.vectors * kernels_.sliding_width;
-  int cell = lowest + first_row;
-  while (cell < 0) cell += ring;
-  return kernels_.ungapped_near(diagonals_, {sequence.residues + first_row, rows.end - first_row},
-                                cell, highest - lowest + 1);
+int MsvFilter::best_in(Sequence sequence, Band band) const {
+  const int first_row = std::max(-band.highest, 0);
+  int cell = band.lowest + first_row;
+  while (cell < 0) cell += diagonals_.vectors * kernels_.sliding_width;
+  return kernels_.ungapped_near(diagonals_, {sequence.residues + first_row, band.rows - first_row},
+                                cell, band.highest - band.lowest + 1);
 }
 
 bool MsvFilter::overflows(int best_diagonal, int move_cost) const {
@@ -130,7 +123,7 @@ float MsvFilter::full_score(Sequence sequence, const StopFlag& stop) const {
   const int move_cost = msv_move_cost(sequence.length);
   const MsvModel model = {table.costs.data(), table.depth, profile_.header().msv_bias,
                           move_cost + profile_.header().msv_entry_cost};
-  return nats(kernels_.msv(model, sequence, row_of(table.depth, kernels_), stop), move_cost);
+  return nats(kernels_.msv(model, sequence, working_row(table.depth, kernels_), stop), move_cost);
 }
 
 float MsvFilter::score(Sequence sequence, const StopFlag& stop) const {
@@ -163,68 +156,8 @@ ViterbiFilter::ViterbiFilter(const Profile& profile, const Kernels& kernels) : k
 float ViterbiFilter::score(Sequence sequence, const StopFlag& stop) const {
   ViterbiModel model = model_;
   model.move = viterbi_move(sequence.length);
-  void* row = row_of(2 * model.depth, kernels_);
+  void* row = working_row(2 * model.depth, kernels_);
   return viterbi_nats(kernels_.viterbi(model, sequence, row, stop), model.move);
-}
-
-ViterbiBound::ViterbiBound(const Profile& profile, const Kernels& kernels, double pvalue)
-    : kernels_(kernels) {
-  constexpr int kBit = 500, kTypicalLength = 1000;
-  const int nodes = profile.nodes(), width = kernels.width, depth = divide_up(nodes, width);
-  const auto row = [&](ViterbiRow t) { return profile.viterbi_transitions(t); };
-  const int16_t* all_emissions = profile.viterbi_emissions(0);
-  entry_ = *std::max_element(row(kVBM), row(kVBM) + nodes);
-  // A height of restart + 1.3 bits scores 0 bits, whatever the length. One more is spare.
-  const double bits = profile.header().viterbi.location - std::log2(pvalue) + 2.3;
-  const int range = -entry_ - kViterbiExit - viterbi_move(kTypicalLength) +
-                    int(kBit * (bits > 0 ? std::min(bits, 30.0) : 0));
-  int16_t top_emission = 0;
-  for (int i = 0; i < kCodes * nodes; ++i) top_emission = std::max(top_emission, all_emissions[i]);
-  unit_ = std::max({range / 255, top_emission / 127, 2 * kBit / 127}) + 1;
-  const auto round_up = [unit = unit_, inverse = 1.0f / float(unit_)](int score) {
-    const int raised = std::max(score, -128 * unit) + 129 * unit - 1;
-    return int8_t(int((float(raised) + 0.5f) * inverse) - 128);
-  };
-
-  // What each state pays in advance: for M, its MM up to two bits; for D, its cheapest way out.
-  std::vector<int> paid(nodes), way_out(nodes + 1, -32768);
-  for (int node = nodes - 1; node >= 0; --node) {
-    paid[node] = node + 1 < nodes ? std::clamp<int>(row(kVMM)[node], -2 * kBit, 0) : 0;
-    way_out[node] = std::max<int>(row(kVDM)[node], row(kVDD)[node] + way_out[node + 1]);
-  }
-  const size_t row_size = size_t(depth) * width;
-  int8_t* emissions = table_.reserve((kCodes + kBoundRows) * row_size + width);
-  int8_t *transitions = emissions + kCodes * row_size, *bonus = transitions + kBoundRows * row_size;
-  std::vector<int8_t> values(nodes);
-  const auto fill = [&](int8_t* out, int stride, auto score_of) {
-    int8_t* value = values.data();
-    for (int node = 0, count = nodes; node < count; ++node) value[node] = round_up(score_of(node));
-    stripe(value, nodes, int8_t{-128}, depth, width, stride, out);
-  };
-  for (int code = 0; code < kCodes; ++code) {
-    fill(emissions + code * row_size, width,
-         [e = profile.viterbi_emissions(code), mm = paid.data()](int k) { return e[k] + mm[k]; });
-  }
-  const auto fill_row = [&](BoundRow t, auto score_of) {
-    fill(transitions + t * width, kBoundRows * width,
-         [&](int k) { return std::min(score_of(k), 2 * kBit); });
-  };
-  fill_row(kOpenI, [&](int k) { return row(kVMI)[k] + row(kVIM)[k] - paid[k]; });
-  fill_row(kExtendI, [&](int k) { return int{row(kVII)[k]}; });
-  fill_row(kOpenD, [&](int k) { return row(kVMD)[k] + way_out[k + 1] - paid[k]; });
-  fill_row(kExtendD, [&](int k) { return row(kVDD)[k] + way_out[k + 1] - way_out[k]; });
-  std::fill_n(bonus, width, int8_t{0});
-  for (int k = 0; k < nodes; ++k) bonus[k / depth] = std::max(bonus[k / depth], round_up(-paid[k]));
-  model_ = {emissions, transitions, bonus, depth, 0};
-}
-
-float ViterbiBound::score(Sequence sequence, const StopFlag& stop) const {
-  BoundModel model = model_;
-  const int move = viterbi_move(sequence.length);
-  model.restart = std::max(-entry_ - kViterbiExit - move, 0) / unit_;
-  const long height =
-      kernels_.viterbi_bound(model, sequence, row_of(2 * model.depth, kernels_), stop);
-  return viterbi_nats(kViterbiBase + move + entry_ + height * unit_, move);
 }
 
 }  // namespace hive

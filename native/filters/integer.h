@@ -9,8 +9,13 @@ namespace hive {
 // MSV's cost of leaving N or J, for a target of this length.
 int msv_move_cost(int length);
 
-struct Range {
-  int begin, end;  // from 0, without the end
+// Viterbi's score for that move, and its final score from that of the E state.
+int viterbi_move(int length);
+float viterbi_nats(long end, int move);
+
+// Up to kNearDiagonals diagonals, numbered by node less row, over a target's first rows.
+struct Band {
+  int lowest, highest, rows;
 };
 
 class MsvFilter {
@@ -22,8 +27,8 @@ class MsvFilter {
   // its move cost.
   int floor(double pvalue) const;
   int best_diagonal(Sequence sequence) const { return kernels_.ungapped(diagonals_, sequence); }
-  // At most that, and at least the best that ends in a box of up to 32 diagonals.
-  int best_near(Sequence sequence, Range rows, Range nodes) const;
+  // At most that, and at least the best within the band.
+  int best_in(Sequence sequence, Band band) const;
   bool overflows(int best_diagonal, int move_cost) const;
 
   struct Score {
@@ -58,21 +63,6 @@ class ViterbiFilter {
   const Kernels& kernels_;
   ViterbiModel model_;
   Buffer<int16_t> table_;
-};
-
-// At least the Viterbi filter's score, and typically one or two bits more, in half the time.
-// Scores are rounded up to bytes, and every node may be entered at the price of the cheapest.
-class ViterbiBound {
- public:
-  // Bytes are scaled so that scores up to about `pvalue` are in range; higher ones are infinite.
-  ViterbiBound(const Profile& profile, const Kernels& kernels, double pvalue);
-  float score(Sequence sequence, const StopFlag& stop) const;
-
- private:
-  const Kernels& kernels_;
-  int entry_, unit_;  // in Viterbi's units
-  BoundModel model_;
-  Buffer<int8_t> table_;
 };
 
 }  // namespace hive

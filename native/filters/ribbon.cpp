@@ -13,6 +13,10 @@ constexpr int kFewestRows = 6000, kMostRows = 48000;
 constexpr size_t kMostSubjects = 1024;
 constexpr int kIndexRows = 128;
 
+struct Range {
+  int begin, end;
+};
+
 }  // namespace
 
 // First fit, longest first. Only a profile too long for one piece makes a ribbon of several.
@@ -98,7 +102,8 @@ class Ribbons::Search {
     bool needed = false;
     for (size_t p = 0; p < ribbon.places.size(); ++p) {
       const Member& member = members_[ribbon.places[p].member];
-      const int least = std::max(member.filter->profile().header().msv_bias + 2, kLeastThreshold);
+      const int top_score = member.filter->profile().header().msv_bias;
+ const int least = std::max(top_score + top_score / 8 + 2, kLeastThreshold);
       needed |= member.floor + move_cost >= least;
       for (size_t s = 0; s < count_ && member.floor + move_cost < least && !stop; ++s) {
         pairs_[p * count_ + s] = {member.filter->best_diagonal(subjects_[s].sequence), kSettled};
@@ -120,7 +125,9 @@ class Ribbons::Search {
     for (size_t p = 0; p < ribbon.places.size(); ++p) {
       const int member = ribbon.places[p].member, floor = members_[member].floor;
       for (size_t s = 0; s < count_; ++s) {
-        const int best = pairs_[p * count_ + s].best;
+        Pair& pair = pairs_[p * count_ + s];
+        if (pair.waiting.rows && !stop) rescore(members_[member], subjects_[s], pair);
+        const int best = pair.best;
         if (best >= floor + subjects_[s].move_cost) peaks_[member].push_back({subjects_ + s, best});
       }
     }
@@ -131,6 +138,7 @@ class Ribbons::Search {
   struct Pair {
     int best = 0;
     int rows_spent = 0;
+    Band waiting = {};  // has crossed, and may yet grow
   };
 
   // Finds the profiles and subjects that a crossing touches.
@@ -147,28 +155,41 @@ class Ribbons::Search {
       for (--p; p < places.size() && places[p].first_cell < cell + piece.depth; ++p) {
         const int node = cell - places[p].first_cell;
         for (size_t s = first_subject; starts_[s] < end_row; ++s) {
-          rescore(members_[places[p].member], subjects_[s], pairs_[p * count_ + s],
+          note(members_[places[p].member], subjects_[s], pairs_[p * count_ + s],
                   {first_row - starts_[s], end_row - starts_[s]}, {node, node + piece.depth});
         }
       }
     }
   }
 
-  // Raises the pair's best to that of every path that ends in a box, which may jut out. Where
-  // boxes are many, one pass over the whole pair is cheaper.
-  static void rescore(const Member& member, const Subject& subject, Pair& pair, Range rows,
-                      Range nodes) {
+  // A box of cells has crossed. It may jut out of the pair.
+  static void note(const Member& member, const Subject& subject, Pair& pair, Range rows,
+                   Range nodes) {
+    rows = {std::max(rows.begin, 0), std::min(rows.end, subject.sequence.length)};
+    nodes = {std::max(nodes.begin, 0), std::min(nodes.end, member.filter->profile().nodes())};
+    if (nodes.begin >= nodes.end || rows.begin >= rows.end) return;
+    const Band band = {nodes.begin - (rows.end - 1), nodes.end - 1 - rows.begin, rows.end};
+    Band& waiting = pair.waiting;
+    const Band both = {std::min(waiting.lowest, band.lowest),
+                       std::max(waiting.highest, band.highest), std::max(waiting.rows, band.rows)};
+    if (waiting.rows && both.highest - both.lowest < kNearDiagonals) {
+      waiting = both;
+    } else {
+      if (waiting.rows) rescore(member, subject, pair);
+      waiting = band;
+    }
+  }
+
+  // Where bands are many, one pass over the whole pair is cheaper.
+  static void rescore(const Member& member, const Subject& subject, Pair& pair) {
+    if (pair.rows_spent == kSettled) return;
     const MsvFilter& filter = *member.filter;
-    const int length = subject.sequence.length, node_count = filter.profile().nodes();
-    if (pair.rows_spent == kSettled || nodes.begin >= node_count) return;
-    rows = {std::max(rows.begin, 0), std::min(rows.end, length)};
-    nodes = {std::max(nodes.begin, 0), std::min(nodes.end, node_count)};
-    pair.rows_spent += std::min(rows.end, nodes.end) + 64;
-    if (pair.rows_spent > 512 + int64_t{length} * node_count / 128) {
+    pair.rows_spent += pair.waiting.rows + std::min(pair.waiting.highest, 0) + 64;
+    if (pair.rows_spent > 384 + int64_t{subject.sequence.length} * filter.profile().nodes() / 128) {
       pair = {filter.best_diagonal(subject.sequence), kSettled};
       return;
     }
-    pair.best = std::max(pair.best, filter.best_near(subject.sequence, rows, nodes));
+    pair.best = std::max(pair.best, filter.best_in(subject.sequence, pair.waiting));
     if (filter.overflows(pair.best, subject.move_cost)) pair.rows_spent = kSettled;
   }
 

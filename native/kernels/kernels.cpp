@@ -14,9 +14,11 @@
 using namespace hive;
 
 #include "kernels/backward.h"
+#include "kernels/bounds.h"
 #include "kernels/decode.h"
 #include "kernels/forward.h"
 #include "kernels/ribbon.h"
+#include "kernels/sampling.h"
 #include "kernels/ungapped.h"
 #include "kernels/unpack.h"
 #include "kernels/viterbi.h"
@@ -43,8 +45,8 @@ const Kernels kernels = {HIVE_NAME(HIVE_ISA),
                          ceiling,
                          msv,
                          viterbi,
-                         viterbi_bound,
+                         viterbi_bound,forward_bound,
                          HIVE_BY_LANES(forward),
                          HIVE_BY_LANES(backward),
-                         HIVE_BY_LANES(decode)};
+                         HIVE_BY_LANES(decode),draw,count_inside,weigh_odds,add_odds};
 }  // namespace hive::HIVE_ISA

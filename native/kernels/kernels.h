@@ -1,4 +1,4 @@
-// The hot loops, compiled once for each instruction set. All give the same bits.
+// The hot loops, compiled once for each instruction set. All give the same scores.
 //
 // Kernels allocate nothing and use no library templates, so that no code built for a wide
 // instruction set can be linked into a narrower caller. Buffers are aligned to 64 bytes.
@@ -32,11 +32,12 @@ struct DiagonalModel {
   int vectors;           // of `sliding_width` bytes, in the ring
 };
 constexpr int kMostDepth = 12;  // vectors in a band: with the maxima, they fill 16 registers
+constexpr int kNearDiagonals = 64;
 constexpr int kCeilingVectors = 60;
 
 // A piece of a ribbon: profiles end to end, striped, so that element e of vector q is cell
 // e * depth + q. A cell's threshold is its floor plus the targets' move cost, and at least
-// kLeastThreshold. It must exceed the cell's scores by 2.
+// kLeastThreshold. It must exceed the cell's scores by an eighth, and by 2.
 constexpr int kLeastThreshold = 16, kLowestScore = -64;
 struct RibbonPiece {
   const int8_t* scores;   // [code][depth][width], from kLowestScore to 60
@@ -84,15 +85,35 @@ struct ViterbiModel {
 
 // An upper bound on the Viterbi score, in bytes; see ViterbiBound. A cell holds its height above
 // a new begin, minus 128, and already includes the transition to the next match state.
-enum BoundRow { kOpenI, kExtendI, kOpenD, kExtendD, kBoundRows };
+enum BoundRow { kOpen, kExtendI, kExtendD, kBoundRows };
 struct BoundModel {
-  const int8_t* emissions;    // [code][depth][width], striped
-  const int8_t* transitions;  // [depth][kBoundRows][width]
-  const int8_t* exit_bonus;   // [width]: the most that a cell of each element has paid in advance
+  const int8_t* emissions;    // [code][depth][16], striped
+  const int8_t* transitions;  // [depth][kBoundRows][16]
+  const int8_t* exit_bonus;   // [16]: the most that a cell of each element has paid in advance
   int depth;
-  int restart;  // the height from which ending and beginning again through J gains
 };
 constexpr int kUnbounded = 1 << 30;
+struct BoundLane {
+  Sequence sequence;
+  int restart;  // the height from which ending and beginning again through J gains
+  int height;   // out: the top height above the first begin, or at least kUnbounded
+};
+
+// An upper bound on Forward's sum; see ForwardBound. After the transitions come four vectors with
+// the factors by which a deletion crosses 1, 2, 4 and 8 elements, and the weights of the exits.
+enum SumRow { kSumFromI, kSumII, kSumFromD, kSumDD, kSumCarry, kSumRows };
+constexpr int kSumExit = 4;
+struct SumModel {
+  const float* odds;         // [code][depth][width / 4], striped
+  const float* transitions;  // [depth][kSumRows][width / 4]
+  int depth;
+};
+struct ForwardLane {
+  Sequence sequence;  // not empty
+  float move;
+  float limit;  // it is given up once C is over this, decayed by the loop at each row
+  float C;      // out: at the last row, or infinity
+};
 
 // As in HMMER, BM, MM, IM and DM enter a node, and the others leave it.
 enum Transition { kBM, kMM, kIM, kDM, kMD, kMI, kII, kDD, kTransitions };
@@ -146,6 +167,11 @@ struct Pass {
   const StopFlag* stop;
 };
 
+// Easel's fast generator. A coarse draw is its top 14 bits.
+constexpr uint32_t kRandomMultiplier = 69069;
+constexpr int kDraws = 1024, kCoarseShift = 18;
+constexpr int kNodeOdds = 24;  // floats for a node: the amino acids' odds, and padding
+
 struct Kernels {
   const char* name;
   int width;          // bytes in a vector
@@ -157,7 +183,7 @@ struct Kernels {
   size_t (*unpack_groups)(const char* packed, size_t groups, uint8_t* codes);
   // The top score of a single ungapped diagonal, up to 255.
   int (*ungapped)(const DiagonalModel&, Sequence);
-  // The same, of at least `count` neighbouring diagonals, up to 32, from the one that begins at
+  // The same, of at least `count` neighbouring diagonals, up to kNearDiagonals, from the one that begins at
   // this cell of the ring.
   int (*ungapped_near)(const DiagonalModel&, Sequence, int cell, int count);
   // Returns how many it found.
@@ -168,12 +194,23 @@ struct Kernels {
   int (*msv)(const MsvModel&, Sequence, void* row, const StopFlag&);
   // The top score of the E state; 32767 is an overflow. `row` holds 2 * `depth` vectors.
   int (*viterbi)(const ViterbiModel&, Sequence, void* row, const StopFlag&);
-  // The top height above the first begin, or kUnbounded. `row` holds 2 * `depth` vectors.
-  int (*viterbi_bound)(const BoundModel&, Sequence, void* row, const StopFlag&);
+  // For width / 16 lanes. `row` holds 2 * `depth` vectors.
+  void (*viterbi_bound)(const BoundModel&, BoundLane*, void* row, const StopFlag&);
+  // `rows` holds 4 * `depth` vectors.
+  void (*forward_bound)(const SumModel&, ForwardLane*, size_t count, void* rows, const StopFlag&);
   void (*forward)(Pass&);
   void (*backward)(Pass&);
   // Fills each lane's null2, and if the pass has room for it, the optimal accuracy matrix.
   void (*decode)(Pass&);
+
+  // The kDraws draws that follow `state`.
+  void (*draw)(uint32_t state, uint32_t* draws, int16_t* coarse);
+  // How many coarse draws in a row lie strictly between their bounds. It reads a vector further.
+  int (*count_inside)(const int16_t* coarse, const int16_t* lows, const int16_t* highs);
+  // Sums the nodes' odds in order, each times its visits * share. `sums` has kNodeOdds floats.
+  void (*weigh_odds)(const float* odds, const float* visits, int nodes, float share, float* sums);
+  // Adds to each residue's sum the odds of its code. `odds` has 32 floats.
+  void (*add_odds)(const float* odds, Sequence, float* sums);
 };
 
 }  // namespace hive

@@ -15,7 +15,10 @@ void scale_scores(const RibbonPiece& piece, int move_cost, int8_t* __restrict sc
   for (int c = 0; c < cells; ++c) {
     const int threshold = piece.floors[c] + move_cost;
     const int least = threshold > kLeastThreshold ? threshold : kLeastThreshold;
-    factors[c] = int16_t(128 * kOne / float(least) + 0.999f);
+    const int exact = int(128 * kOne / float(least) + 0.999f);
+    // A factor a little too large is the better one if it leaves less to round.
+    const int whole = (exact + kOne - 1) & -kOne, half = (exact + kOne / 2 - 1) & -(kOne / 2);
+    factors[c] = int16_t(whole * 15 <= exact * 16 ? whole : half * 30 <= exact * 31 ? half : exact);
   }
   const int8_t* scores = piece.scores;
   for (int code = 0; code < kCodes; ++code, scores += cells, scaled += cells) {

@@ -99,8 +99,10 @@ int ungapped(const DiagonalModel& model, Sequence sequence) {
 }
 
 int ungapped_near(const DiagonalModel& model, Sequence sequence, int cell, int count) {
-  const int depth = count > kSlide && model.vectors > 1 ? 2 : 1;
-  return top_element<int8_t>(band_of<32 / kSlide>(depth, model, sequence, cell, lowest())) + 128;
+  const int wanted = (count + kSlide - 1) / kSlide;
+  const int depth = wanted < model.vectors ? wanted : model.vectors;
+  const Sliding best = band_of<kNearDiagonals / kSlide>(depth, model, sequence, cell, lowest());
+  return top_element<int8_t>(best) + 128;
 }
 
 int ceiling(long rounds) {

@@ -185,7 +185,7 @@ void Comparison::keep(size_t profile, const std::vector<Candidate>& candidates) 
     Counts& counts = partials_[query_of(profile, candidate.id)].counts;
     const uint32_t count = copies(candidate.id);
     for (int filter = kPastMsv; filter <= candidate.passed; ++filter) counts[filter] += count;
-    if (candidate.passed < kPastViterbi) continue;
+    if (candidate.passed < kPastViterbi || !candidate.may_pass_forward) continue;
     const auto [residues, length] = candidate.sequence;
     waiting.candidates.push_back(candidate);
     waiting.residues.insert(waiting.residues.end(), residues, residues + length);

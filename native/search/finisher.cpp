@@ -92,8 +92,7 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
       Target& target = *targets[l];
       target.forward_nats = forward_nats(pass.lane[l]);
       const bool passes = target.null.decide(profile_, target.sequence, [&](float null) {
-        const float bits = to_bits(target.forward_nats, null);
-        return !(std::exp(exponential_log_pvalue(bits, profile_.header().forward)) > settings_.F3);
+        return passes_forward(target.forward_nats, null, profile_.header().forward, settings_.F3);
       });
       if (passes) outcomes_.passed_forward(target.id);
       // A target that no state can emit, such as "*", has no score.
@@ -162,7 +161,9 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
       Target& target = *regions[l].target;
       const int from = regions[l].span().from;
       std::vector<Span>& envelopes = target.envelopes[regions[l].index];
-      envelopes = sample_envelopes(pass, l, *odds_, settings_.seed, &target.null2_nats[from]);
+      const Samples samples = sample_alignments(pass, l, *odds_, settings_.seed, kernels_);
+      envelopes = cluster_envelopes(samples.domains);
+      sampled_null2(samples, pass.lane[l].sequence, *odds_, kernels_, &target.null2_nats[from]);
       for (Span& span : envelopes) span = {span.from + from - 1, span.to + from - 1};
     }
   }
@@ -256,7 +257,7 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
   std::vector<SampledRegion> sampled_;
   std::vector<Envelope> aligned_, unaligned_;
   std::vector<LaneGroup> groups_;  // of the current stage
-  std::optional<NodeOdds> odds_;
+  std::optional<NodeTables> odds_;
 };
 
 }  // namespace

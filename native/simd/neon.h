@@ -27,6 +27,12 @@ inline Ints shift_through(Ints v, const int8_t* in, int8_t* out) {
   return vextq_s8(vld1q_s8(in), v, 15);
 }
 
+inline Ints shift_each_16(Ints v, Ints fill) { return shift_in<1>(v, fill); }
+inline Ints repeat_16(const int8_t* p) { return vld1q_s8(p); }
+inline Ints gather_16(const int8_t* const (&rows)[1], size_t offset) {
+  return vld1q_s8(rows[0] + offset);
+}
+
 inline Ints load_spaced(const char* p, int) { return vld1q_s8(reinterpret_cast<const int8_t*>(p)); }
 inline Ints pick(Ints v, Ints index) { return vqtbl1q_s8(v, as_u8(index)); }
 
@@ -63,5 +69,13 @@ inline Floats4 swap_neighbours(Floats4 v) { return vrev64q_f32(v); }
 inline Floats4 swap_halves(Floats4 v) { return vextq_f32(v, v, 2); }
 inline Floats4 maximum(Floats4 a, Floats4 b) { return vmaxq_f32(a, b); }
 inline bool any_greater(Floats4 a, Floats4 b) { return vmaxvq_u32(vcgtq_f32(a, b)) != 0; }
+
+using Floats = Floats4;
+inline Floats sum_of_quads(Floats v) { return v; }
+inline Floats look_up(const float* table, const uint8_t* codes) {
+  return Floats{table[codes[0]], table[codes[1]], table[codes[2]], table[codes[3]]};
+}
+template <int Count> Floats shift_floats(Floats v) { return vextq_f32(Floats{}, v, 4 - Count); }
+inline Floats mul_add(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
 
 }  // namespace

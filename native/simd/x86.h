@@ -71,6 +71,27 @@ inline Ints shift_through(Ints v, const int8_t* in, int8_t* out) {
   return HIVE_OP(alignr_epi8)(v, below, 15);
 }
 
+// These treat each 16 bytes as a vector of its own.
+inline Ints shift_each_16(Ints v, Ints fill) { return HIVE_OP(alignr_epi8)(v, fill, 15); }
+#if HIVE_WIDTH == 16
+inline Ints repeat_16(const void* p) { return load_16(p); }
+#elif HIVE_WIDTH == 32
+inline Ints repeat_16(const void* p) { return _mm256_broadcastsi128_si256(load_16(p)); }
+#else
+inline Ints repeat_16(const void* p) { return _mm512_broadcast_i32x4(load_16(p)); }
+#endif
+HIVE_INLINE Ints gather_16(const int8_t* const (&rows)[kWidth / 16], size_t offset) {
+  Ints v = repeat_16(rows[0] + offset);
+#if HIVE_WIDTH == 32
+  v = _mm256_blend_epi32(v, repeat_16(rows[1] + offset), 0xf0);
+#elif HIVE_WIDTH == 64
+  v = _mm512_mask_broadcast_i32x4(v, 0x00f0, load_16(rows[1] + offset));
+  v = _mm512_mask_broadcast_i32x4(v, 0x0f00, load_16(rows[2] + offset));
+  v = _mm512_mask_broadcast_i32x4(v, 0xf000, load_16(rows[3] + offset));
+#endif
+  return v;
+}
+
 // greater_i8 has one bit for each element where a > b.
 #if HIVE_WIDTH == 64
 inline uint64_t greater_i8(Ints a, Ints b) { return _mm512_cmpgt_epi8_mask(a, b); }
@@ -166,6 +187,50 @@ inline Floats16 maximum(Floats16 a, Floats16 b) { return _mm512_max_ps(a, b); }
 inline bool any_greater(Floats16 a, Floats16 b) {
   return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ) != 0;
 }
+#endif
+
+// A whole vector of floats. shift_floats moves them up, and fills in zeros. mul_add may round once
+// or twice, so only bounds use it. look_up takes one of 32 floats for each code.
+#if HIVE_WIDTH == 16
+using Floats = Floats4;
+inline Floats sum_of_quads(Floats v) { return v; }
+inline Floats look_up(const float* table, const uint8_t* codes) {
+  return Floats{table[codes[0]], table[codes[1]], table[codes[2]], table[codes[3]]};
+}
+#elif HIVE_WIDTH == 32
+using Floats = Floats8;
+inline Floats sum_of_quads(Floats v) { return v + _mm256_permute2f128_ps(v, v, 1); }
+inline Floats look_up(const float* table, const uint8_t* codes) {
+  const Ints index = _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(codes)));
+  const auto of = [&](int first) {
+    return _mm256_permutevar8x32_ps(_mm256_loadu_ps(table + first), index);
+  };
+  const Floats bit_3 = Floats(_mm256_slli_epi32(index, 28));
+  return _mm256_blendv_ps(_mm256_blendv_ps(of(0), of(8), bit_3),
+                          _mm256_blendv_ps(of(16), of(24), bit_3),
+                          Floats(_mm256_slli_epi32(index, 27)));
+}
+#else
+using Floats = Floats16;
+inline Floats sum_of_quads(Floats v) {
+  v += _mm512_shuffle_f32x4(v, v, 0x4e);
+  return v + _mm512_shuffle_f32x4(v, v, 0xb1);
+}
+inline Floats look_up(const float* table, const uint8_t* codes) {
+  return _mm512_permutex2var_ps(_mm512_loadu_ps(table), _mm512_cvtepu8_epi32(load_16(codes)),
+                                _mm512_loadu_ps(table + 16));
+}
+#endif
+#if HIVE_WIDTH == 64
+template <int Count> Floats shift_floats(Floats v) {
+  return Floats(_mm512_alignr_epi32(Ints(v), _mm512_setzero_si512(), 16 - Count));
+}
+inline Floats mul_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+#else
+template <int Count> Floats shift_floats(Floats v) {
+  return Floats(shift_in<4 * Count>(Ints(v), Ints{}));
+}
+inline Floats mul_add(Floats a, Floats b, Floats c) { return a * b + c; }
 #endif
 
 }  // namespace
