@@ -44,21 +44,14 @@ ViterbiBound::ViterbiBound(const Profile& profile, const Kernels& kernels, doubl
     fill(emissions + code * row_size, width,
          [e = profile.viterbi_emissions(code), mm = paid.data()](int k) { return e[k] + mm[k]; });
   }
-  // A gap pays one extension on its first step too, so the opening leaves that out.
-  for (int k = 0; k < depth * width; ++k) {
-    int open = -128, extend_I = -128, extend_D = -128;
-    if (k < nodes) {
-      const int open_I = round_up(std::min(row(kVMI)[k] + row(kVIM)[k] - paid[k], 2 * kBit));
-      const int open_D = round_up(std::min(row(kVMD)[k] + way_out[k + 1] - paid[k], 2 * kBit));
-      extend_I = std::clamp<int>(round_up(std::min<int>(row(kVII)[k], 0)), std::min(open_I, 0), 0);
-      extend_D = round_up(std::min(row(kVDD)[k] + way_out[k + 1] - way_out[k], 0));
-      extend_D = std::clamp(extend_D, std::min(open_D, 0), 0);
-      open = std::max(open_I - extend_I, open_D - extend_D);
-    }
-    int8_t* t = transitions + k % depth * kBoundRows * width + k / depth;
-    t[kOpen * width] = int8_t(open), t[kExtendI * width] = int8_t(extend_I);
-    t[kExtendD * width] = int8_t(extend_D);
-  }
+  const auto fill_row = [&](BoundRow t, auto score_of) {
+    fill(transitions + t * width, kBoundRows * width,
+         [&](int k) { return std::min(score_of(k), 2 * kBit); });
+  };
+  fill_row(kOpenI, [&](int k) { return row(kVMI)[k] + row(kVIM)[k] - paid[k]; });
+  fill_row(kExtendI, [&](int k) { return int{row(kVII)[k]}; });
+  fill_row(kOpenD, [&](int k) { return row(kVMD)[k] + way_out[k + 1] - paid[k]; });
+  fill_row(kExtendD, [&](int k) { return row(kVDD)[k] + way_out[k + 1] - way_out[k]; });
   std::fill_n(bonus, width, int8_t{0});
   for (int k = 0; k < nodes; ++k) bonus[k / depth] = std::max(bonus[k / depth], round_up(-paid[k]));
   model_ = {emissions, transitions, bonus, depth};

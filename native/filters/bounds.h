@@ -7,8 +7,8 @@
 
 namespace hive {
 
-// Typically two or three bits over the Viterbi filter's score. Scores are rounded up to bytes,
-// every node may be entered at the price of the cheapest, and gaps open at the lower of two prices.
+// Typically one or two bits over the Viterbi filter's score. Scores are rounded up to bytes, and
+// every node may be entered at the price of the cheapest.
 class ViterbiBound {
  public:
   // Bytes are scaled so that scores up to about `pvalue` are in range; higher ones are infinite.

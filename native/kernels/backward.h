@@ -10,11 +10,18 @@ template <int N> HIVE_INLINE void carry_deletions_down(const FloatModel& model, 
   Quads<N> run = D[1] * Transitions<N>(model, 0)[kDD];
   for (int round = 0; round < 3; ++round) {
     run = shift_down(run);
-    for (int q = Q - 1; q >= 0; --q) {
+    const auto step = [&](int q) HIVE_INLINE_LAMBDA {
       run = run * Transitions<N>(model, q)[kDD];
-      if (q % kStepsPerCheck == 0 && !still_matters(run, D[q])) return;
       D[q] = D[q] + run;
+    };
+    int q = Q - 1;
+    for (; q >= kStepsPerCheck; q -= kStepsPerCheck) {
+#pragma GCC unroll 8
+      for (int s = 0; s < kStepsPerCheck; ++s) step(q - s);
+      if (!still_matters(run, D[q - kStepsPerCheck + 1])) return;
     }
+    for (; q >= 0; --q) step(q);
+    if (!still_matters(run, D[0])) return;
   }
 }
 

@@ -8,7 +8,7 @@ namespace {
 // One target in each 16 bytes of a vector.
 constexpr int kBoundLanes = kWidth / 16;
 
-// Insertions and deletions share one gap state. Saturation at -128 stands for a new begin, so when
+// The Viterbi filter's recurrence, in bytes. Saturation at -128 stands for a new begin, so when
 // the J state raises that, every cell of the lane is lowered instead. Deletions that enter an
 // element (`carry`) join as the next row reads it; only those that cross it whole need a loop.
 void viterbi_bound(const BoundModel& model, BoundLane* lanes, void* work, const StopFlag& stop) {
@@ -55,13 +55,13 @@ void viterbi_bound(const BoundModel& model, BoundLane* lanes, void* work, const 
     const int8_t* t = model.transitions;
     for (int q = 0; q < depth; ++q, t += kBoundRows * 16) {
       const Ints M = adds_i8(previous, gather_16(emissions, size_t(q) * 16));
-      const Ints gap = max_i8(row[q].insert, D), extend_D = repeat_16(t + kExtendD * 16);
-      const Ints leaving = max_i8(gap, adds_i8(M, repeat_16(t + kOpen * 16)));
+      const auto after = [&](Ints v, BoundRow r) { return adds_i8(v, repeat_16(t + r * 16)); };
+      const Ints I = row[q].insert, extend_D = repeat_16(t + kExtendD * 16);
       top = max_i8(top, M);
       previous = max_i8(row[q].onward, carry);
-      last = max_i8(M, gap);
-      row[q] = {last, adds_i8(leaving, repeat_16(t + kExtendI * 16))};
-      D = adds_i8(leaving, extend_D);
+      last = max_i8(max_i8(M, I), D);
+      row[q] = {last, max_i8(after(M, kOpenI), after(I, kExtendI))};
+      D = max_i8(after(M, kOpenD), adds_i8(D, extend_D));
       carry = adds_i8(carry, extend_D);
     }
     carry = shift_each_16(D, floor);

@@ -67,6 +67,13 @@ template <int N, bool Align> void decode(Pass& pass) {
     last_carry = last_carry & (q + 1 < Q ? possible[q].DD : possible[q].DM);
   }
   V carry = zero;
+  // Few profiles forbid anything but what leads from the last node. Quads 1 to here need no masks.
+  int all_possible = 1;
+  for (; all_possible < Q; ++all_possible) {
+    const Possible<N>& t = possible[all_possible];
+    const V all = t.begin & t.MM & t.IM & t.DM & t.MD & t.MI & t.II & t.DD & t.carry;
+    if (any_greater(~all & V::all(1), zero)) break;
+  }
 
   for (int i = 1; i <= pass.rows && !stopped(pass); ++i) {
     const auto of_row = [&](float AccuracyRow::* field) HIVE_INLINE_LAMBDA {
@@ -79,21 +86,28 @@ template <int N, bool Align> void decode(Pass& pass) {
     auto* before = reinterpret_cast<Emitting<N>*>(pass.accuracy) + (Align ? size_t(i) * Q : 0);
     V previous = shift_up(maximum(onward[Q - 1].M, carry & last_carry));
     V D = zero, end = zero;
-    for (int q = 0; q < Q; ++q) {
+    const auto step = [&](int q, auto through) HIVE_INLINE_LAMBDA {
       const V match = product[q].M * weight, insert = product[q].I * weight;
       usage[q] = {match + usage[q].M, insert + usage[q].I};
       if constexpr (Align) {
         const Possible<N>& t = possible[q];
-        const Emitting<N> from = {maximum(maximum(previous, begin & t.begin), carry & t.carry),
-                                  onward[q].I};
+        const Emitting<N> from = {
+            maximum(previous, maximum(through(begin, t.begin), through(carry, t.carry))),
+            onward[q].I};
         before[q] = from;
         const V M = from.M + match, I = from.I + insert;
         end = maximum(end, M);
         previous = onward[q].M;
-        onward[q] = {maximum(maximum(M & t.MM, I & t.IM), D & t.DM), maximum(M & t.MI, I & t.II)};
-        D = maximum(M & t.MD, D & t.DD);
+        onward[q] = {maximum(maximum(through(M, t.MM), through(I, t.IM)), through(D, t.DM)),
+                     maximum(through(M, t.MI), through(I, t.II))};
+        D = maximum(through(M, t.MD), through(D, t.DD));
       }
-    }
+    };
+    const auto masked = [](const V& v, const V& mask) HIVE_INLINE_LAMBDA { return v & mask; };
+    step(0, masked);
+    int q = 1;
+    for (; q < all_possible; ++q) step(q, [](const V& v, const V&) HIVE_INLINE_LAMBDA { return v; });
+    for (; q < Q; ++q) step(q, masked);
     if constexpr (Align) {
       carry = shift_up(D);
       for (int round = 0; round < 2; ++round) carry = shift_up(maximum(D, carry & crossable));

@@ -5,26 +5,40 @@
 
 namespace {
 
-// Carries runs of deletions from each element of a quad into the next, up to three times.
-template <int N> HIVE_INLINE void carry_deletions_up(const FloatModel& model, Quads<N>* D) {
+// Carries runs of deletions from each element of a quad into the next, up to three times, and
+// returns `end` plus the finished D cells. Both are long chains, so they run side by side.
+template <int N>
+HIVE_INLINE Quads<N> finish_deletions(const FloatModel& model, Quads<N>* D, const Quads<N>& end) {
   using V = Quads<N>;
   const int Q = model.quads;
-  V run = D[Q - 1] * Transitions<N>(model, Q - 1)[kDD];
+  V run = shift_up(D[Q - 1] * Transitions<N>(model, Q - 1)[kDD]), sum = end;
+  int q = 0;
 #pragma GCC unroll 3
   for (int round = 0; round < 3; ++round) {
-    run = shift_up(run);
+    if (!still_matters(run, D[0])) break;
     V grew = V::all(0);
-    for (int q = 0; q < Q; ++q) {
-      if (q % kStepsPerCheck == 0 && !still_matters(run, D[q])) return;
-      const V sum = run + D[q];
-      grew = grew | (sum > D[q]);
-      D[q] = sum;
-      run = run * Transitions<N>(model, q)[kDD];
+    sum = end, q = 0;
+    const auto step = [&]() HIVE_INLINE_LAMBDA {
+      const V cell = run + D[q];
+      if (round == 1) grew = grew | (cell > D[q]);
+      D[q] = cell, sum = cell + sum;
+      run = run * Transitions<N>(model, q++)[kDD];
+    };
+    bool matters = true;
+    while (matters && q + kStepsPerCheck < Q) {
+#pragma GCC unroll 8
+      for (int s = 0; s < kStepsPerCheck; ++s) step();
+      matters = still_matters(run, D[q]);
     }
+    if (!matters) break;
+    while (q < Q) step();
     // From 100 nodes on, HMMER stops after a round that changed nothing. After the first, that
     // leaves a run too small to matter anyway.
     if (round == 1 && model.nodes >= 100) run = run & quad_any(grew);
+    run = shift_up(run);
   }
+  for (; q < Q; ++q) sum = D[q] + sum;
+  return sum;
 }
 
 template <int N> void forward(Pass& pass) {
@@ -70,10 +84,7 @@ template <int N> void forward(Pass& pass) {
       deletion = deletion * t[kDD] + M * t[kMD];
       M = match(q + 1, m, ins, del);
     }
-    carry_deletions_up(model, D);
-    for (int q = 0; q < Q; ++q) end = D[q] + end;
-
-    x.E = quad_sum(end);
+    x.E = quad_sum(finish_deletions(model, D, end));
     x.N_ = x.N_ * x.loop;
     x.C = x.C * x.loop + x.E * x.E_to_C;
     x.J = x.J * x.loop + x.E * x.E_to_J;

@@ -85,7 +85,7 @@ struct ViterbiModel {
 
 // An upper bound on the Viterbi score, in bytes; see ViterbiBound. A cell holds its height above
 // a new begin, minus 128, and already includes the transition to the next match state.
-enum BoundRow { kOpen, kExtendI, kExtendD, kBoundRows };
+enum BoundRow { kOpenI, kExtendI, kOpenD, kExtendD, kBoundRows };
 struct BoundModel {
   const int8_t* emissions;    // [code][depth][16], striped
   const int8_t* transitions;  // [depth][kBoundRows][16]

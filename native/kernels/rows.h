@@ -47,21 +47,24 @@ template <int N> struct SpecialStates {
     E = E / scale, N_ = N_ / scale, J = J / scale, B = B / scale, C = C / scale;
   }
   HIVE_INLINE void record(const Pass& pass, Specials* Lane::* rows, int i) const {
+    const V first = interleave(interleave(E, J), interleave(N_, B)), rest = interleave(C, scale);
 #pragma GCC unroll 4
     for (int l = 0; l < N; ++l) {
       if (i > pass.lane[l].sequence.length || !(pass.lane[l].*rows)) continue;
-      (pass.lane[l].*rows)[i] = {E.first(l), N_.first(l), J.first(l),
-                                 B.first(l), C.first(l),  scale.first(l)};
+      const Floats4 quads[2] = {first.quad(l), rest.quad(l)};
+      auto* out = reinterpret_cast<char*>(pass.lane[l].*rows + i);
+__builtin_memcpy(out, &quads[0], 4 * sizeof(float));
+      __builtin_memcpy(out + sizeof *quads, &quads[1], 2 * sizeof(float));
     }
   }
 };
 
-// Whether a run of deletions still matters to the D cells that it is added to. From 2^-30 of a
+// Whether a run of deletions still matters to the D cells that it is added to. From 2^-26 of a
 // cell down it never will: the cell reaches every later one by the same factors as the run does.
 template <int N> HIVE_INLINE bool still_matters(const Quads<N>& run, const Quads<N>& D) {
-  return any_greater(run * Quads<N>::all(0x1p30f), D);
+  return any_greater(run * Quads<N>::all(0x1p26f), D);
 }
-constexpr int kStepsPerCheck = 4;
+constexpr int kStepsPerCheck = 6;
 
 inline bool stopped(const Pass& pass) { return pass.stop->load(std::memory_order_relaxed); }
 

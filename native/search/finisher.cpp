@@ -11,7 +11,7 @@ namespace hive {
 namespace {
 
 // Lanes are added while the matrix stays within about a core's share of the last cache.
-constexpr size_t kWideMatrixBytes = 16 << 20;
+constexpr size_t kWideMatrixBytes = 6 << 20;
 
 struct Target : Candidate {
   explicit Target(const Candidate& candidate) : Candidate(candidate) {}

@@ -67,6 +67,7 @@ inline Floats4 shift_up(Floats4 v) { return vextq_f32(vdupq_n_f32(0), v, 3); }
 inline Floats4 shift_down(Floats4 v) { return vextq_f32(v, vdupq_n_f32(0), 1); }
 inline Floats4 swap_neighbours(Floats4 v) { return vrev64q_f32(v); }
 inline Floats4 swap_halves(Floats4 v) { return vextq_f32(v, v, 2); }
+inline Floats4 interleave(Floats4 a, Floats4 b) { return vzip1q_f32(a, b); }
 inline Floats4 maximum(Floats4 a, Floats4 b) { return vmaxq_f32(a, b); }
 inline bool any_greater(Floats4 a, Floats4 b) { return vmaxvq_u32(vcgtq_f32(a, b)) != 0; }
 

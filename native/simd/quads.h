@@ -71,6 +71,11 @@ template <int N> struct Quads {
     return make([&](int) { return v; });
   }
   HIVE_INLINE float first(int lane) const { return part[lane / kPerPart][lane % kPerPart * 4]; }
+  HIVE_INLINE Floats4 quad(int lane) const {
+    const Part& v = part[lane / kPerPart];
+    const int at = lane % kPerPart * 4;
+    return Floats4{v[at], v[at + 1], v[at + 2], v[at + 3]};
+  }
 };
 
 #define HIVE_PARTWISE(signature, expression)                  \
@@ -93,6 +98,7 @@ HIVE_PARTWISE(shift_up(const Quads<N>& a), shift_up(a.part[p]))
 HIVE_PARTWISE(shift_down(const Quads<N>& a), shift_down(a.part[p]))
 HIVE_PARTWISE(swap_neighbours(const Quads<N>& a), swap_neighbours(a.part[p]))
 HIVE_PARTWISE(swap_halves(const Quads<N>& a), swap_halves(a.part[p]))
+HIVE_PARTWISE(interleave(const Quads<N>& a, const Quads<N>& b), interleave(a.part[p], b.part[p]))
 #undef HIVE_PARTWISE
 
 template <int N>

@@ -81,15 +81,19 @@ inline Ints repeat_16(const void* p) { return _mm256_broadcastsi128_si256(load_1
 inline Ints repeat_16(const void* p) { return _mm512_broadcast_i32x4(load_16(p)); }
 #endif
 HIVE_INLINE Ints gather_16(const int8_t* const (&rows)[kWidth / 16], size_t offset) {
-  Ints v = repeat_16(rows[0] + offset);
+#if HIVE_WIDTH == 16
+  return load_16(rows[0] + offset);
+#else
+  const auto pair = [&](int l) {
+    const __m256i low = _mm256_castsi128_si256(load_16(rows[l] + offset));
+    return _mm256_inserti128_si256(low, load_16(rows[l + 1] + offset), 1);
+  };
 #if HIVE_WIDTH == 32
-  v = _mm256_blend_epi32(v, repeat_16(rows[1] + offset), 0xf0);
-#elif HIVE_WIDTH == 64
-  v = _mm512_mask_broadcast_i32x4(v, 0x00f0, load_16(rows[1] + offset));
-  v = _mm512_mask_broadcast_i32x4(v, 0x0f00, load_16(rows[2] + offset));
-  v = _mm512_mask_broadcast_i32x4(v, 0xf000, load_16(rows[3] + offset));
+  return pair(0);
+#else
+  return _mm512_inserti64x4(_mm512_castsi256_si512(pair(0)), pair(2), 1);
 #endif
-  return v;
+#endif
 }
 
 // greater_i8 has one bit for each element where a > b.
@@ -148,6 +152,7 @@ inline Floats4 shift_up(Floats4 v) { return Floats4(_mm_slli_si128(__m128i(v), 4
 inline Floats4 shift_down(Floats4 v) { return Floats4(_mm_srli_si128(__m128i(v), 4)); }
 inline Floats4 swap_neighbours(Floats4 v) { return _mm_shuffle_ps(v, v, 0xb1); }
 inline Floats4 swap_halves(Floats4 v) { return _mm_shuffle_ps(v, v, 0x4e); }
+inline Floats4 interleave(Floats4 a, Floats4 b) { return _mm_unpacklo_ps(a, b); }
 inline Floats4 maximum(Floats4 a, Floats4 b) { return _mm_max_ps(a, b); }
 inline bool any_greater(Floats4 a, Floats4 b) { return _mm_movemask_ps(_mm_cmpgt_ps(a, b)) != 0; }
 
@@ -163,6 +168,7 @@ inline Floats8 shift_up(Floats8 v) { return Floats8(_mm256_slli_si256(__m256i(v)
 inline Floats8 shift_down(Floats8 v) { return Floats8(_mm256_srli_si256(__m256i(v), 4)); }
 inline Floats8 swap_neighbours(Floats8 v) { return _mm256_shuffle_ps(v, v, 0xb1); }
 inline Floats8 swap_halves(Floats8 v) { return _mm256_shuffle_ps(v, v, 0x4e); }
+inline Floats8 interleave(Floats8 a, Floats8 b) { return _mm256_unpacklo_ps(a, b); }
 inline Floats8 maximum(Floats8 a, Floats8 b) { return _mm256_max_ps(a, b); }
 inline bool any_greater(Floats8 a, Floats8 b) {
   return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GT_OQ)) != 0;
@@ -183,6 +189,7 @@ inline Floats16 shift_down(Floats16 v) {
 }
 inline Floats16 swap_neighbours(Floats16 v) { return _mm512_shuffle_ps(v, v, 0xb1); }
 inline Floats16 swap_halves(Floats16 v) { return _mm512_shuffle_ps(v, v, 0x4e); }
+inline Floats16 interleave(Floats16 a, Floats16 b) { return _mm512_unpacklo_ps(a, b); }
 inline Floats16 maximum(Floats16 a, Floats16 b) { return _mm512_max_ps(a, b); }
 inline bool any_greater(Floats16 a, Floats16 b) {
   return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ) != 0;
