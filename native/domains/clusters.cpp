@@ -140,10 +140,11 @@ std::vector<Span> cluster_envelopes(const std::vector<SampledDomain>& sampled) {
     for (int v : members) samples += std::exchange(last, sampled[v].sample) != sampled[v].sample;
     if (float(samples) / kSamples < kMinPosterior) continue;
     const int enough = int(std::ceil(float(samples) * kMinEndpoint));
-    const auto consensus = [&](Span SampledDomain::* axis) {
+    const auto consensus = [&](Span SampledDomain::*axis) {
       return Span{endpoint(
                       members, [&](int v) { return (sampled[v].*axis).from; }, enough, true),
-                  endpoint(members, [&](int v) { return (sampled[v].*axis).to; }, enough, false)};
+                  endpoint(
+                      members, [&](int v) { return (sampled[v].*axis).to; }, enough, false)};
     };
     const Span residues = consensus(&SampledDomain::residues);
     if (residues.length() > 0 && consensus(&SampledDomain::nodes).length() > 0) {

@@ -189,7 +189,9 @@ class Sampler {
     const double roll = draws_.roll();
     const float norm = 1.0f / lane_.forward[i].E, target = float(roll);
     const int Q = model_.quads;
-    const auto quad = [&](const float* cells) { return *reinterpret_cast<const Quad*>(cells) * norm; };
+    const auto quad = [&](const float* cells) {
+      return *reinterpret_cast<const Quad*>(cells) * norm;
+    };
     float*& sums = exits_[i];
     if (!sums) {
       sums = allocate<float>(Q);
@@ -229,12 +231,14 @@ class Sampler {
 
 }  // namespace
 
-NodeTables::NodeTables(const FloatModel& model) : model(model), odds(size_t(model.nodes) * kNodeOdds) {
+NodeTables::NodeTables(const FloatModel& model)
+    : model(model), odds(size_t(model.nodes) * kNodeOdds) {
   nodes.reserve(model.nodes);
   for (int node = 0; node < model.nodes; ++node) {
     auto& [transitions, k] = nodes.emplace_back(Node{{}, Stripe(model, node)});
     for (int t = 0; t < kTransitions; ++t) transitions[t] = k.transition(model, Transition(t));
-    for (int code = 0; code < kAminoAcids; ++code) odds[node * kNodeOdds + code] = k.odds(model, code);
+    for (int code = 0; code < kAminoAcids; ++code)
+      odds[node * kNodeOdds + code] = k.odds(model, code);
   }
 }
 
@@ -275,8 +279,8 @@ void sampled_null2(const Samples& samples, Sequence region, const NodeTables& ta
       apply_gaps(1);
       for (int r = 0, node = domain.nodes.from - 1; r < 4; ++r) {
         const int count = std::max(std::min(domain.nodes.to, (r + 1) * model.quads) - node, 0);
-        kernels.weigh_odds(tables.odds.data() + node * kNodeOdds, visits.data() + node, count, share,
-                           stripes[r]);
+        kernels.weigh_odds(tables.odds.data() + node * kNodeOdds, visits.data() + node, count,
+                           share, stripes[r]);
         node += count;
       }
       apply_gaps(-1);

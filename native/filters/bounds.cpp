@@ -160,8 +160,8 @@ std::vector<float> ForwardBound::scores(const std::vector<Sequence>& sequences,
     const float limit = std::exp(std::min(enough[s], kMostNats)) / move * kLoopsOverAll;
     lanes[sequences.size() - 1 - s] = {sequences[s], move, limit, INFINITY};
   }
-  kernels_.forward_bound(model_, lanes.data(), lanes.size(), working_row(4 * model_.depth, kernels_),
-                         stop);
+  kernels_.forward_bound(model_, lanes.data(), lanes.size(),
+                         working_row(4 * model_.depth, kernels_), stop);
   std::vector<float> bounds;
   for (auto lane = lanes.rbegin(); lane != lanes.rend(); ++lane) {
     const float rounding = 0.01f + 2e-6f * float(lane->sequence.length + nodes_);

@@ -10,7 +10,7 @@ namespace {
 
 // Tables must repay their making.
 constexpr size_t kResiduesWorthRibbons = 8000, kTargetsWorthABound = 3;
-constexpr float kNatsOfOtherPaths = 3;  // what Forward typically adds to Viterbi
+constexpr float kNatsOfOtherPaths = 3;       // what Forward typically adds to Viterbi
 constexpr double kLoosestForRibbons = 0.12;  // a P-value: beyond it, most pairs would cross
 
 // Whether a score's P-value is within a filter's bound. Only scores close to the bound need theirs.
@@ -123,7 +123,8 @@ class Cascade::Filters {
     std::vector<float> bounds(targets.size(), INFINITY);
     if ((viterbi_targets_ += targets.size()) >= kTargetsWorthABound && targets.size() > 1 &&
         profile_.header().viterbi.lambda > 0) {
-      bounds = viterbi_bound_.get(profile_, kernels_, settings_.F2).scores(sequences_of(targets), stop);
+      bounds =
+          viterbi_bound_.get(profile_, kernels_, settings_.F2).scores(sequences_of(targets), stop);
     }
     for (size_t t = 0; t < targets.size(); ++t) {
       Candidate& target = *targets[t];
@@ -136,8 +137,10 @@ class Cascade::Filters {
   void bound_forward(std::vector<Candidate>& candidates, const StopFlag& stop) const {
     const Tail tail = profile_.header().forward;
     if (!(settings_.F3 < 0.5 && tail.lambda > 0)) return;
-    const auto needed = [&, bits = tail.location - std::log(settings_.F3) / tail.lambda](
-                            const Candidate& target) { return float(target.null.low() + bits * kLn2); };
+    const auto needed = [&, bits = tail.location -
+                                   std::log(settings_.F3) / tail.lambda](const Candidate& target) {
+      return float(target.null.low() + bits * kLn2);
+    };
     std::vector<Candidate*> targets;
     for (Candidate& target : candidates) {
       // Those whose best path alone comes this close will most likely pass.

@@ -103,7 +103,7 @@ class Ribbons::Search {
     for (size_t p = 0; p < ribbon.places.size(); ++p) {
       const Member& member = members_[ribbon.places[p].member];
       const int top_score = member.filter->profile().header().msv_bias;
- const int least = std::max(top_score + top_score / 8 + 2, kLeastThreshold);
+      const int least = std::max(top_score + top_score / 8 + 2, kLeastThreshold);
       needed |= member.floor + move_cost >= least;
       for (size_t s = 0; s < count_ && member.floor + move_cost < least && !stop; ++s) {
         pairs_[p * count_ + s] = {member.filter->best_diagonal(subjects_[s].sequence), kSettled};
@@ -156,7 +156,7 @@ class Ribbons::Search {
         const int node = cell - places[p].first_cell;
         for (size_t s = first_subject; starts_[s] < end_row; ++s) {
           note(members_[places[p].member], subjects_[s], pairs_[p * count_ + s],
-                  {first_row - starts_[s], end_row - starts_[s]}, {node, node + piece.depth});
+               {first_row - starts_[s], end_row - starts_[s]}, {node, node + piece.depth});
         }
       }
     }

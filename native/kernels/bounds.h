@@ -21,7 +21,8 @@ void viterbi_bound(const BoundModel& model, BoundLane* lanes, void* work, const 
   Ints to_last = splat_i8(0), across = to_last;
   for (int q = 0; q < depth; ++q) {
     row[q] = {floor, floor};
-    across = adds_i8(to_last = across, repeat_16(model.transitions + (q * kBoundRows + kExtendD) * 16));
+    across =
+        adds_i8(to_last = across, repeat_16(model.transitions + (q * kBoundRows + kExtendD) * 16));
   }
   alignas(64) int8_t bytes[kWidth];
   const auto loaded = [&] { return *reinterpret_cast<const Ints*>(bytes); };
@@ -34,7 +35,7 @@ void viterbi_bound(const BoundModel& model, BoundLane* lanes, void* work, const 
   }
   const Ints notable = loaded();
   Ints top = floor, carry = floor, last = floor;
-  const auto ends = [&](int (&of_lane)[kBoundLanes]) {
+  const auto ends = [&](int(&of_lane)[kBoundLanes]) {
     *reinterpret_cast<Ints*>(bytes) = adds_i8(top, bonus);
     for (int l = 0; l < kBoundLanes; ++l) {
       int8_t end = -128;

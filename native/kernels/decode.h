@@ -76,7 +76,7 @@ template <int N, bool Align> void decode(Pass& pass) {
   }
 
   for (int i = 1; i <= pass.rows && !stopped(pass); ++i) {
-    const auto of_row = [&](float AccuracyRow::* field) HIVE_INLINE_LAMBDA {
+    const auto of_row = [&](float AccuracyRow::*field) HIVE_INLINE_LAMBDA {
       return V::each([&](int l) {
         return i <= pass.lane[l].sequence.length ? pass.lane[l].accuracy[i].*field : 0.0f;
       });
@@ -106,7 +106,8 @@ template <int N, bool Align> void decode(Pass& pass) {
     const auto masked = [](const V& v, const V& mask) HIVE_INLINE_LAMBDA { return v & mask; };
     step(0, masked);
     int q = 1;
-    for (; q < all_possible; ++q) step(q, [](const V& v, const V&) HIVE_INLINE_LAMBDA { return v; });
+    for (; q < all_possible; ++q)
+      step(q, [](const V& v, const V&) HIVE_INLINE_LAMBDA { return v; });
     for (; q < Q; ++q) step(q, masked);
     if constexpr (Align) {
       carry = shift_up(D);

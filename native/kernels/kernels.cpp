@@ -45,8 +45,13 @@ const Kernels kernels = {HIVE_NAME(HIVE_ISA),
                          ceiling,
                          msv,
                          viterbi,
-                         viterbi_bound,forward_bound,
+                         viterbi_bound,
+                         forward_bound,
                          HIVE_BY_LANES(forward),
                          HIVE_BY_LANES(backward),
-                         HIVE_BY_LANES(decode),draw,count_inside,weigh_odds,add_odds};
+                         HIVE_BY_LANES(decode),
+                         draw,
+                         count_inside,
+                         weigh_odds,
+                         add_odds};
 }  // namespace hive::HIVE_ISA

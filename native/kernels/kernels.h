@@ -183,8 +183,8 @@ struct Kernels {
   size_t (*unpack_groups)(const char* packed, size_t groups, uint8_t* codes);
   // The top score of a single ungapped diagonal, up to 255.
   int (*ungapped)(const DiagonalModel&, Sequence);
-  // The same, of at least `count` neighbouring diagonals, up to kNearDiagonals, from the one that begins at
-  // this cell of the ring.
+  // The same, of at least `count` neighbouring diagonals, up to kNearDiagonals, from the one that
+  // begins at this cell of the ring.
   int (*ungapped_near)(const DiagonalModel&, Sequence, int cell, int count);
   // Returns how many it found.
   size_t (*crossings)(const RibbonPiece&, const RibbonPass&);

@@ -3,9 +3,7 @@
 
 namespace {
 
-template <int N> struct Emitting {
-  Quads<N> M, I;
-};
+template <int N> struct Emitting { Quads<N> M, I; };
 
 // The transitions of one quad of nodes, for every lane.
 template <int N> struct Transitions {
@@ -46,14 +44,14 @@ template <int N> struct SpecialStates {
   HIVE_INLINE void divide_by_scale() {
     E = E / scale, N_ = N_ / scale, J = J / scale, B = B / scale, C = C / scale;
   }
-  HIVE_INLINE void record(const Pass& pass, Specials* Lane::* rows, int i) const {
+  HIVE_INLINE void record(const Pass& pass, Specials* Lane::*rows, int i) const {
     const V first = interleave(interleave(E, J), interleave(N_, B)), rest = interleave(C, scale);
 #pragma GCC unroll 4
     for (int l = 0; l < N; ++l) {
       if (i > pass.lane[l].sequence.length || !(pass.lane[l].*rows)) continue;
       const Floats4 quads[2] = {first.quad(l), rest.quad(l)};
       auto* out = reinterpret_cast<char*>(pass.lane[l].*rows + i);
-__builtin_memcpy(out, &quads[0], 4 * sizeof(float));
+      __builtin_memcpy(out, &quads[0], 4 * sizeof(float));
       __builtin_memcpy(out + sizeof *quads, &quads[1], 2 * sizeof(float));
     }
   }

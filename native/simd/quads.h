@@ -7,18 +7,12 @@
 
 namespace {
 
-template <int Count> struct Register {
-  using Type = Floats4;
-};
+template <int Count> struct Register { using Type = Floats4; };
 #if HIVE_WIDTH >= 32
-template <> struct Register<2> {
-  using Type = Floats8;
-};
+template <> struct Register<2> { using Type = Floats8; };
 #endif
 #if HIVE_WIDTH == 64
-template <> struct Register<4> {
-  using Type = Floats16;
-};
+template <> struct Register<4> { using Type = Floats16; };
 #endif
 
 template <int Count, class QuadOf> HIVE_INLINE auto joined(int first, QuadOf quad_of) {

@@ -1,10 +1,13 @@
 // Compares each instruction set's kernels with their twins. It prints what it covered, and exits
 // with 1 at the first difference.   Usage: check_kernels SEED ROUNDS
 #include <cstdio>
+#include <deque>
 #include <map>
 
 #include "domains/passes.h"
-#include "filters/integer.h"
+#include "domains/sampling.h"
+#include "filters/bounds.h"
+#include "filters/ribbon.h"
 #include "kernels/dispatch.h"
 #include "random_inputs.h"
 #include "search/comparison.h"
@@ -43,13 +46,22 @@ void check_filters(const Kernels& kernels, Dice& dice) {
   const Profile profile = model.profile();
   const double pvalue = dice.below(4) ? std::pow(10, -dice.uniform(0.1, 4)) : 1;
   MsvFilter msv(profile, kernels);
-  for (int trial = 0; trial < 12; ++trial) {
-    const Residues residues = model.sequence(dice);
-    const Sequence sequence = view(residues);
+  std::vector<Residues> targets(11);
+  std::vector<Sequence> sequences;
+  std::vector<float> enough;
+  for (Residues& target : targets) {
+    sequences.push_back(view(target = model.sequence(dice)));
+    enough.push_back(float(dice.uniform(-10, 40)));
+  }
+  const auto bounds = ViterbiBound(profile, kernels, pvalue).scores(sequences, never);
+  const auto sum_bounds = ForwardBound(profile, kernels).scores(sequences, enough, never);
+  for (size_t trial = 0; trial < sequences.size(); ++trial) {
+    const Sequence sequence = sequences[trial];
     const int best = msv.best_diagonal(sequence);
     const float msv_nats = twin::msv(profile, sequence);
     require(best == twin::best_diagonal(profile, sequence), "ungapped");
-    require(msv.score(sequence, best, never) == msv_nats,
+    require(msv.score(sequence, never) == msv_nats && msv.full_score(sequence, never) <= msv_nats &&
+                msv.least_score(sequence.length, best).nats <= msv_nats,
             msv_nats == INFINITY ? "MSV overflow" : "MSV");
     if (best < msv.floor(pvalue) + msv_move_cost(sequence.length)) {
       const float bits = to_bits(msv_nats, null_nats(sequence.length));
@@ -58,12 +70,65 @@ void check_filters(const Kernels& kernels, Dice& dice) {
     const float nats = twin::viterbi(profile, sequence);
     require(ViterbiFilter(profile, kernels).score(sequence, never) == nats,
             nats == INFINITY ? "Viterbi overflow" : "Viterbi");
-    const float bound = ViterbiBound(profile, kernels, pvalue).score(sequence, never);
+    const float bound = bounds[trial];
     require(bound >= nats, bound < nats + 2 ? "tight Viterbi bound" : "Viterbi bound");
+    if (trial % 3 == 0) {
+      OwnedPass pass(profile.floats(), {0, 1, 1}, true, Keep::kNothing, never);
+      std::vector<Specials> rows(sequence.length + 1);
+      pass.set_lane(0, sequence, sequence.length).forward = rows.data();
+      twin::forward(pass);
+      const float sum = forward_nats(pass.lane[0]);
+      require(sum_bounds[trial] >= sum,
+              sum_bounds[trial] < sum + 1 ? "tight Forward bound" : "Forward bound");
+    }
     const NullScore null(profile, sequence);
     const float exact = exact_bias_nats(profile, sequence);
     require(null.low() <= exact && exact <= null.high() && null.high() - null.low() < 0.02,
             "bias bounds");
+  }
+}
+
+// Profiles that share a vector, fill one or span several, against targets of many lengths.
+void check_ribbons(const Kernels& kernels, Dice& dice) {
+  std::deque<RandomProfile> models;
+  std::deque<Profile> profiles;
+  std::deque<MsvFilter> filters;
+  std::vector<Ribbons::Member> members;
+  std::vector<Residues> targets;
+  const int piece = kernels.ribbon_depth * kernels.width;
+  for (int left = 1 + dice.below(2) * dice.below(5); left > 0; --left) {
+    const int near_a_piece = piece - 1 + dice.below(3), over = piece + dice.below(piece + 200);
+    current_nodes = dice.below(5) ? some_nodes(dice) : dice.below(2) ? near_a_piece : over;
+    profiles.push_back(models.emplace_back(dice, current_nodes).profile());
+    const MsvFilter& filter = filters.emplace_back(profiles.back(), kernels);
+    members.push_back({&filter, filter.floor(std::pow(10, -dice.uniform(0.5, 4)))});
+    for (int count = 0; count < 8; ++count) targets.push_back(models.back().sequence(dice));
+  }
+  std::sort(targets.begin(), targets.end(), [](auto& a, auto& b) { return a.size() < b.size(); });
+  const bool alike = dice.below(2);  // then a stretch's threshold is each target's own
+  std::vector<Subject> subjects;
+  for (const Residues& target : targets)
+    subjects.push_back({0, msv_move_cost(alike ? 100 : int(target.size())), view(target)});
+  // Each floor is at one target's best diagonal, or just over it.
+  for (Ribbons::Member& member : members) {
+    const Subject& subject = subjects[dice.below(int(subjects.size()))];
+    const int best = member.filter->best_diagonal(subject.sequence);
+    if (best < 100 && dice.below(2)) member.floor = best - subject.move_cost + (dice.below(4) == 0);
+  }
+  const auto peaks = Ribbons(members, kernels).find(subjects, never);
+  for (size_t m = 0; m < members.size(); ++m) {
+    std::vector<int> found(subjects.size(), -1);
+    for (const Peak& peak : peaks[m]) found[peak.subject - subjects.data()] = peak.best;
+    for (size_t s = 0; s < subjects.size(); ++s) {
+      const int best = twin::best_diagonal(profiles[m], subjects[s].sequence);
+      const int move_cost = subjects[s].move_cost, threshold = members[m].floor + move_cost;
+      if (best >= threshold && filters[m].overflows(best, move_cost)) {
+        require(filters[m].overflows(found[s], move_cost), "ribbon overflow");
+      } else {
+        require(found[s] == (best >= threshold ? best : -1),
+                best == threshold ? "ribbon at its threshold" : "ribbon");
+      }
+    }
   }
 }
 
@@ -119,7 +184,7 @@ template <class T> bool same_bits(const std::vector<T>& a, const std::vector<T>&
   return std::memcmp(a.data(), b.data(), a.size() * sizeof(T)) == 0;
 }
 
-bool same_cells(const Run& fast, int lane, const Run& slow, float* Pass::* which) {
+bool same_cells(const Run& fast, int lane, const Run& slow, float* Pass::*which) {
   const LaneMatrix a(fast.pass, fast.pass.*which, lane), b(slow.pass, slow.pass.*which, 0);
   bool same = true;
   for (int i = 1; i <= slow.pass.rows; ++i) {
@@ -160,6 +225,22 @@ void check_floats(const Kernels& kernels, Dice& dice) {
                 same_cells(fast, l, slow, &Pass::accuracy),
             "accuracy");
   }
+}
+
+void check_sampling(const Kernels& kernels, Dice& dice) {
+  const RandomProfile model(dice, current_nodes = 1 + dice.below(120));
+  const std::vector<Residues> targets = {model.sequence(dice)};
+  const Residues& target = targets[0];
+  Run run(kernels, model.profile(), targets, 1, true, Keep::kAllStates);
+  const NodeTables tables(run.pass.model);
+  const uint32_t seed = 1 + dice.below(1000);
+  const Samples samples = sample_alignments(run.pass, 0, tables, seed, kernels);
+  std::vector<float> fast(target.size()), slow(target.size());
+  sampled_null2(samples, view(target), tables, kernels, fast.data());
+  const std::vector<SampledDomain> domains = twin::sample(run.pass, seed, slow.data());
+  require(domains.size() == samples.domains.size() && same_bits(domains, samples.domains) &&
+              same_bits(fast, slow),
+          "sampling");
 }
 
 template <class T> std::string_view bytes_of(const std::vector<T>& values) {
@@ -209,6 +290,8 @@ int main(int, char** arguments) {
       check_unpacking(*kernels, dice);
       check_filters(*kernels, dice);
       check_floats(*kernels, dice);
+      if (round % 3 == 0) check_ribbons(*kernels, dice);
+      if (round % 10 == 0) check_sampling(*kernels, dice);
       if (round % 20 == 0) check_search(*kernels, dice);
     }
     for (const auto& [what, count] : covered)

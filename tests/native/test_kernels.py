@@ -31,7 +31,8 @@ ON_ARM = platform.machine() in ("aarch64", "arm64")
 CHECKS = {
     "ungapped", "ungapped floor", "MSV", "MSV overflow", "Viterbi", "Viterbi overflow",
     "tight Viterbi bound", "bias bounds", "Forward", "Backward", "matrix", "null2", "accuracy",
-    "unpacking", "search", "hits",
+    "unpacking", "search", "hits", "ribbon", "ribbon overflow", "ribbon at its threshold",
+    "tight Forward bound", "sampling",
 }  # fmt: skip
 
 

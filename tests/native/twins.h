@@ -4,6 +4,9 @@
 #include <array>
 #include <vector>
 
+#include "alphabet.h"
+#include "domains/choices.h"
+#include "domains/clusters.h"
 #include "statistics.h"
 
 namespace hive::twin {
@@ -214,6 +217,71 @@ inline void decode(Pass& pass) {
     }
     f.lane.null2[code] = Floats::total(sums);
   }
+}
+
+// From a multihit Forward that kept all states: one draw and one exact choice for every step.
+inline std::vector<SampledDomain> sample(Pass& pass, uint32_t seed, float* null2_nats) {
+  enum { M, I, D, B };
+  const Floats f(pass);
+  const Specials* x = f.lane.forward;
+  const auto cell = [&](int i, int k, int state) {
+    return k ? f.cell(pass.matrix, i, k, state) : 0;
+  };
+  Random random(seed);
+  std::vector<SampledDomain> domains;
+  for (int number = 0; number < kSamples; ++number) {
+    std::vector<float> odds(f.L, 1);
+    const size_t first = domains.size();
+    int i = f.L;
+    for (auto flank = &Specials::C;; flank = &Specials::J) {
+      while (!choose_exactly(random.roll(), {x[i - 1].*flank * f.loop, x[i].E * 0.5f * x[i].scale}))
+        --i;
+      int k = 0, state = B;
+      const double roll = random.roll();
+      double sum = 0;
+      for (int n = 0; !(roll < sum); n = (n + 1) % (8 * f.Q)) {
+        k = n % 4 * f.Q + n / 8 + 1, state = n % 8 < 4 ? M : D;
+        sum += cell(i, k, state) * (1.0f / x[i].E);
+      }
+      SampledDomain domain = {{0, 0}, {0, 0}, number};
+      Floats::Row visits = f.row();
+      while (state != B) {
+        if (state == M && !domain.residues.to) domain.residues.to = i, domain.nodes.to = k;
+        if (state != D) ++visits[k], domain.residues.from = i--, domain.nodes.from = k;
+        if (state != I) --k;
+        const auto via = [&](int from, Transition t, int filed) {
+          return cell(i, k, from) * f.t(t, filed);
+        };
+        const double step = random.roll();
+        if (state == M) {
+          state = (choose_exactly(step, {x[i].B * f.t(kBM, k + 1), via(M, kMM, k + 1),
+                                         via(I, kIM, k + 1), via(D, kDM, k + 1)}) +
+                   3) %
+                  4;
+        } else if (!choose_exactly(step, {via(M, state == I ? kMI : kMD, k),
+                                          via(state, state == I ? kII : kDD, k)})) {
+          state = M;
+        }
+      }
+      float null2[kCodes];
+      for (int code = 0; code < kAminoAcids; ++code) {
+        float sums[4] = {};
+        for (k = 1; k <= f.K; ++k) {
+          const float usage = visits[k] * (1.0f / float(domain.residues.length()));
+          sums[(k - 1) / f.Q] += usage * f.odds(code, k);
+        }
+        null2[code] = Floats::total(sums);
+      }
+      complete_odds(null2);
+      for (int r = domain.residues.from; r < domain.residues.to; ++r)
+        odds[r] = null2[f.lane.sequence.residues[r]];
+      domains.insert(domains.begin() + first, domain);
+      if (!choose_exactly(random.roll(), {x[i].N * f.move, x[i].J * f.move})) break;
+    }
+    for (int r = 0; r < f.L; ++r) null2_nats[r] += odds[r];
+  }
+  for (int r = 0; r < f.L; ++r) null2_nats[r] = std::log(null2_nats[r] / kSamples);
+  return domains;
 }
 
 }  // namespace hive::twin
