@@ -11,7 +11,6 @@
 #include "kernels/dispatch.h"
 #include "random_inputs.h"
 #include "search/comparison.h"
-#include "search/rank.h"
 #include "twins.h"
 
 using namespace hive;
@@ -243,38 +242,46 @@ void check_sampling(const Kernels& kernels, Dice& dice) {
           "sampling");
 }
 
-template <class T> std::string_view bytes_of(const std::vector<T>& values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+// The counts and the bytes of each hit.
+using Found = std::pair<Counts, std::map<uint32_t, std::string>>;
+
+Found search(const RandomProfile& model, const Sequences& targets, const Kernels& kernels,
+             int threads) {
+  const QueryCompiler compiler = [&](auto&, auto&) { return std::string(model.bytes()); };
+  Comparison comparison(std::make_shared<Pool>(threads, 1 << 28, kernels), {compiler}, targets, {},
+                        {0, 1}, 0);
+  while (!comparison.job().wait(1)) {
+  }
+  const std::string partial = comparison.take(0);
+  Merged merged;
+  merged.add(partial);
+  require(merged.error.empty(), "search");
+  Found found = {merged.counts, {}};
+  for (const PartialHit& hit : merged.hits) {
+    std::string& bytes = found.second[hit.target];
+    bytes += bytes_of(std::vector<HitScores>{hit});
+    for (const PartialHit::Domain& domain : hit.domains)
+      (bytes += bytes_of(std::vector<DomainScores>{domain})) += domain.lines;
+  }
+  return found;
 }
 
-// A whole search on three threads gives the records that one thread gives with the twins.
+// A whole search on three threads gives the hits that one thread gives with the twins.
 void check_search(const Kernels& kernels, Dice& dice) {
   const RandomProfile model(dice, current_nodes = 10 + dice.below(150));
   std::string residues;
-  std::vector<uint64_t> starts = {0}, label_starts = {0};
+  std::vector<uint64_t> starts = {0};
   std::vector<uint32_t> copy_starts = {0}, positions;
-  std::string labels;
-  for (uint32_t position = 0; position < 30; ++position) {
+  for (uint32_t position = 0, count = 30 + dice.below(2) * 120; position < count; ++position) {
     pack_onto(residues, bytes_of(model.sequence(dice)));
-    starts.push_back(residues.size()), copy_starts.push_back(position + 1),
-        positions.push_back(position);
-    label_starts.push_back((labels += std::to_string(position) + std::string(3, '\0')).size());
+    starts.push_back(residues.size());
+    copy_starts.push_back(position + 1), positions.push_back(position);
   }
   const Sequences targets(residues, bytes_of(starts), bytes_of(copy_starts), bytes_of(positions),
                           bytes_of(positions), 0);
-  const auto search = [&](const Kernels& chosen, int threads) {
-    const QueryCompiler compiler = [&](auto&, auto&) { return std::string(model.bytes()); };
-    Comparison comparison(std::make_shared<Pool>(threads, 1 << 28, chosen), {compiler}, targets, {},
-                          {0, 1}, 0);
-    while (!comparison.job().wait(1)) {
-    }
-    return rank({comparison.take(0)}, {}, Label(labels), Labels(labels, bytes_of(label_starts)),
-                &targets, false);
-  };
-  const Ranking fast = search(kernels, 3), slow = search(with_float_twins(kernels), 1);
-  require(fast.error.empty() && fast.records == slow.records && fast.counts == slow.counts,
-          "search");
-  covered["hits"] += long(fast.offsets.size());
+  const Found fast = search(model, targets, kernels, 3);
+  require(fast == search(model, targets, with_float_twins(kernels), 1), "search");
+  covered["hits"] += long(fast.second.size());
 }
 
 }  // namespace

@@ -27,6 +27,7 @@ X86 = {
     "avx512": (64, ["-mavx512bw", "-mavx512vl", "-mavx512dq"]),
 }
 NEON = {"neon": (16, [])}
+SEARCH = ("comparison", "finisher", "memory", "partial", "pool", "targets")
 ON_ARM = platform.machine() in ("aarch64", "arm64")
 CHECKS = {
     "ungapped", "ungapped floor", "MSV", "MSV overflow", "Viterbi", "Viterbi overflow",
@@ -46,9 +47,8 @@ def build(folder, compiler, sets, flags, kernel_flags):
         run([compiler, *options, "-c", NATIVE / "kernels/kernels.cpp", "-o", objects[-1]])
     # As one unit, the standard headers are parsed once.
     sources = [HERE / "check_kernels.cpp", NATIVE / "kernels/dispatch.cpp"]
-    sources += [
-        p for part in ("filters", "domains", "search") for p in (NATIVE / part).glob("*.cpp")
-    ]
+    sources += [*NATIVE.glob("filters/*.cpp"), *NATIVE.glob("domains/*.cpp")]
+    sources += [NATIVE / "search" / f"{name}.cpp" for name in SEARCH]
     lines = [f'#include "{source}"' for source in sources]
     for name in {*X86, *NEON} - sets.keys():
         lines.append(f"namespace hive::{name} {{ extern const Kernels kernels = {{}}; }}")

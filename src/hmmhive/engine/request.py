@@ -28,6 +28,8 @@ class Request:
     alignments: False skips the alignments, for outputs that show neither them nor
         their coordinates. Scores, envelopes and counts are the same.
     daemon_cutoffs: treat missing cutoffs as hmmpgmd does, instead of refusing them.
+    first_hits: the caller keeps no more of a query's hits. Those that provably rank later may
+        come without alignments or, if domZ is given, not at all.
     """
 
     options: SearchOptions = field(default_factory=SearchOptions)
@@ -35,6 +37,7 @@ class Request:
     ranges: tuple[tuple[int, int], ...] | None = None
     alignments: bool = True
     daemon_cutoffs: bool = False
+    first_hits: int | None = None
 
     def check(self, queries: Sequence[Query], database: Database) -> None:
         """Refuse, before any searching, what cannot be searched."""
@@ -69,7 +72,8 @@ class Request:
 
     def settings(self, targets: Targets) -> core.Settings:
         options = self.options
-        settings = core.Settings(options.numbers, self.target_count(targets))
+        numbers = {**options.numbers, "first_hits": min(self.first_hits or 0, 2**32)}
+        settings = core.Settings(numbers, self.target_count(targets))
         settings.without_cutoff = _ORDINARY_THRESHOLDS
         if self.daemon_cutoffs and not options.cut_fallback:
             settings.without_cutoff = _SKIP if isinstance(targets, ProfileDatabase) else _ZERO_BITS
