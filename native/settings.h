@@ -3,11 +3,13 @@
 
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
 #include "profile.h"
+#include "search/leaders.h"
 
 namespace hive {
 
@@ -40,11 +42,17 @@ struct Settings {
   int cutoff = -1;     // index into ProfileHeader::cutoffs, if not negative
   int without_cutoff = kOrdinaryThresholds;
   bool alignments = true;
+  uint64_t first_hits = 0;  // if not 0, the caller keeps no more hits of a query
+  // One for each query. Copies share them, so a pass over several segments starts once.
+  std::shared_ptr<std::vector<Leaders>> leaders;
   uint32_t member_mask = 0;     // 0 selects every copy
   uint32_t first_position = 0;  // in the database, of the segment that is searched
   // Of positions: sorted, disjoint and half-open.
   std::vector<std::pair<uint64_t, uint64_t>> ranges = {{0, uint64_t{1} << 32}};
 
+  void start_pass(size_t queries) {
+    if (first_hits) leaders = std::make_shared<std::vector<Leaders>>(queries);
+  }
   bool selects_all() const {
     return !member_mask && ranges.size() == 1 && !ranges[0].first && ranges[0].second > UINT32_MAX;
   }
@@ -59,6 +67,11 @@ struct Settings {
   Thresholds thresholds(const std::optional<Cutoff>& own) const {
     if (!own) return {{E, T}, {incE, incT}, {domE, domT}, {incdomE, incdomT}};
     return {{0, own->sequence}, {0, own->sequence}, {0, own->domain}, {0, own->domain}};
+  }
+  // Hits rank by this, highest first. A scan ranks all its profiles in one way, though some may
+  // lack the cutoff.
+  double sort_key(const Thresholds& own, bool scan, float bits, double log_pvalue) const {
+    return own.include.bits || (scan && cutoff >= 0) ? bits : -log_pvalue;
   }
   // HMMER keeps a hit that is reportable against the targets read so far.
   double running_Z(uint32_t position) const {

@@ -55,4 +55,16 @@ void score_hit(Hit& hit, float forward_nats, const std::vector<float>& null2_nat
   hit.sum_log_pvalue = exponential_log_pvalue(hit.sum_bits, tail);
 }
 
+// The bias is never negative, so a hit scores at most the greater of Forward and the sum of its
+// envelopes. One path from each of k disjoint envelopes makes a path of Forward's. With L residues,
+// the envelopes pay (2 / (L + 2))^2k for their moves and Forward (3 / (L + 3))^(k + 1) / 2^k, and
+// each of at most L loops costs Forward (L + 3) / (L + 2) more. The ratio is greatest for k = 1,
+// and below 8e / 9. Overlapping envelopes fall into `layers` disjoint sets. Each set is so bounded,
+// and each after the first is also spared the L loops, which come to less than 3 nats.
+float most_bits(float forward_nats, int length, int nodes, int layers) {
+  const double rounding = 0.01 + 2e-6 * (length + nodes) + 1e-4 * std::abs(forward_nats);
+  const double layer = forward_nats + 1 + std::log(8.0 / 9) + rounding;
+  return to_bits(float(layer + (layers - 1) * std::max(layer + 3, 0.0)), null_nats(length));
+}
+
 }  // namespace hive

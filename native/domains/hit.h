@@ -25,4 +25,7 @@ struct Hit : HitScores {
 // Sets the bit scores and P-values of a hit and its domains. `null2_nats` is empty for --nonull2.
 void score_hit(Hit& hit, float forward_nats, const std::vector<float>& null2_nats, Tail tail);
 
+// The most bits that score_hit() can give, if no residue lies in more than `layers` envelopes.
+float most_bits(float forward_nats, int length, int nodes, int layers);
+
 }  // namespace hive

@@ -66,9 +66,7 @@ const Kernels& kernels_named(std::string_view name) {
 const Kernels& chosen_kernels() {
   std::string name = getenv("HMMHIVE_SIMD") ? getenv("HMMHIVE_SIMD") : "";
   for (char& letter : name) letter = char(std::tolower(letter));
-  if (!name.empty()) return kernels_named(name);
-  const Kernels& widest = *available_kernels().back();
-  return widest.name == std::string("avx512") ? kernels_named("avx2") : widest;
+  return name.empty() ? *available_kernels().back() : kernels_named(name);
 }
 
 FlushDenormals::FlushDenormals() : saved_(float_mode()) { set_float_mode(saved_ | kFlushBits); }

@@ -11,7 +11,7 @@ namespace hive {
 // Those that this CPU runs, slowest first.
 const std::vector<const Kernels*>& available_kernels();
 const Kernels& kernels_named(std::string_view name);
-// Those that HMMHIVE_SIMD names, or else the ones that measure fastest.
+// Those that HMMHIVE_SIMD names, or else the widest.
 const Kernels& chosen_kernels();
 
 // While it lives, this thread treats denormal numbers as 0, as HMMER does.

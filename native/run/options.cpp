@@ -25,6 +25,7 @@ Settings settings_of(const Numbers& options, uint64_t targets) {
   s.Z = given(options, "Z").value_or(double(targets)), s.Z_is_given = options.count("Z");
   s.domZ = given(options, "domZ");
   s.bias_filter = !max && !options.count("nobias"), s.null2 = !options.count("nonull2");
+  s.first_hits = uint64_t(given(options, "first_hits").value_or(0));
   s.seed = uint32_t(options.at("seed"));
   for (int kind = 0; kind < 3; ++kind)
     if (options.count(kCutoffs[kind])) s.cutoff = kind;

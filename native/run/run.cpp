@@ -67,6 +67,7 @@ bool Run::start_step() {
     if ((ended_ = queries.empty())) return false;
     passes_.emplace_back(new Pass{queries_, std::move(queries), plan_.settings});
     queries_ += passes_.back()->queries.size();
+    passes_.back()->settings.start_pass(passes_.back()->queries.size());
   }
   Pass& pass = *passes_.back();
   auto step = std::make_unique<Step>(pass, pool_, ++priority_);

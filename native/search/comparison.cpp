@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "filters/integer.h"
+#include "statistics.h"
 
 namespace hive {
 namespace {
@@ -20,8 +21,9 @@ Part checked(Part part) {
   return part;
 }
 
-Settings checked(Settings settings) {
+Settings checked(Settings settings, size_t queries) {
   if (settings.cutoff > 2) throw std::invalid_argument("no such cutoff");
+  if (!settings.leaders) settings.start_pass(queries);
   return settings;
 }
 
@@ -33,7 +35,7 @@ template <class T> std::string_view bytes_of(const std::vector<T>& values, size_
 
 Comparison::Comparison(std::shared_ptr<Pool> pool, std::vector<QueryCompiler> queries,
                        const Sequences& targets, Settings settings, Part part, int priority)
-    : settings_(checked(std::move(settings))),
+    : settings_(checked(std::move(settings), queries.size())),
       sequences_(&targets),
       begin_(targets.cut(0, targets.size(), checked(part).index, part.count)),
       end_(targets.cut(0, targets.size(), part.index + 1, part.count)),
@@ -57,7 +59,7 @@ Comparison::Comparison(std::shared_ptr<Pool> pool, std::vector<QueryCompiler> qu
 
 Comparison::Comparison(std::shared_ptr<Pool> pool, const std::vector<std::string_view>& queries,
                        const Profiles& targets, Settings settings, Part part, int priority)
-    : settings_(checked(std::move(settings))),
+    : settings_(checked(std::move(settings), queries.size())),
       scanned_(&targets),
       begin_(0),
       end_(queries.size()),
@@ -202,10 +204,30 @@ void Comparison::finish(size_t index, Survivors survivors) {
     const std::lock_guard lock(mutex_);
     partials_[query_of(index, s)].counts[kPastForward] += copies(s);
   };
-  outcomes.hit = [this, index](uint32_t s, const Hit& hit) {
-    const Threshold threshold = settings_.thresholds(settings_.cutoff_of(profiles()[index])).report;
-    if (!threshold.admits(hit.bits, hit.log_pvalue, settings_.running_Z(position(index, s))))
-      return;
+  const Thresholds thresholds = settings_.thresholds(settings_.cutoff_of(profiles()[index]));
+  const auto kept = [=](uint32_t s, float bits, double log_pvalue) {
+    return thresholds.report.admits(bits, log_pvalue, settings_.running_Z(position(index, s)));
+  };
+  Leaders* leaders = settings_.first_hits && !scanned_
+                         ? &settings_.leaders->at(query_of_profile_[index])
+                         : nullptr;
+  // Being kept and the sort key both rise with the score, so a bound on it settles them.
+  outcomes.need = [=](uint32_t s, float bits) {
+    const Tail tail = profiles()[index].header().forward;
+    const double log_pvalue = exponential_log_pvalue(bits, tail);
+    if (tail.lambda > 0 && !kept(s, bits, log_pvalue)) return Need::kNothing;
+    const double key = settings_.sort_key(thresholds, false, bits, log_pvalue);
+    if (tail.lambda > 0 && leaders && leaders->exclude(key, settings_.first_hits))
+      return settings_.domZ ? Need::kNothing : Need::kScores;  // else domZ counts it, if reported
+    return settings_.alignments ? Need::kAlignments : Need::kScores;
+  };
+  outcomes.hit = [=](uint32_t s, const Hit& hit) {
+    if (!kept(s, hit.bits, hit.log_pvalue)) return;
+    const double key = settings_.sort_key(thresholds, false, hit.bits, hit.log_pvalue);
+    // No running Z exceeds Z, so every copy of such a hit is kept.
+    if (leaders && thresholds.report.admits(hit.bits, hit.log_pvalue, settings_.Z) &&
+        !std::isnan(key))
+      leaders->add(key, copies(s), settings_.first_hits);
     const std::lock_guard lock(mutex_);
     partials_[query_of(index, s)].add(scanned_ ? uint32_t(index) : sequences_->first_id() + s, hit);
   };

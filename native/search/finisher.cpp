@@ -18,6 +18,8 @@ struct Target : Candidate {
   float forward_nats = 0;
   std::vector<Specials> forward;
   Regions regions = {};
+  int sampled_regions = 0;
+  bool unneeded = false;
   std::vector<std::vector<Span>> envelopes;  // of each region
   std::vector<float> null2_nats;             // from index 1
   std::vector<Domain> domains;
@@ -32,6 +34,18 @@ struct SampledRegion {
 int length_of(const Target* target) { return target->sequence.length; }
 int length_of(const SampledRegion& region) { return region.span().length(); }
 int length_of(const Envelope& envelope) { return envelope.domain->envelope.length(); }
+
+// The most envelopes that share a residue. Regions are disjoint, and envelopes ascend by start.
+int layers_of(const Target& target) {
+  int most = 1;
+  for (const std::vector<Span>& spans : target.envelopes) {
+    for (auto span = spans.begin(); span != spans.end(); ++span) {
+      const auto covers = [&](Span earlier) { return earlier.to >= span->from; };
+      most = std::max(most, 1 + int(std::count_if(spans.begin(), span, covers)));
+    }
+  }
+  return most;
+}
 
 std::string megabytes(size_t bytes) {
   return std::to_string(divide_up<size_t>(bytes, 1 << 20)) + "M";
@@ -103,7 +117,25 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
   void after_filter() {
     const auto failed = [](const Target* target) { return target->forward.empty(); };
     passing_.erase(std::remove_if(passing_.begin(), passing_.end(), failed), passing_.end());
+    // The likely leaders go ahead, so that their scores can spare the others.
+    const size_t leaders = settings_.first_hits + settings_.first_hits / 8;
+    if (leaders && passing_.size() > leaders + kMaxLanes) {
+      std::sort(passing_.begin(), passing_.end(),
+                [](Target* a, Target* b) { return a->forward_nats > b->forward_nats; });
+      following_.assign(passing_.begin() + leaders, passing_.end());
+      passing_.resize(leaders);
+    }
+    start_regions();
+  }
+
+  void start_regions() {
+    sampled_.clear(), aligned_.clear(), unaligned_.clear();
     run(kBackward, passing_, 0, &Finisher::cut_regions, &Finisher::after_regions);
+  }
+
+  Need need(const Target& target) const {
+    return outcomes_.need(target.id, most_bits(target.forward_nats, target.sequence.length,
+                                               model_.nodes, layers_of(target)));
   }
 
   void cut_regions(Target* const* targets, const LaneGroup& group) {
@@ -135,11 +167,11 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
         if (!region.several_domains) {
           target->envelopes[index] = {region};
         } else if (fits(*target, region, 3)) {
-          sampled_.push_back({target, index});
+          sampled_.push_back({target, index}), ++target->sampled_regions;
         }
       }
     }
-    if (!sampled_.empty()) odds_.emplace(model_);
+    if (!sampled_.empty() && !odds_) odds_.emplace(model_);
     run(kSampling, sampled_, 3, &Finisher::sample, &Finisher::after_sampling);
   }
 
@@ -163,15 +195,20 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
       std::vector<Span>& envelopes = target.envelopes[regions[l].index];
       const Samples samples = sample_alignments(pass, l, *odds_, settings_.seed, kernels_);
       envelopes = cluster_envelopes(samples.domains);
-      sampled_null2(samples, pass.lane[l].sequence, *odds_, kernels_, &target.null2_nats[from]);
       for (Span& span : envelopes) span = {span.from + from - 1, span.to + from - 1};
+      // Other regions may be on other threads.
+      if (target.sampled_regions == 1 && (target.unneeded = need(target) == Need::kNothing))
+        continue;
+      sampled_null2(samples, pass.lane[l].sequence, *odds_, kernels_, &target.null2_nats[from]);
     }
   }
 
   void after_sampling() {
     for (Target* target : passing_) {
+      const Need needed = target->unneeded ? Need::kNothing : need(*target);
+      if (needed == Need::kNothing) continue;
       // Of two domains with the same alignment only one is reported, so overlaps need theirs.
-      bool align = settings_.alignments;
+      bool align = needed == Need::kAlignments;
       for (const std::vector<Span>& spans : target->envelopes) {
         for (const Span& span : spans) {
           align |= !target->domains.empty() && span.from <= target->domains.back().envelope.to;
@@ -229,6 +266,8 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
       score_hit(hit, target->forward_nats, target->null2_nats, header.forward);
       outcomes_.hit(target->id, hit);
     }
+    passing_ = std::exchange(following_, {});
+    if (!passing_.empty()) start_regions();
   }
 
   bool fits(const Target& target, Span span, int states) const {
@@ -253,7 +292,7 @@ class Finisher : public std::enable_shared_from_this<Finisher> {
   const Outcomes outcomes_;
   std::vector<uint8_t> residues_;
   std::vector<Target> targets_;
-  std::vector<Target*> passing_;
+  std::vector<Target*> passing_, following_;
   std::vector<SampledRegion> sampled_;
   std::vector<Envelope> aligned_, unaligned_;
   std::vector<LaneGroup> groups_;  // of the current stage

@@ -10,9 +10,12 @@
 
 namespace hive {
 
+enum class Need { kNothing, kScores, kAlignments };
+
 // Where the outcomes go. Its functions are called from any thread, with a candidate's id.
 struct Outcomes {
   std::function<void(uint32_t id)> passed_forward;
+  std::function<Need(uint32_t id, float bits)> need;  // of a hit that scores no more than that
   std::function<void(uint32_t id, const Hit&)> hit;
   std::function<void(uint32_t id, const std::string& cause)> failed;
 };

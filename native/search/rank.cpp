@@ -149,9 +149,7 @@ Ranking Ranker::finish(const Settings& settings, Label query, bool is_sequence, 
   for (const Copy& copy : copies_) {
     const PartialHit& hit = merged_.hits[copy.hit];
     const Thresholds thresholds = thresholds_of(hit, settings);
-    // A scan ranks all its profiles in one way, though some may lack the cutoff.
-    const bool by_score = thresholds.include.bits || (scan_ && settings.cutoff >= 0);
-    const double key = by_score ? hit.bits : -hit.log_pvalue;
+    const double key = settings.sort_key(thresholds, scan_, hit.bits, hit.log_pvalue);
     if (std::isnan(key)) continue;
     const bool reported = thresholds.report.admits(hit.bits, hit.log_pvalue, settings.Z);
     const bool included =

@@ -99,7 +99,8 @@ def search(
         options = SearchOptions.from_given(named_options)
     elif named_options:
         options = dataclasses.replace(options, **named_options)
-    request, located = Request(options), locate(database, notices=notices, format=database_format)
+    request = Request(options, first_hits=refinement.first_hits)
+    located = locate(database, notices=notices, format=database_format)
 
     def results() -> Generator[Result, None, None]:
         with open_searcher(located, cpu, max_memory) as searcher:

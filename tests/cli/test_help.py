@@ -74,8 +74,7 @@ def test_info_shows_what_is_in_use(simd):
     core_number = min(os.sched_getaffinity(0))
     shown = run(["taskset", "-c", core_number, *HMMHIVE, "info"], env={"HMMHIVE_SIMD": simd}).stdout
     facts = dict(re.findall(r"^(.+): +(.+)$", shown, re.MULTILINE))
-    default = [name for name in core.simd_available() if name != "avx512"][-1]
-    assert facts["instruction set"] == (simd or default)
+    assert facts["instruction set"] == (simd or core.simd_available()[-1])
     assert facts["threads"] == "1"
 
 

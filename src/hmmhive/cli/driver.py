@@ -45,6 +45,7 @@ class SearchRun:
     rounds: above 0 for an iterative search, with `building` as keywords of PyHMMER's Builder.
     seq_limit: how many of the hits of each round to keep, before anything is made of them.
     refine: passes each query's final result on, filtered.
+    first_hits: `refine` reads no more of a result's hits.
     """
 
     invocation: Invocation
@@ -55,6 +56,7 @@ class SearchRun:
     building: Mapping[str, Any] = field(default_factory=dict)
     refine: Callable[[Iterable[Result]], Iterable[Result]] | None = None
     alphabet: easel.Alphabet = field(default_factory=lambda: AMINO)
+    first_hits: int | None = None
 
 
 class Driver(ExitStack):
@@ -81,6 +83,7 @@ class Driver(ExitStack):
         request = Request(
             search_run.options,
             alignments=bool(search_run.rounds or search_run.refine) or not only_scores,
+            first_hits=search_run.seq_limit if search_run.rounds else search_run.first_hits,
         )
         searcher.check(queries.first, request)
         if search_run.options.cutoff and not search_run.options.cut_fallback:

@@ -127,6 +127,7 @@ def search(
             outputs,
             rounds=iterations or 0,
             refine=partial(refine, refinement=refinement) if refinement else None,
+            first_hits=refinement.first_hits,
         )
         return driver.run(search_run, pending, searcher)
 

@@ -66,6 +66,11 @@ class Refinement:
     def needs_alignments(self) -> bool:
         return bool(self.changed().keys() - {"best", "max_hits"})
 
+    @property
+    def first_hits(self) -> int | None:
+        """How many of a query's hits matter, if not all. One more shows whether any were cut."""
+        return self.max_hits + 1 if self.max_hits and len(self.changed()) == 1 else None
+
     def spans_queries(self, program: Program) -> bool:
         """Whether a result depends on those of the other queries."""
         return program == "hmmsearch" and (self.best or self.resolve_overlaps)
