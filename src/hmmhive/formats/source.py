@@ -259,11 +259,7 @@ def open_source(path: Path, format: str | None = None) -> Iterator[Source]:
     name = "standard input" if path == "-" else os.fspath(path)
     if path == "-" and sys.stdin is None:
         raise InputError("standard input: is closed.")
-    if is_url(name):
-        raise InputError(
-            f"{name}: is a URL, and here only a file will do. Download it first, or send it "
-            "through a pipe. Only the database of 'hmmhive search' may be a server's URL."
-        )
+    refuse_url(name)
     with ExitStack() as stack:
         try:
             owner = sys.stdin if path == "-" else stack.enter_context(open(path, "rb", 0))
@@ -276,8 +272,12 @@ def open_source(path: Path, format: str | None = None) -> Iterator[Source]:
         yield source
 
 
-def is_url(path: object) -> bool:
-    return isinstance(path, str) and bool(re.match(r"(?i)(?:https?|ftps?|s3|gs)://", path))
+def refuse_url(path: Path) -> None:
+    if isinstance(path, str) and re.match(r"(?i)(?:https?|ftps?|s3|gs)://", path):
+        raise InputError(
+            f"{path}: is a URL, and here only a file on this machine will do. "
+            "Only the database of 'hmmhive search' may be a server's URL."
+        )
 
 
 def source_name(path: str) -> str:
