@@ -1,4 +1,5 @@
-"""Thin results as pipelines do: by coverage, overlaps, best hit and number of hits, in that order.
+"""Thin results as pipelines do, in this order: by thresholds, cutoffs and self-hits, by coverage,
+by overlaps, by best hits, and by the number of hits.
 
 The protein is the query in phmmer and hmmscan, and the target in hmmsearch. Scores and
 E-values never change. A dropped domain becomes unreported, so every output copes, and a
@@ -6,200 +7,277 @@ hit goes when its last reported domain does.
 """
 
 import dataclasses
-import tempfile
-from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from hmmhive.engine.hits import Alignment
-from hmmhive.engine.options import _option, convert_fields, options_of, present_among
+from hmmhive.database import Database, ProfileDatabase, SequenceDatabase, access
+from hmmhive.engine.hits import evalue
+from hmmhive.engine.overlaps import Span, without_overlaps
+from hmmhive.engine.queries import Query
 from hmmhive.engine.records import DOMAIN, HIT, INCLUDED, domains, joined, split
-from hmmhive.engine.request import Program
+from hmmhive.engine.refinement import REFINE_OPTIONS as REFINE_OPTIONS
+from hmmhive.engine.refinement import Refinement as Refinement
 from hmmhive.engine.results import Result
-from hmmhive.files import using_tmpdir
+from hmmhive.errors import OptionError
+from hmmhive.formats.folders import same_file
+from hmmhive.formats.labels import as_text, split_label
 
-_FRACTION = ("from 0 to 1", lambda x: 0 <= x <= 1)
-
-
-@dataclass(frozen=True)
-class Refinement:
-    """Hit filters, applied after the search. Invalid values raise `OptionError`."""
-
-    min_profile_coverage: float | None = _option(
-        float, None, "Keep domains that span this fraction of the profile.", _FRACTION
-    )
-    min_sequence_coverage: float | None = _option(
-        float, None, "Keep domains that span this fraction of the sequence.", _FRACTION
-    )
-    resolve_overlaps: bool = _option(
-        bool, False, "Of domains that overlap on a protein, keep the highest-scoring."
-    )
-    best: bool = _option(bool, False, "Keep only the highest-scoring hit of each protein.")
-    max_hits: int | None = _option(
-        int, None, "Keep the first N hits of each query.", ("at least 1", lambda n: n >= 1)
-    )
-
-    def __post_init__(self) -> None:
-        convert_fields(self, REFINE_OPTIONS)
-
-    @classmethod
-    def from_given(cls, given: Mapping[str, Any]) -> "Refinement":
-        """From what a user gave, by name, as text or values. None and False are absent."""
-        return cls(**present_among(given, REFINE_OPTIONS, "filter"))
-
-    @classmethod
-    def take(cls, given: dict[str, Any]) -> "Refinement":
-        """As `from_given`, removing its own names from a dict that holds others too."""
-        return cls.from_given({name: given.pop(name, None) for name in REFINE_OPTIONS})
-
-    def changed(self) -> dict[str, Any]:
-        """The filters that are on."""
-        return {name: value for name, value in vars(self).items() if value}
-
-    def __bool__(self) -> bool:
-        return bool(self.changed())
-
-    @property
-    def needs_alignments(self) -> bool:
-        return bool(self.changed().keys() - {"best", "max_hits"})
-
-    @property
-    def first_hits(self) -> int | None:
-        """How many of a query's hits matter, if not all. One more shows whether any were cut."""
-        return self.max_hits + 1 if self.max_hits and len(self.changed()) == 1 else None
-
-    def spans_queries(self, program: Program) -> bool:
-        """Whether a result depends on those of the other queries."""
-        return program == "hmmsearch" and (self.best or self.resolve_overlaps)
+if TYPE_CHECKING:
+    from hmmhive.engine.compare import Engine
+    from hmmhive.engine.spool import Spool
+    from hmmhive.formats.families import Family
 
 
-REFINE_OPTIONS = options_of(Refinement)
-
-
-class Span(NamedTuple):
-    """A stretch of a protein, with both ends included."""
-
-    start: int
-    end: int
-    score: float
+Item = TypeVar("Item", Query, Result)
 
 
 class _Candidate(NamedTuple):
-    """A hit that is still in, with those of its reported domains that are."""
+    """A hit that is still in, with those of its reported domains that are.
+
+    One that lists no domains was not judged by them, and keeps all that it had.
+    """
 
     result: int
     hit: int
+    position: int
     score: float
     domains: dict[int, Span]
+    family: "Family | None"
 
 
-def without_overlaps(spans: Sequence[Span]) -> list[int]:
-    """The indices to keep: by falling score, each span that shares no residue with one kept.
-
-    Of equal scores the earlier in the list wins.
-    """
-    starts: list[int] = []
-    ends: list[int] = []
-    kept = []
-    for i in sorted(range(len(spans)), key=lambda i: -spans[i].score):
-        place = bisect_left(ends, spans[i].start)
-        if place == len(starts) or starts[place] > spans[i].end:
-            starts.insert(place, spans[i].start)
-            ends.insert(place, spans[i].end)
-            kept.append(i)
-    return sorted(kept)
-
-
-def refine(results: Iterable[Result], refinement: Refinement) -> Iterator[Result]:
+def refine(
+    results: Iterable[Result],
+    refinement: Refinement,
+    database: Database | None = None,
+    engine: "Engine | None" = None,
+    warn: Callable[[str], None] | None = None,
+) -> Iterator[Result]:
     """One result for each that is given, in order. A failed one passes through.
 
-    Results stream, except those of profiles when a filter spans queries: they wait in a
-    temporary file for the last.
+    Results stream, unless a filter spans queries: then they wait in a temporary file for the last.
+    Reciprocal hits need the database, and an engine. `warn` hears of names in the tables
+    that match no profile.
     """
-    remaining = iter(results)
+    if not refinement:
+        yield from results
+        return
+    remaining = iter(noting_unmatched(results, refinement, database, warn) if warn else results)
     for result in remaining:
-        if refinement.spans_queries(result.program):
-            yield from _refine_together(chain([result], remaining), refinement)
-        else:
+        refinement.check(result.program)
+        if not refinement.spans_queries(result.program):
             yield _refine_alone(result, refinement)
+            continue
+        from hmmhive.engine.spool import open_spool
+
+        with open_spool() as spool:
+            rest = chain([result], remaining)
+            if not refinement.reciprocal:
+                yield from _refine_together(rest, refinement, spool)
+            elif isinstance(database, SequenceDatabase) and engine:
+                yield from _refine_reciprocally(rest, refinement, spool, database, engine)
+            else:
+                raise needs_database("--reciprocal")
+
+
+def needs_database(flag: str) -> OptionError:
+    return OptionError(
+        f"{flag} searches both ways, so it needs the database as a file, not a server's."
+    )
+
+
+def _profile_names(database: ProfileDatabase) -> Iterator[tuple[str, str]]:
+    """With their accessions."""
+    labels = map(split_label, access.labels(database, range(len(database))))
+    return ((as_text(name), as_text(accession)) for name, accession, _ in labels)
+
+
+def noting_unmatched(
+    items: Iterable[Item],
+    refinement: Refinement,
+    database: Database | None,
+    warn: Callable[[str], None],
+) -> Iterator[Item]:
+    """Pass queries or results on, and warn of names in the tables that match no profile."""
+    if isinstance(database, ProfileDatabase):
+        for warning in refinement.unmatched(_profile_names(database)):
+            warn(warning)
+    queries = []
+    for item in items:
+        query = item if isinstance(item, Query) else item.query
+        if refinement.tables and query.kind == "profile":
+            queries.append((query.name, query.accession))
+        yield item
+    for warning in refinement.unmatched(queries):
+        warn(warning)
 
 
 def _refine_alone(result: Result, refinement: Refinement) -> Result:
     if result.error:
         return result
-    if refinement.needs_alignments or refinement.best:
-        candidates = [candidate for _, candidate in _candidates(result, 0, refinement)]
-        result = _keep(result, _choose(candidates, refinement))
-    return _cap(result, refinement.max_hits)
+    if refinement.only_caps:
+        return _cap(result, refinement.max_hits)
+    candidates = list(_candidates(result, 0, refinement))
+    if result.program != "hmmsearch":
+        candidates = _choose(candidates, refinement)
+    return _finish(result, candidates, refinement)
 
 
-def _refine_together(results: Iterable[Result], refinement: Refinement) -> Iterator[Result]:
-    import pickle
-
-    by_protein: dict[int, list[_Candidate]] = defaultdict(list)
-    kept: list[list[_Candidate] | None] = []
-    with using_tmpdir("hold the results"), tempfile.TemporaryFile() as spool:
-        for number, result in enumerate(results):
-            together = result.program == "hmmsearch" and not result.error
-            pickle.dump(result if together else _refine_alone(result, refinement), spool)
-            kept.append([] if together else None)
-            for position, found in _candidates(result, number, refinement) if together else ():
-                by_protein[position].append(found)
-        while by_protein:
-            for candidate in _choose(by_protein.popitem()[1], refinement):
-                kept[candidate.result].append(candidate)  # type: ignore[union-attr]
-        spool.seek(0)
-        for candidates in kept:
-            result = pickle.load(spool)
-            if candidates is not None:
-                result = _cap(_keep(result, sorted(candidates)), refinement.max_hits)
-            yield result
+def _refine_together(
+    results: Iterable[Result], refinement: Refinement, spool: "Spool"
+) -> Iterator[Result]:
+    for number, result in enumerate(results):
+        if result.program == "hmmsearch" and not result.error:
+            spool.hold(result)
+            spool.add("hits", ((c.position, c) for c in _candidates(result, number, refinement)))
+        else:
+            spool.hold(_refine_alone(result, refinement))
+    winners = (c for _, rivals in spool.groups("hits") for c in _choose(rivals, refinement))
+    spool.add("winners", ((candidate.result, candidate) for candidate in winners))
+    kept = spool.groups("winners")
+    coming = next(kept, None)
+    for number, result in enumerate(spool.results()):
+        candidates: list[_Candidate] = []
+        if coming and coming[0] == number:
+            candidates, coming = sorted(coming[1]), next(kept, None)
+        together = result.program == "hmmsearch" and not result.error
+        yield _finish(result, candidates, refinement) if together else result
 
 
-def _candidates(
-    result: Result, number: int, refinement: Refinement
-) -> Iterator[tuple[int, _Candidate]]:
-    """The target's position and the candidate, for each hit that has enough coverage."""
-    min_profile = refinement.min_profile_coverage or 0
-    min_sequence = refinement.min_sequence_coverage or 0
-    on_protein: Callable[[Alignment], tuple[int, int]] = (
-        (lambda a: (a.profile_from, a.profile_to))
-        if result.program == "phmmer"
-        else (lambda a: (a.sequence_from, a.sequence_to))
-    )
-    for i, hit in enumerate(result):
-        spans = {
-            d: Span(*on_protein(domain.alignment), domain.score)
-            for d, domain in enumerate(hit.all_domains if refinement.needs_alignments else [])
-            if domain.reported
-            and domain.alignment.profile_coverage >= min_profile
-            and domain.alignment.sequence_coverage >= min_sequence
-        }
+def _refine_reciprocally(
+    results: Iterable[Result],
+    refinement: Refinement,
+    spool: "Spool",
+    database: SequenceDatabase,
+    engine: "Engine",
+) -> Iterator[Result]:
+    from hmmhive.engine.reciprocal import reciprocal_hits
+
+    def passing(result: Result) -> list[_Candidate]:
+        found = [] if result.error else list(_candidates(result, 0, refinement))
+        return _choose(found, refinement, best=False)
+
+    def ranked(result: Result) -> list[int]:
+        return [candidate.position for candidate in passing(result)]
+
+    for result in results:
+        spool.hold(result)
+    pairs = reciprocal_hits(spool.results, ranked, database, engine)
+    for result, positions in zip(spool.results(), pairs, strict=True):
+        kept = [c for c in passing(result) if c.position in positions] if positions else []
+        kept = kept[:1] if refinement.best else kept
+        yield result if result.error else _finish(result, kept, refinement)
+
+
+def _candidates(result: Result, number: int, refinement: Refinement) -> Iterator[_Candidate]:
+    """The hits that pass the filters which look at one hit at a time."""
+    records, scan = result._records, result.program == "hmmscan"
+    cutoffs, clans = refinement.cutoff_table, refinement.clan_table
+    profile = (result.query.name, result.query.accession)
+    for index, start in enumerate(result._starts):
+        hit = HIT.read(records, start)
+        if refinement.T is not None and hit.score < refinement.T:
+            continue
+        if refinement.E is not None and evalue(hit.lnP, result._place(start)[0]) > refinement.E:
+            continue
+        if refinement.no_self and _is_self(result, start, hit):
+            continue
+        if scan and refinement.tables:
+            strings = HIT.strings(records, start, hit)
+            profile = (as_text(strings["name"]), as_text(strings.get("acc", b"")))
+        least = None
+        if cutoffs:
+            cutoff = cutoffs.find(*profile)
+            if cutoff is None or cutoff.bits is None:
+                continue
+            score = hit.score
+            if cutoff.by_domain:
+                least = cutoff.bits
+                score = next(islice(domains(records, start), hit.best_domain, None))[1].bitscore
+            if not _reaches(score, cutoff.bits):
+                continue
+        by_domain = refinement.needs_alignments or least is not None
+        spans = dict(_spans(result, start, refinement, least)) if by_domain else {}
         if spans or not refinement.needs_alignments:
-            yield hit.position, _Candidate(number, i, hit.score, spans)
+            family = clans.find(*profile) if clans else None
+            yield _Candidate(number, index, hit.seqidx, hit.score, spans, family)
 
 
-def _choose(candidates: list[_Candidate], refinement: Refinement) -> list[_Candidate]:
+def _reaches(score: float, cutoff: float) -> bool:
+    """KofamScan reads scores from HMMER's table, which gives one decimal."""
+    return round(score, 1) >= cutoff
+
+
+def _spans(
+    result: Result, start: int, refinement: Refinement, least: float | None
+) -> Iterator[tuple[int, Span]]:
+    """Of the hit's reported domains, those with enough score and coverage."""
+    for index, (_, domain, _, a) in enumerate(domains(result._records, start)):
+        if (
+            domain.is_reported
+            and (least is None or _reaches(domain.bitscore, least))
+            and (a.hmmto - a.hmmfrom + 1) / a.m >= (refinement.min_profile_coverage or 0)
+            and (a.sqto - a.sqfrom + 1) / a.l >= (refinement.min_sequence_coverage or 0)
+        ):
+            ends = (a.hmmfrom, a.hmmto) if result.program == "phmmer" else (a.sqfrom, a.sqto)
+            # Within a clan PfamScan goes by E-values.
+            yield index, Span(*ends, -domain.lnP if refinement.clans else domain.bitscore)
+
+
+def _is_self(result: Result, start: int, hit: Any) -> bool:
+    """The same name and length and, where either side has several files, the same file."""
+    query = result.query
+    if HIT.strings(result._records, start, hit)["name"] != split_label(query.label)[0]:
+        return False
+    several = query.in_folder or result.sources.several
+    if several and not same_file(query.source, result.sources.of(hit.seqidx)):
+        return False
+    return bool(next(domains(result._records, start))[3].l == query.length)
+
+
+def _choose(
+    candidates: list[_Candidate], refinement: Refinement, best: bool = True
+) -> list[_Candidate]:
     """Among the hits of one protein."""
     if refinement.resolve_overlaps:
         places = [(candidate, d) for candidate in candidates for d in candidate.domains]
-        kept = set(without_overlaps([candidate.domains[d] for candidate, d in places]))
+        spans = [candidate.domains[d] for candidate, d in places]
+        families = [candidate.family for candidate, _ in places] if refinement.clans else None
+        kept = set(without_overlaps(spans, refinement.overlap or 0, families))
         for i, (candidate, d) in enumerate(places):
             if i not in kept:
                 del candidate.domains[d]
         candidates = [candidate for candidate in candidates if candidate.domains]
-    if refinement.best and candidates:
+    if best and refinement.best and candidates:
         return [max(candidates, key=lambda candidate: candidate.score)]
     return candidates
 
 
-def _keep(result: Result, candidates: list[_Candidate]) -> Result:
-    """A candidate that lists no domains was not judged by them, and keeps all that it had."""
-    hits = ((result._record(c.hit), c.domains) for c in candidates)
-    return _with_hits(result, [_with_domains(hit, kept) if kept else hit for hit, kept in hits])
+def _finish(result: Result, candidates: list[_Candidate], refinement: Refinement) -> Result:
+    if refinement.best_per_source:
+        best: dict[int, _Candidate] = {}
+        for candidate in candidates:  # which are in order of score
+            best.setdefault(result.sources.span(candidate.position)[0], candidate)
+        candidates = list(best.values())
+    if not len(result):
+        return result
+    hits = []
+    for candidate in candidates:
+        record = result._record(candidate.hit)
+        record = _with_domains(record, candidate.domains) if candidate.domains else record
+        hits.append(_called(record) if refinement.cutoffs else record)
+    return _cap(_with_hits(result, hits), refinement.max_hits)
+
+
+def _called(record: bytes) -> bytes:
+    """A hit that reaches its cutoff is included, as with --cut_ga, and so is its best domain."""
+    hit = HIT.read(record)
+    if hit.flags & INCLUDED and hit.nincluded:
+        return record
+    edited = bytearray(record)
+    DOMAIN.edit(edited, list(domains(record))[hit.best_domain][0], is_included=1)
+    HIT.edit(edited, 0, flags=hit.flags | INCLUDED, nincluded=1)
+    return bytes(edited)
 
 
 def first_hits(result: Result, count: int) -> Result:

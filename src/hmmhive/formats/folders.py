@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from hmmhive.errors import InputError
 from hmmhive.formats import pressed
+from hmmhive.formats.labels import qualified as qualified
 from hmmhive.formats.source import Path, Source, open_source, source_name
 from hmmhive.notices import Notices
 
@@ -68,9 +69,9 @@ class Sources(NamedTuple):
 NO_SOURCES = Sources()
 
 
-def qualified(source: str, name: str) -> str:
-    """A protein's name where names may repeat from file to file."""
-    return f"{'_'.join(source.split())}:{name}" if source else name
+def same_file(one: str, other: str) -> bool:
+    """Whether two sources may be one file, given alone, by way of a folder or through a pipe."""
+    return not (one and other) or f"/{one}".endswith(f"/{other}") or other.endswith(f"/{one}")
 
 
 def files_of(path: Path, notices: Notices, nucleotides: bool = False) -> list[tuple[str, str]]:

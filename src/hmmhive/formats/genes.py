@@ -15,7 +15,7 @@ from hmmhive.errors import InputError, OptionError
 from hmmhive.formats.alphabets import Alphabet
 from hmmhive.formats.labels import as_text, split_label
 from hmmhive.formats.sequences import read_sequences, spell
-from hmmhive.formats.source import GENE_MODES, Source
+from hmmhive.formats.source import Source, gene_mode
 from hmmhive.native import core
 from hmmhive.notices import Notices
 
@@ -37,8 +37,6 @@ def with_genes(
     inputs: Iterable[AbstractContextManager[Source]], mode: str, notices: Notices, cpu: int | None
 ) -> Iterator[Source]:
     """Each input's proteins, called a few files ahead. What is not DNA passes as it is."""
-    if mode not in GENE_MODES:
-        raise OptionError(f"genes must be True or one of {', '.join(GENE_MODES)}, not {mode!r}.")
     threads, stop = cpu or core.available_cores(), Event()
     ahead: deque[tuple[ExitStack, Future[Source]]] = deque()
     files, contigs = ThreadPoolExecutor(threads), ThreadPoolExecutor(threads)
@@ -47,7 +45,7 @@ def with_genes(
         if not _holds_nucleotides(source):
             return source
         file: Any = held.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        for text in _translations(source, mode, notices, contigs):
+        for text in _translations(source, gene_mode(mode), notices, contigs):
             if stop.is_set():
                 break
             file.write(text)
@@ -94,7 +92,7 @@ def _holds_nucleotides(source: Source) -> bool:
 
 
 def _translations(
-    source: Source, mode: str, notices: Notices, pool: ThreadPoolExecutor
+    source: Source, mode: str | None, notices: Notices, pool: ThreadPoolExecutor
 ) -> Iterator[bytes]:
     try:
         import pyrodigal

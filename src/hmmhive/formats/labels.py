@@ -19,6 +19,11 @@ def as_text(raw: bytes) -> str:
     return raw.decode(errors="backslashreplace")
 
 
+def qualified(source: str, name: str) -> str:
+    """A protein's name where names may repeat from file to file."""
+    return f"{'_'.join(source.split())}:{name}" if source else name
+
+
 def label_of(entry: object) -> bytes:
     """The label of a PyHMMER sequence or profile, whether or not its text is UTF-8."""
     fields = []

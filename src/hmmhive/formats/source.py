@@ -291,6 +291,13 @@ def checked_format(format: str | None) -> str | None:
     return format and format.lower()
 
 
+def gene_mode(given: bool | str | None) -> str | None:
+    """One of `GENE_MODES`, or None for no gene calling."""
+    if given not in (None, False, True, *GENE_MODES):
+        raise OptionError(f"genes must be True or one of {', '.join(GENE_MODES)}, not {given!r}.")
+    return given if isinstance(given, str) else "auto" if given else None
+
+
 def with_lf(text: bytes) -> bytes:
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 

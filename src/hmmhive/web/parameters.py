@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from hmmhive.engine.options import OPTIONS, SearchOptions
-from hmmhive.engine.refine import REFINE_OPTIONS, Refinement
-from hmmhive.errors import OptionError
+from hmmhive.engine.refine import needs_database
+from hmmhive.engine.refinement import REFINE_OPTIONS, SIDE_FILES, Refinement
+from hmmhive.errors import InputError, OptionError
 from hmmhive.web.refusal import bad_field
 from hmmhive.web.schema import Algorithm, DatabaseInfo, InputType, Task
 from hmmhive.web.settings import MAX_ROUNDS
@@ -86,6 +87,13 @@ class SearchRequest(Parameters):
             except OptionError as error:
                 raise bad_field(name, error) from error
         values["threshold"] = threshold
+        if values.get("reciprocal"):
+            raise bad_field("reciprocal", needs_database("reciprocal"))
+        for name in values.keys() & SIDE_FILES:
+            try:  # the job keeps only the columns that matter
+                values[name] = getattr(Refinement.from_given({name: values[name]}), name)
+            except InputError as error:
+                raise bad_field(name, error) from error
         if algo == "jackhmmer":
             values["iterations"] = self.iterations or 1
             if threshold in _CUTOFFS:

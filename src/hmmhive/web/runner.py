@@ -72,7 +72,7 @@ class Runner:
         await self._save([_success(job, result)])
 
     async def _run_queries(self) -> None:
-        together = self._refinement.spans_queries(self.top.algo)  # type: ignore[arg-type]
+        together = self._refinement.spans_queries(self.top.algo)
         room = asyncio.Semaphore(QUERIES_IN_QUEUE)
 
         async def run(job: Job) -> None:

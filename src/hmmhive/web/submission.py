@@ -103,7 +103,7 @@ def read_submission(
     algo = program if asked == "auto" else asked
     parameters = body.resolved(algo)
     try:
-        refinement_of(parameters)
+        refinement_of(parameters).check(algo)
         Request(options_of(parameters)).check(queries, database)
     except HmmhiveError as error:
         raise unsearchable(error, database, body.database or "") from error
