@@ -1,10 +1,10 @@
 """Read a job's queries into the form that the store keeps: (label, length, data)."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from hmmhive.batch.spec import FAKE, BatchSpec
+from hmmhive.batch.spec import FAKE, BatchSpec, with_source
 from hmmhive.errors import InputError
 from hmmhive.formats.source import Source
 from hmmhive.notices import Notices
@@ -16,15 +16,30 @@ if TYPE_CHECKING:
 Entry = tuple[bytes, int, bytes]
 
 
-def text_entries(spec: BatchSpec, source: Source, notices: Notices) -> Iterator[Entry]:
+def text_entries(spec: BatchSpec, sources: Iterable[Source], notices: Notices) -> Iterator[Entry]:
     """For BLAST, to which lower case means something only with -lcase_masking."""
     from hmmhive.batch.blast.backend import MOLECULES
     from hmmhive.batch.blast.sequences import read_letters
 
     molecule = None if spec.program == FAKE else MOLECULES[spec.program][0]
     keep_case = "-lcase_masking" in spec.options
-    for label, letters in read_letters(source, notices, molecule):
-        yield label, len(letters), letters if keep_case else letters.upper()
+    for source in sources:
+        if source.content == "hive" and molecule != "nucleotide":
+            yield from _letters_in(source, notices)
+            continue
+        for label, letters in read_letters(source, notices, molecule):
+            label = with_source(label, source.source, source.in_folder)
+            yield label, len(letters), letters if keep_case else letters.upper()
+
+
+def _letters_in(built: Source, notices: Notices) -> Iterator[Entry]:
+    from hmmhive.engine.queries import read_queries
+
+    for query in read_queries(built, notices):
+        if query.kind == "profile":
+            raise InputError(f"{built.name}: holds profiles, but BLAST takes sequences.")
+        label = with_source(query.label, query.source, query.in_folder)
+        yield label, query.length, query.sequence.encode()
 
 
 def hmmer_entries(
@@ -40,7 +55,8 @@ def hmmer_entries(
         if query.kind != kind:
             raise InputError(f"query {query.name} is a {query.kind}; {spec.program} takes {kind}s.")
         if kind == "sequence":
-            yield query.label, query.length, query.residues
+            label = with_source(query.label, query.source, query.in_folder)
+            yield label, query.length, query.residues
             continue
         if cutoff and cutoff not in query.cutoffs:
             lacking.append(dataclasses.replace(query, hmm=b""))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from hmmhive.formats.labels import as_text
+from hmmhive.formats.labels import as_text, qualified
 
 if TYPE_CHECKING:
     from hmmhive.engine.options import SearchOptions
@@ -25,7 +25,7 @@ class Item(NamedTuple):
     """One query as it is stored and sent. `position` is its place in the input, from 1.
 
     `data` is a binary profile for hmmsearch, digital residues for phmmer and hmmscan,
-    and letters otherwise.
+    and letters otherwise. After its last NUL, `label` may name the query's file: `with_source`.
     """
 
     position: int
@@ -36,6 +36,26 @@ class Item(NamedTuple):
     @property
     def name(self) -> str:
         return as_text(self.label.partition(b"\0")[0])
+
+    @property
+    def own_label(self) -> bytes:
+        return self.label[: self.label.rfind(b"\0") + 1]
+
+    @property
+    def source(self) -> tuple[str, bool]:
+        """Its file, and whether that is in a folder."""
+        tail = as_text(self.label.rpartition(b"\0")[2])
+        return tail.removeprefix("/"), tail.startswith("/")
+
+    @property
+    def key(self) -> str:
+        """In the store, unless an earlier query has it. Names repeat among a folder's files."""
+        source, in_folder = self.source
+        return qualified(source * in_folder, self.name)
+
+
+def with_source(label: bytes, source: str, in_folder: bool) -> bytes:
+    return label + b"/" * in_folder + source.encode()
 
 
 class Outcome(NamedTuple):
@@ -56,6 +76,7 @@ class BatchSpec:
     report: HMMER's flags that shape its text report.
     refinement: `Refinement` by name.
     raw: the filter gets the program's (stdout, stderr) instead of the record.
+    genes: how the genes of contigs are called, on either side.
     """
 
     program: str
@@ -67,6 +88,7 @@ class BatchSpec:
     refinement: dict[str, Any] = field(default_factory=dict)
     filter: str = ""
     raw: bool = False
+    genes: str | None = None
 
     @cached_property
     def search_options(self) -> "SearchOptions":
@@ -86,11 +108,14 @@ class BatchSpec:
             if name == "matrix_text":
                 named["the content of --mxfile"] = value
             elif self.program in HMMER_PROGRAMS:
-                named[_flag(name.replace("cut_fallback", "cut-fallback"))] = value
+                hmmers = name in ("cut_ga", "cut_nc", "cut_tc")
+                named[_flag(name if hmmers else name.replace("_", "-"))] = value
             elif name not in _SPEED_ONLY:
                 named[name] = _number_or_text(value) if value else True
         named.pop("--mxfile", None)
         named |= {_flag(name.replace("_", "-")): v for name, v in self.refinement.items()}
+        if self.genes:
+            named["--gene-mode"] = self.genes
         if self.filter:
             named["the filter"] = self.filter
         if self.raw:
@@ -104,11 +129,16 @@ def hmmer_options(options: "SearchOptions") -> dict[str, Any]:
     return options.changed() | matrix
 
 
+def brief(refinement: dict[str, Any]) -> dict[str, Any]:
+    """With a word in place of each side file's text."""
+    return {name: "TABLE" if isinstance(v, str) else v for name, v in refinement.items()}
+
+
 def differences(stored: dict[str, Any], given: dict[str, Any]) -> Iterator[str]:
     for name in {**stored, **given}:
         old, new = stored.get(name), given.get(name)
         if old != new:
-            if "\n" in f"{old}{new}":
+            if "\n" in f"{old}{new}" and None not in (old, new):
                 yield f"{name} has changed"
             else:
                 yield f"{name} was {_shown(old)} and is now {_shown(new)}"
@@ -134,6 +164,6 @@ def _number_or_text(value: str) -> float | str:
 
 
 def _shown(value: object) -> str:
-    if value is None or value is True:
+    if value is None or value is True or "\n" in str(value):
         return "set" if value else "not set"
     return f"{value:.15g}" if isinstance(value, float) else str(value)

@@ -12,13 +12,20 @@ from typing import Any, NamedTuple
 
 from hmmhive import __version__
 from hmmhive.batch.repair import rebuild
-from hmmhive.batch.spec import BatchSpec, Item, Origin, Outcome, differences, origin_differences
+from hmmhive.batch.spec import (
+    BatchSpec,
+    Item,
+    Origin,
+    Outcome,
+    brief,
+    differences,
+    origin_differences,
+)
 from hmmhive.batch.store import FIELDS, SCHEMA, VERSION, Counts, Store, insert
 from hmmhive.errors import StoreError
 from hmmhive.files import NoLocksError
 from hmmhive.files.lease import HeldError, Lease
 from hmmhive.files.stores import NO_LOCKS_REMEDY, DamagedError, abandon, checksum, is_well_formed
-from hmmhive.formats.labels import as_text
 
 _PENDING = (
     "position NOT IN (SELECT position FROM results)"
@@ -58,7 +65,7 @@ class StoreWriter(Store):
             self.select("PRAGMA synchronous = FULL")
             self.select("PRAGMA journal_size_limit = 67108864")
             self.select("PRAGMA cache_size = -32768")
-            self._lease.details = self.facts
+            self._publish()
             stack.pop_all()
 
     def begin(
@@ -183,7 +190,14 @@ class StoreWriter(Store):
             self._version = 0  # the schema may have been rolled back
             raise
         self._lease.require(self.name)  # or it may have gone into a file that was replaced
-        self._lease.details = self.facts
+        self._publish()
+
+    def _publish(self) -> None:
+        """For `status` on other hosts, which has no use for the long text of side files."""
+        facts = self.facts
+        if "job" in facts:
+            facts["job"]["refinement"] = brief(facts["job"].get("refinement", {}))
+        self._lease.details = facts
 
     def _set(self, name: str, value: object) -> None:
         insert(self._sql, "facts", name, json.dumps(value))
@@ -222,7 +236,7 @@ class StoreWriter(Store):
         latest: dict[str, int] = {}  # for names that come often, their last n
         repeats, first_repeat = 0, ""
         for label, length, data in queries:
-            name = as_text(label.partition(b"\0")[0])
+            name = Item(0, label, length, data).key
             n = latest.get(name, 0)
             while True:
                 n += 1

@@ -111,11 +111,14 @@ class Codec:
             if kind is hmmer.HmmerMatch:
                 return _HMMER_MATCH, list(value._origin)
             if kind is hmmer.HmmerHit:
-                return _HMMER_HIT, list(value._arguments)
+                return _HMMER_HIT, [*value._arguments, value.source]
             if kind is hmmer.HmmerRecord and value.query == hmmer.as_query(self.spec, self.item):
                 statistics = [getattr(value.statistics, name) for name in _STATISTICS]
                 hits = [value._records, value._offsets, value._unreported]
-                return _HMMER_RECORD, [statistics, value.capped, *hits]
+                # The first record lists every file, for a matrix to show those without hits too.
+                whole = self.item.position == 1 and value.program != "hmmscan"
+                sources = value.sources if whole else value._own_sources()
+                return _HMMER_RECORD, [statistics, value.capped, *hits, sources.as_plain()]
         raise TypeError(f"a {kind.__name__} is not a plain value")
 
     def _object(self, code: int, content: Any) -> Any:
@@ -143,6 +146,7 @@ class Codec:
     def _hmmer_object(self, code: int, content: Any) -> Any:
         from hmmhive.batch.hmmer.records import HmmerHit, HmmerRecord, as_query
         from hmmhive.engine.results import Result, Statistics
+        from hmmhive.formats.folders import Sources
 
         if code == _HMMER_MATCH:
             return content[0].matches[content[1]]
@@ -150,12 +154,13 @@ class Codec:
             return HmmerHit(*content)
         if code != _HMMER_RECORD:
             raise ValueError(f"unknown type {code}")
-        numbers, capped, records, offsets, unreported = content
+        numbers, capped, records, offsets, unreported, *more = content
+        sources = Sources.from_plain(more[0] if more else None)
         program: Any = self.spec.program
         statistics = Statistics(**dict(zip(_STATISTICS, numbers, strict=True)))
         query, options = as_query(self.spec, self.item), self.spec.search_options
         result = Result(
-            query, program, options, statistics, records, offsets, unreported, capped=capped
+            query, program, options, statistics, records, offsets, unreported, None, capped, sources
         )
         return HmmerRecord.of(result, self.origin)
 

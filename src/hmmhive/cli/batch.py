@@ -111,7 +111,7 @@ def run(queries: str, database: str | None, store: str, program: str | None, **g
             )
         else:
             backend, plan = _open_where_found(spec, notices, cores, plan, reporter)
-            entries = text_entries(spec, source, notices)
+            entries = text_entries(spec, [source], notices)
         counts = run_batch(store, spec, backend, _shown(entries, source, bar), plan, reporter)
     batch_console.summarise(store, counts)
     status = common.exit_status(notices)

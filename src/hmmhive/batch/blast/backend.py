@@ -81,7 +81,7 @@ class BlastBackend:
         pairwise = flags.get("-outfmt", "0") == "0" and "-html" not in flags
         for run in self._runs(items, together=pairwise):
             searched = [item for item in run if item.data and self.database.argument]
-            fasta = [b">%b\n%b\n" % (header(item.label), item.data) for item in searched]
+            fasta = [b">%b\n%b\n" % (header(item.own_label), item.data) for item in searched]
             reports = _split_report(*self._run(fasta, raw=True), len(fasta)) if fasta else []
             by_position = {item.position: r for item, r in zip(searched, reports, strict=True)}
             yield from (by_position.get(item.position, ("", "")) for item in run)
@@ -103,7 +103,7 @@ class BlastBackend:
 def blast_record(
     spec: BatchSpec, origin: Origin, item: Item, hits: list[BlastHit], capped: bool = False
 ) -> BlastRecord:
-    name, _, description = map(as_text, split_label(item.label))
+    name, _, description = map(as_text, split_label(item.own_label))
     database = DatabaseSummary.of(origin)
     program, version, date = spec.program.upper(), origin["version"], origin["date"]
     return BlastRecord(
@@ -112,7 +112,7 @@ def blast_record(
 
 
 def _name(item: Item) -> bytes:
-    return split_label(item.label)[0]
+    return split_label(item.own_label)[0]
 
 
 def _parse_hits(table: str, spec: BatchSpec) -> list[BlastHit]:

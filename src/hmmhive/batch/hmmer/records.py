@@ -56,8 +56,8 @@ class HmmerMatch:
 class HmmerHit(Hit):
     """A `Hit` that is also the list of its matches."""
 
-    def __init__(self, record: bytes, Z: float, domZ: float, scan: bool) -> None:
-        super().__init__(record, 0, Z, domZ)
+    def __init__(self, record: bytes, Z: float, domZ: float, scan: bool, source: str = "") -> None:
+        super().__init__(record, 0, Z, domZ, source)
         self._arguments = (record, Z, domZ, scan)
 
     @property
@@ -142,13 +142,14 @@ class HmmerRecord(Result):
     def __getitem__(self, index: int | slice) -> HmmerHit | list[HmmerHit]:
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]
-        Z, domZ = self.statistics.Z, self.statistics.domZ
-        return HmmerHit(self._record(range(len(self))[index]), Z, domZ, self.program == "hmmscan")
+        index = range(len(self))[index]
+        Z, domZ, source = self._place(self._starts[index])
+        return HmmerHit(self._record(index), Z, domZ, self.program == "hmmscan", source)
 
 
 def as_query(spec: BatchSpec, item: Item) -> Query:
     if spec.program != "hmmsearch":
-        return Query("sequence", item.length, item.label, item.data)
+        return Query("sequence", item.length, item.own_label, item.data, b"", (), *item.source)
     # Cutoffs were checked when the query was read.
     cutoff = spec.search_options.cutoff
     return Query("profile", item.length, item.label, hmm=item.data, cutoffs=(cutoff or "",))

@@ -69,7 +69,7 @@ def zounds_central(
         if spec.program == "hmmscan":
             entries = hmmer_entries(spec, read_queries(source, notices, as_sequences=True), None)
         else:
-            entries = text_entries(spec, source, notices)
+            entries = text_entries(spec, [source], notices)
         # The workers use their own database. If it is here too, mistakes show at once.
         found = open_backend_if_here(spec, notices, Cores(1, None).engine)
         backend = None if isinstance(found, HmmhiveError) else found
