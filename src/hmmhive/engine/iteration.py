@@ -217,8 +217,12 @@ def run_rounds(
     rounds: int,
     building: Building | None,
     threads: int,
+    starting: Callable[[int], None] = lambda _: None,
 ) -> Generator[Round, None, None]:
-    """Several queries advance in step, and each round is yielded as soon as its turn has come."""
+    """Several queries advance in step, and each round is yielded as soon as its turn has come.
+
+    `starting` hears the number of each round before it is searched.
+    """
     from concurrent.futures import ThreadPoolExecutor
 
     def prepare(state: Query | Round) -> Query | QueryError:
@@ -231,6 +235,7 @@ def run_rounds(
             return state if isinstance(state, Query) else error  # the search reports the first
 
     def advance(states: list[Query | Round]) -> Iterator[Round]:
+        starting(states[0].number + 1 if isinstance(states[0], Round) else 1)
         prepared = list((builders.map if threads > 1 else map)(prepare, states))
         results = iter(search_all([query for query in prepared if isinstance(query, Query)]))
         for state, query in zip(states, prepared, strict=True):

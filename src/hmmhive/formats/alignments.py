@@ -31,6 +31,8 @@ AMINO = easel.Alphabet.amino()
 # What PyHMMER raises for bad input. An exception inside Easel can surface as SystemError.
 LIBRARY_ERRORS = (ValueError, EOFError, RuntimeError, MemoryError, SystemError)
 
+IF_UNALIGNED = "If the sequences are not aligned, give the format as fasta."
+
 _GAPS = "-._~"
 _ROWS = Alphabet(
     ascii_uppercase + _GAPS + "*",
@@ -160,8 +162,7 @@ def _clean_fasta(source: Source, format: str, notices: Notices) -> bytes:
             unit = "columns" if format == "afa" else "match columns (upper case and '-')"
             raise InputError(
                 f"{source.name}, line {_header_line(text, names)}: row {shown(names[-1])} has "
-                f"{width:,} {unit}, but {shown(names[0])} has {widths[0]:,}. "
-                "If the sequences are not aligned, give the format as fasta."
+                f"{width:,} {unit}, but {shown(names[0])} has {widths[0]:,}. " + IF_UNALIGNED
             )
     if format != "afa":
         _limit_size(source, len(rows), _expanded_width(rows))

@@ -76,11 +76,23 @@ def read_profiles(
 
 
 def build_profiles(source: Source, format: str | None, notices: Notices) -> Iterator[HMM]:
-    """An alignment without a name takes its file's, as in hmmbuild."""
+    return (_parse(*built) for built in profile_texts(source, format, notices))
+
+
+def profile_texts(
+    source: Source, format: str | None, notices: Notices, name: str | None = None
+) -> Iterator[tuple[bytes, str]]:
+    """What hmmbuild writes for each alignment, and where that stands.
+
+    An alignment without a name takes its file's. `name` overrides both.
+    """
     stem = PurePath(_COMPRESSION_SUFFIX.sub("", source.name)).stem
-    name = as_text(os.fsencode("_".join(stem.split())))
+    fallback = as_text(os.fsencode("_".join(stem.split())))
     for line, msa in read_alignments(source, format, notices):
-        yield build_profile(msa, name, f"{source.name}, alignment at line {line}", notices)
+        where = f"{source.name}, alignment at line {line}"
+        if name:
+            msa.name = name
+        yield _profile_text(msa, fallback, where, notices), where
 
 
 def to_binary(hmm: HMM) -> bytes:
@@ -119,6 +131,10 @@ def build_profile(msa: "easel.DigitalMSA[Any]", name: str, where: str, notices: 
 
     `name` is given to an alignment that has none.
     """
+    return _parse(_profile_text(msa, name, where, notices), where)
+
+
+def _profile_text(msa: "easel.DigitalMSA[Any]", name: str, where: str, notices: Notices) -> bytes:
     if not split_label(label_of(msa))[0]:
         msa.name = name or "alignment"
     try:
@@ -130,10 +146,10 @@ def build_profile(msa: "easel.DigitalMSA[Any]", name: str, where: str, notices: 
             cause = "every column is mostly gaps"
         raise InputError(f"{where}: no profile can be built ({cause}).") from error
     warn_if_nucleotides(msa, split_label(label_of(hmm))[0], where, notices)
-    file = io.BytesIO()
+    file, hmm.command_line = io.BytesIO(), None
     hmm.write(file)
     # HMMER writes an empty description, but cannot read one.
-    return _parse(re.sub(rb"\nDESC [ \t\r]*(?:#.*)?(?=\n)", b"", file.getvalue(), count=1), where)
+    return re.sub(rb"\nDESC [ \t\r]*(?:#.*)?(?=\n)", b"", file.getvalue(), count=1)
 
 
 def _checked_text(text: bytes, where: str) -> bytes:
