@@ -26,6 +26,17 @@ def die_with_parent() -> None:
         _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
+def watch_terminal(fd: int) -> Callable[[], bool]:
+    """A test of whether a SIGHUP means that the terminal, in which this was typed, has closed."""
+    try:
+        typed = (
+            os.tcgetpgrp(fd) == os.getpgrp() and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+        )
+    except OSError:
+        typed = False
+    return lambda: typed and not os.isatty(fd)
+
+
 def fork(body: Callable[[], int]) -> int:
     """Run `body`, which returns a status below 10, in a child. Returns the child's id."""
     parent, status = os.getpid(), _MEANT[1]

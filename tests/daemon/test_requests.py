@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from hmmhive.daemon.option_line import FLAGS, read_option_line
-from hmmhive.daemon.requests import Command, Search, read_request
+from hmmhive.daemon.requests import Command, Search, read_command, read_search
 from hmmhive.daemon.status import Refusal
 from hmmhive.engine.options import SearchOptions
 from hmmhive.errors import OptionError
@@ -114,13 +114,13 @@ def test_layout_and_case_do_not_change_a_sequence(residues, rng):
     spaces = ["", "", "", " ", "\t", newline, newline * 2]
     typed = "".join(rng.choice([c, c.lower()]) + rng.choice(spaces) for c in residues)
     text = newline.join(["@--seqdb 1", "", "> 007 é\tx", typed, ""])
-    query = read_request(text.encode()).query
+    query = read_search(text.encode()).query
     assert (query.name, query.description, query.sequence) == ("007", "é\tx", residues)
 
 
 def read_or_refuse(text):
     try:
-        request = read_request(text)
+        request = (read_command if text.startswith(b"!") else read_search)(text)
     except Refusal as refusal:
         assert refusal.status in (7, 10, 11)
         assert str(refusal)

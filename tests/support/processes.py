@@ -143,8 +143,8 @@ class Process:
 class Processes:
     """Starts commands with their logs in `folder`, and kills those still running on exit."""
 
-    def __init__(self, folder):
-        self.folder = folder
+    def __init__(self, folder, quiet=False):
+        self.folder, self._quiet = folder, quiet
         self.started = []
 
     def start(self, command, env=None, **options):
@@ -165,4 +165,5 @@ class Processes:
     def __exit__(self, *_):
         for process in self.started:
             process.close()
-            print(f"--- {process.popen.args}\n{process.output()[-4000:]}")  # shown on failure
+            if not self._quiet:  # pytest shows it on failure
+                print(f"--- {process.popen.args}\n{process.output()[-4000:]}")

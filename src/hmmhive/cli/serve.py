@@ -1,26 +1,21 @@
 """`hmmhive serve`: keep databases open, and answer on hmmpgmd's socket and over HTTP."""
 
 import errno
-import os
 import socket
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 
 from hmmhive.cli import common
-from hmmhive.cli.web_options import serve_http, take_web_options, web_options
+from hmmhive.cli.serve_setup import Setup
+from hmmhive.cli.web_options import serve_http, web_options
 from hmmhive.cli.worker import key_option
 from hmmhive.cluster.settings import ClusterOptions
 from hmmhive.daemon import DEFAULT_CLIENT_PORT
-from hmmhive.daemon.lifecycle import Daemon, bind
-from hmmhive.daemon.settings import SETTINGS, DaemonSettings
-from hmmhive.database import open_database
-from hmmhive.engine import machine
+from hmmhive.daemon.lifecycle import Daemon, bind, defer_reloads
+from hmmhive.daemon.settings import SETTINGS
 from hmmhive.errors import HmmhiveError
-
-_CLUSTER_OPTIONS = ("shards", "replicas", "worker_timeout")
 
 
 def _daemon_options(command: common.Command) -> common.Command:
@@ -29,6 +24,7 @@ def _daemon_options(command: common.Command) -> common.Command:
         command = click.option(
             setting.flag,
             is_flag=not setting.placeholder or None,  # False would make the value optional
+            type=click.Path(readable=False) if setting.placeholder == "FILE" else None,
             metavar=setting.placeholder or None,
             help=setting.help + shown,
         )(command)
@@ -36,7 +32,14 @@ def _daemon_options(command: common.Command) -> common.Command:
 
 
 @click.command()
-@click.argument("paths", metavar="DATABASE...", nargs=-1, required=True, type=click.Path())
+@click.argument("paths", metavar="[ID=]DATABASE...", nargs=-1, type=click.Path(readable=False))
+@click.option(
+    "--config",
+    type=click.Path(readable=False, path_type=Path),
+    metavar="FILE",
+    help="Read databases and options from this TOML file. Flags win.",
+)
+@click.option("--check", is_flag=True, help="Check the options and the databases, and exit.")
 @click.option(
     "--cport",
     type=click.IntRange(0, 65535),
@@ -76,68 +79,44 @@ def _daemon_options(command: common.Command) -> common.Command:
 @key_option
 @_daemon_options
 @web_options
-def serve(
-    paths: tuple[str, ...],
-    cport: int | None,
-    no_socket: bool,
-    address: str,
-    host: str | None,
-    cpu: int | None,
-    max_memory: str | None,
-    strict: bool,
-    wport: int | None,
-    key: Path | None,
-    **given: Any,
-) -> None:
+@click.pass_context
+def serve(context: click.Context, /, check: bool, **_: object) -> None:
     """Serve databases to hmmpgmd's clients and, with --port, to browsers and scripts.
 
     A DATABASE is a built database or a file of sequences or profiles, also in hmmpgmd's
     format. Clients choose one with --seqdb N or --hmmdb N: each kind counts from 1 in the
-    order given here. SIGTERM or Ctrl-C stops the server once its searches are answered.
+    order given here. Over HTTP they give its ID, which by default is from the file's name.
+    SIGHUP reloads the config and the databases. SIGTERM or Ctrl-C stops the server once its
+    searches are answered.
 
     \b
     Examples:
       hmmhive serve uniprot.hive Pfam-A.hmm
-      hmmhive serve uniprot.hive --port 8000
+      hmmhive serve uniprot=uniprot.hive --port 8000
+      hmmhive serve --config hmmhive.toml --check
       hmmhive serve uniprot.hive --wport 51372 --shards 4 --replicas 2 --bind 0.0.0.0
     """
-    host = host or address
-    web = take_web_options(given, host)
-    settings = DaemonSettings.from_given(given, os.environ)
-    cluster = _cluster_options(wport, address, key, given)
-    if no_socket and (web is None or cport is not None):
-        raise click.UsageError("--no-socket needs --port, and cannot be used with --cport.")
-    ports = [port for port in (cport, wport, web and web.port) if port]
-    if len(set(ports)) < len(ports):
-        raise click.UsageError("--cport, --wport and --port must differ.")
-    if cluster is not None and (cpu is not None or max_memory is not None):
+    defer_reloads()
+    setup = Setup(context)
+    plan, web, given = setup.plan, setup.web, setup.given
+    cpu, max_memory = given["cpu"], given["max_memory"]
+    if setup.cluster is not None and (cpu is not None or max_memory is not None):
         common.warn("with --wport only workers search, so give --cpu and --max-memory to them.")
-    machine.thread_count(cpu), machine.matrix_memory(max_memory)  # refused before a long load
-    bound = None if no_socket else _bind(host, cport, optional=web is not None)
+    listens = not (check or given["no_socket"])
+    bound = _bind(setup.host, given["cport"], optional=web is not None) if listens else None
     bar = common.ProgressBar()
-    notices = common.reading_notices(strict, bar)
+    notices = common.reading_notices(plan.strict, bar)
     try:
-        databases = [open_database(path, notices=notices) for path in paths]
+        databases = plan.reopen(notices, ()) if check else plan.open(notices)
     finally:
         bar.hide()
-    if notices.skipped:
-        common.warn(
-            f"records skipped: {notices.skipped:,}. The numbers of hits count only those kept, "
-            "so make any id map with 'hmmhive db export'."
-        )
-    http = None if web is None else partial(serve_http, settings=lambda: web)
-    Daemon(databases, settings, bound, cluster, http, cpu, max_memory).run()
-
-
-def _cluster_options(
-    port: int | None, address: str, key: Path | None, given: dict[str, Any]
-) -> ClusterOptions | None:
-    chosen = {name: given[name] for name in _CLUSTER_OPTIONS if given[name] is not None}
-    if port is not None:
-        return ClusterOptions(port, address, key=key, **chosen)
-    for name in chosen:
-        raise click.UsageError(f"--{name.replace('_', '-')} is for workers, so it needs --wport.")
-    return None
+    if check:
+        click.echo("\n".join([*map(str, databases), "The options and the databases are in order."]))
+        return
+    http = None if web is None else partial(serve_http, settings=lambda: setup.web or web)
+    Daemon(
+        databases, plan.settings, bound, setup.cluster, http, cpu, max_memory, replan=setup.replan
+    ).run()
 
 
 def _bind(host: str, port: int | None, optional: bool) -> socket.socket | None:

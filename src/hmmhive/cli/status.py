@@ -23,28 +23,53 @@ _MAX_REPLY_BYTES = 1 << 24
 
 
 @click.command()
-@click.argument("address", metavar="HOST:PORT")
+@click.argument("address", metavar="HOST:PORT|URL")
 @key_option
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 def status(address: str, key: Path | None, as_json: bool) -> int:
     """Show the workers, shards, queue and readiness of a server or a batch.
 
-    PORT is the client port, or the worker port, which needs the key. The exit status is 0
-    if it is ready, 3 if it answers but is not ready, and 1 if it does not answer.
+    PORT is the client port, or the worker port, which needs the key. A URL needs the server's
+    token, if it has one, in HMMHIVE_TOKEN. The exit status is 0 if it is ready, 3 if it answers
+    but is not ready, and 1 if it does not answer.
 
     \b
     Examples:
       hmmhive status localhost:51371
+      hmmhive status http://localhost:8000
       hmmhive status master.lab:51372 --key cluster.key --json
     """
-    host, port = parse_address(address)
-    report = _ask_client_port(host, port)
-    if report is None:
-        from hmmhive.cluster.nodes import call
-
-        report = asyncio.run(call(host, port, key, "status"))
+    report = _report(address, key)
     click.echo(json.dumps(report, indent=2) if as_json else render(report))
     return 0 if report["ready"] else EXIT_NOT_READY
+
+
+def describe_remote(url: str) -> str:
+    """For `db info`: the database that the URL ends with, or else all that the server has."""
+    from hmmhive.remote.client import server_status
+
+    report, one = server_status(url)
+    return "\n\n".join(
+        "\n".join(
+            f"{name.replace('_', ' ') + ':':<20}{', '.join(v) if isinstance(v, list) else v}"
+            for name, v in about.items()
+            if v not in ("", [])
+        )
+        for about in ([one] if one else report["databases"])
+    )
+
+
+def _report(address: str, key: Path | None) -> Any:
+    if "://" in address:
+        from hmmhive.remote.client import server_status
+
+        return server_status(address)[0]
+    host, port = parse_address(address)
+    if (report := _ask_client_port(host, port)) is not None:
+        return report
+    from hmmhive.cluster.nodes import call
+
+    return asyncio.run(call(host, port, key, "status"))
 
 
 def _ask_client_port(host: str, port: int) -> Any:
@@ -62,6 +87,8 @@ def _ask_client_port(host: str, port: int) -> Any:
         raise HmmhiveError(f"no answer from {address} ({error.strerror or error}).") from error
     if len(reply) < _HEADER_BYTES:
         return None
+    if reply.startswith(b"HTTP/"):
+        raise HmmhiveError(f"{address} speaks HTTP. Ask http://{address}")
     with suppress(ValueError):
         if reply.startswith(bytes(4)):  # status 0; HMMER 3.1's header ends in four more zeros
             return json.loads(reply[_HEADER_BYTES:].lstrip(b"\0"))
@@ -83,8 +110,10 @@ def render(report: dict[str, Any]) -> str:
     if "queue" in report:
         counts = (f"{name} {count:,}" for name, count in report["queue"].items())
         summary.append(f"Queue: {', '.join(counts)}.")
+    databases = report.get("databases", ())
+    labels = {name: name for name in ("version", "title") if any(d.get(name) for d in databases)}
     tables = [
-        _table(report.get("databases", ()), id="database", kind="kind", entries="entries"),
+        _table(databases, id="database", kind="kind", entries="entries", **labels),
         _table(report["workers"], name="worker", **{name: name for name in _WORKER_COLUMNS}),
         _table(report["shards"], shard="shard", holders="held by", loading="loading on"),
     ]

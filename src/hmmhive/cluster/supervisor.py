@@ -9,7 +9,7 @@ from contextlib import suppress
 from hmmhive.cluster.errors import NoMasterError
 from hmmhive.cluster.settings import EXIT_NO_MASTER, WorkerOptions
 from hmmhive.errors import HmmhiveError, OptionError
-from hmmhive.processes import supervise
+from hmmhive.processes import supervise, watch_terminal
 
 _RESTART_SECONDS = 0.2
 
@@ -19,6 +19,14 @@ def run_worker(options: WorkerOptions, on_ready: Callable[[], None] = lambda: No
 
     It forks, so call it from a process without threads. `on_ready` runs in the child.
     """
+    terminal_closed = watch_terminal(2)
+
+    def hung_up(*_: object) -> None:
+        """A reload is the master's business."""
+        if terminal_closed():
+            signal.raise_signal(signal.SIGTERM)
+
+    signal.signal(signal.SIGHUP, hung_up)
     return supervise(lambda: _work(options, on_ready), _crashed)
 
 

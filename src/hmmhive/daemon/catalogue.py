@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from hmmhive.daemon.option_line import OptionLine
 from hmmhive.daemon.status import Refusal, Status
-from hmmhive.database import Database, ProfileDatabase
+from hmmhive.database import ProfileDatabase
+from hmmhive.service import Served
 
 
 @dataclass(frozen=True)
 class Entry:
-    database: Database
+    served: Served
     member: int | None  # of a sequence database, from 1
     size: int  # the search space Z
 
@@ -18,15 +19,15 @@ class Entry:
 class Catalogue:
     """Each kind counts from 1 in argument order, and a set takes one number for each member."""
 
-    def __init__(self, databases: Iterable[Database]) -> None:
+    def __init__(self, databases: Iterable[Served]) -> None:
         self._seqdbs: list[Entry] = []
         self._hmmdbs: list[Entry] = []
-        for database in databases:
-            if isinstance(database, ProfileDatabase):
-                self._hmmdbs.append(Entry(database, None, len(database)))
+        for served in databases:
+            if isinstance(database := served.database, ProfileDatabase):
+                self._hmmdbs.append(Entry(served, None, len(database)))
             else:
                 members = enumerate(database.member_sizes, 1)
-                self._seqdbs += (Entry(database, member, size) for member, size in members)
+                self._seqdbs += (Entry(served, member, size) for member, size in members)
 
     def find(self, line: OptionLine) -> Entry:
         if line.seqdb is not None:
@@ -46,6 +47,7 @@ class Catalogue:
     def describe(self) -> Iterator[str]:
         for flag, entries in (("--seqdb", self._seqdbs), ("--hmmdb", self._hmmdbs)):
             for number, entry in enumerate(entries, 1):
-                in_set = sum(other.database is entry.database for other in entries) > 1
+                in_set = sum(other.served is entry.served for other in entries) > 1
                 member = f", member {entry.member}" if in_set else ""
-                yield f"{flag} {number}: {entry.database.name}{member}, Z = {entry.size:,}"
+                name = entry.served.database.name
+                yield f"{flag} {number}: {name}{member}, Z = {entry.size:,}"

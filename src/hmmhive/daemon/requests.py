@@ -33,16 +33,12 @@ class Command(Enum):
     STATUS = "status"  # ours, for `hmmhive status`
 
 
-def read_request(text: bytes) -> Search | Command:
+def read_search(text: bytes) -> Search:
     """`text` is as `Framer` cuts it. Raises `Refusal`, looking for faults in hmmpgmd's order."""
-    first_line = _FIRST_LINE.match(text)
-    assert first_line  # it matches anything
-    line = as_text(first_line[0][1:])
-    if text.startswith(b"!"):
-        return _read_command(line)
+    line, end = _first_line(text)
     if not text.startswith(b"@"):
         raise Refusal(Status.BAD_FORMAT, "Missing options string")
-    body = text[skip_blank(text, first_line.end()) :]
+    body = text[skip_blank(text, end) :]
     if not body or body.startswith(b"//"):
         raise Refusal(Status.BAD_FORMAT, "Missing search sequence/hmm")
     options = _read_options(line, body.startswith(b">"))
@@ -59,12 +55,20 @@ def read_request(text: bytes) -> Search | Command:
     return Search(query, options)
 
 
-def _read_command(line: str) -> Command:
-    word = "".join(line.split(maxsplit=1)[:1])
+def read_command(text: bytes) -> Command:
+    """For a request that starts with `!`."""
+    word = "".join(_first_line(text)[0].split(maxsplit=1)[:1])
     try:
         return Command(word)
     except ValueError:
         raise Refusal(Status.INVALID, f"Unknown command {word[:100]}\n") from None
+
+
+def _first_line(text: bytes) -> tuple[str, int]:
+    """Without its first character, and where it ends."""
+    first_line = _FIRST_LINE.match(text)
+    assert first_line  # it matches anything
+    return as_text(first_line[0][1:]), first_line.end()
 
 
 def _read_options(line: str, sequence_query: bool) -> OptionLine:

@@ -13,13 +13,14 @@ from typing import TypeVar
 from hmmhive.daemon.catalogue import Catalogue
 from hmmhive.daemon.connection import Connection
 from hmmhive.daemon.replies import FORMATS, Stats
-from hmmhive.daemon.requests import Command, Search, read_request
+from hmmhive.daemon.requests import Command, Search, read_command, read_search
 from hmmhive.daemon.settings import DaemonSettings
 from hmmhive.daemon.status import Refusal, Status
 from hmmhive.engine.request import Request
 from hmmhive.errors import HmmhiveError, InputError, OptionError, QueryError
 from hmmhive.listener import BUSY, Listener
 from hmmhive.service import Service, TimeLimitError, UnavailableError
+from hmmhive.service.visits import Visit
 
 T = TypeVar("T")
 
@@ -36,14 +37,18 @@ class Server:
     def __init__(
         self, service: Service, settings: DaemonSettings, on_shutdown: Callable[[], None]
     ) -> None:
-        self.catalogue = Catalogue(service.databases.values())
-        self._service, self._settings, self._on_shutdown = service, settings, on_shutdown
+        self._service, self._on_shutdown = service, on_shutdown
         self._format = FORMATS[settings.reply_format]
+        self.configure(settings)
         self._listener: asyncio.Server | None = None
         self._stopping = False
         self._connections: set[Connection] = set()
         self._turned_away: set[Connection] = set()
         self._awaiting_exit: set[Connection] = set()  # they sent !shutdown
+
+    def configure(self, settings: DaemonSettings) -> None:
+        """Take up these and the service's present databases. The reply format stays."""
+        self._settings, self.catalogue = settings, Catalogue(self._service.served.values())
 
     async def listen(self, bound: socket.socket, backlog: int) -> None:
         self._listener = await asyncio.get_running_loop().create_server(
@@ -86,6 +91,8 @@ class Server:
             f"The server is busy: it has {self._settings.max_connections:,} connections, "
             "which is its limit (--max-connections). Try again later.",
         )
+        with self._service.visit("socket", str(connection.address)) as visit:
+            visit.outcome = "busy"
         say = connection.close if len(self._turned_away) <= MAX_TURNED_AWAY else connection.send
         await say(self._format.error(refusal))
 
@@ -94,35 +101,47 @@ class Server:
             while (text := await connection.receive()) is not None:
                 await connection.send(await self._answer(text, connection))
         except Refusal as refusal:
+            with self._service.visit("socket", str(connection.address)) as visit:
+                visit.outcome = "refused"
             await connection.close(self._format.error(refusal))
         else:
             await connection.close()
 
     async def _answer(self, text: bytes, connection: Connection) -> bytes | bytearray:
         try:
-            request = await _call(lambda: read_request(text), len(text))
-            if isinstance(request, Search):
-                with connection.owing(self._format.opening):
-                    return await self._search(request, connection)
-            return await self._obey(request, connection)
+            if text.startswith(b"!"):
+                return await self._obey(read_command(text), connection)
+            with self._service.visit("socket", str(connection.address)) as visit:
+                try:
+                    search = await _call(lambda: read_search(text), len(text))
+                    with connection.owing(self._format.opening):
+                        return await self._search(search, connection, visit)
+                except Refusal:
+                    visit.outcome = "refused"
+                    raise
         except HmmhiveError as error:
             return self._format.error(_as_refusal(error))
         except Exception:
             _log.exception("a request from %s failed", connection.address)
             return self._format.error(Refusal(Status.FAILED, "Errors running search\n"))
 
-    async def _search(self, search: Search, connection: Connection) -> bytearray:
+    async def _search(self, search: Search, connection: Connection, visit: Visit) -> bytearray:
         line, settings = search.line, self._settings
         entry = self.catalogue.find(line)
         start, before = time.monotonic(), os.times()
-        result = await self._service.search(
+        visit.aim_at(entry.served)
+        submitted = self._service.submit(
             search.query,
-            entry.database,
+            entry.served.database,
             Request(line.options, entry.member, line.ranges, daemon_cutoffs=True),
             # Hosts take turns. This machine's users all have one address, so each is a client.
             client=connection if connection.address.is_loopback else str(connection.address),
             numeric_ids=not settings.names,
         )
+        try:
+            result = await submitted
+        finally:
+            visit.count(submitted)
         after = os.times()
         seconds = (time.monotonic() - start, after.user - before.user, after.system - before.system)
         size = len(result._records)

@@ -26,8 +26,8 @@ def _switch(text: str) -> bool:
     return ("0", "1", "no", "yes", "false", "true").index(text.strip().lower()) % 2 == 1
 
 
-def _version(text: str) -> str:
-    return REPLY_FORMATS[REPLY_FORMATS.index(text.strip())]
+def _one_of(words: tuple[str, ...]) -> tuple[Callable[[str], str], str]:
+    return lambda text: words[words.index(text.strip().lower())], " or ".join(words)
 
 
 # By placeholder: how a value is read, and what a message calls it. A switch has no placeholder.
@@ -36,7 +36,9 @@ _KINDS: dict[str, tuple[Callable[[str], Any], str]] = {
     "SIZE": (lambda text: parse_size(text, "it"), "a size such as 500K, 64M or 2G"),
     "N": (_count, "a whole number above 0"),
     "SECONDS": (_seconds, "a number of seconds above 0, or inf"),
-    "VERSION": (_version, " or ".join(REPLY_FORMATS)),
+    "VERSION": _one_of(REPLY_FORMATS),
+    "FORMAT": _one_of(("text", "json")),
+    "FILE": (str, "a path"),
 }
 
 
@@ -88,6 +90,10 @@ class DaemonSettings:
     max_queued: int = _setting("N", 10_000, "Most searches waiting, of all clients.")
     max_search_time: float = _setting("SECONDS", 3600, "Stop a search that has run this long.")
     drain_time: float = _setting("SECONDS", 60, "How long a stopping server lets searches finish.")
+    log_format: str = _setting("FORMAT", "text", "Write the logs as text or json.")
+    request_log: str = _setting(
+        "FILE", "-", "Append a line for each request here; - is standard output, off is nowhere."
+    )
 
     def __post_init__(self) -> None:
         if self.names and self.reply_format == "3.1":

@@ -42,11 +42,16 @@ async def open_service(
     else:
         from hmmhive.service.workers import ClusterBackend
 
-        opened = [each.database if isinstance(each, Served) else each for each in databases]
-        backend = ClusterBackend(opened, cluster, on_event, lambda: service.status())
+        backend = ClusterBackend(
+            map(_opened, databases), cluster, on_event, lambda: service.status()
+        )
     service = Service(databases, backend, limits or Limits())
     async with backend:
         try:
             yield service
         finally:
             await service.close()
+
+
+def _opened(each: Served | Database) -> Database:
+    return each.database if isinstance(each, Served) else each

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hmmhive.database import Database
+from hmmhive.database import Database, ProfileDatabase
 
 ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")  # what an operator may choose
 
@@ -32,6 +32,12 @@ class Served:
     def label(self) -> str:
         """Which version this is, even if the operator did not say."""
         return self.version or self.database.checksum
+
+    def __str__(self) -> str:
+        also = f" (also {', '.join(self.aliases)})" * bool(self.aliases)
+        kind = "profiles" if isinstance(self.database, ProfileDatabase) else "sequences"
+        content = f"{len(self.database):,} {kind}, version {self.label}"
+        return f"Database {self.id}{also}: {self.database.name}, {content}"
 
 
 def with_names(databases: Sequence[Served | Database]) -> list[Served]:

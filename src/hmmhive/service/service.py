@@ -97,7 +97,7 @@ class Service:
             self._release()
 
     def visit(self, door: str, client: str) -> Visit:
-        return Visit(door, client, self.on_visit)
+        return Visit(door, client, lambda visit: self.on_visit(visit))
 
     async def search(
         self,

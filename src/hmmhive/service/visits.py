@@ -9,6 +9,7 @@ from typing import Self
 from hmmhive.errors import InputError, OptionError
 from hmmhive.service.errors import BusyError, TimeLimitError, UnavailableError
 from hmmhive.service.queue import Search
+from hmmhive.service.served import Served
 
 _OUTCOMES = {
     "cancelled": (asyncio.CancelledError, GeneratorExit),
@@ -35,14 +36,17 @@ class Visit:
     _began: float = field(default_factory=time.monotonic)
     _searching: float | None = None
 
+    def aim_at(self, served: Served) -> None:
+        self.database, self.version = served.id, served.label
+
     def count(self, search: Search) -> None:
         """Call it once for each query, when that has ended."""
-        served, ending = search.served, search._outcome
-        self.database, self.version = served.id, served.label
+        ending = search._outcome
+        self.aim_at(search.served)
         self.queries += 1
         if search.started is not None:
             self._searching = min(search.started, self._searching or search.started)
-        if ending.cancelled():
+        if ending.cancelled() or not ending.done():
             self.fail(asyncio.CancelledError())
         elif error := ending.exception():
             self.fail(error)

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, Self
@@ -33,12 +33,12 @@ class ClusterBackend(Backend):
 
     def __init__(
         self,
-        databases: Sequence[Database],
+        databases: Iterable[Database],
         options: ClusterOptions,
         on_event: Callable[[WorkerEvent], None],
         status: Callable[[], dict[str, Any]],
     ) -> None:
-        whole, sharded = _by_kind(databases)
+        whole, sharded = _by_kind(list(databases))
         self._master = Master(
             options,
             databases=whole,

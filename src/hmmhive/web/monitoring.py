@@ -152,7 +152,7 @@ class Observed:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         start = time.monotonic()
         searches = scope["method"] == "POST" and _SEARCH_ROUTE.search(scope["path"])
-        visit = self._service.visit("http", (scope.get("client") or [""])[0])
+        visit = self._service.visit("http", "")
 
         async def send_and_count(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -160,6 +160,7 @@ class Observed:
                 self._requests.labels(route or "other", code).observe(time.monotonic() - start)
                 if searches and code >= 400:
                     with visit:
+                        visit.client = (scope.get("client") or [""])[0]  # as a proxy named it
                         visit.outcome = _OUTCOMES.get(code, "refused" if code < 500 else "failed")
             await send(message)
 

@@ -1,0 +1,98 @@
+"""A server that is shared: small requests behind long ones, and reloads under load.
+
+python benchmarks/service.py [fairness] [reload]      (default: both)
+
+The exit status is 1 if a target is missed.
+"""
+
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+import common
+from common import DATA
+
+from support.daemon import request
+from support.lab import Lab
+from support.processes import Processes, wait_until
+from support.programs import hmmhive
+from support.releases import Releases, reload_under_load
+from support.samples import uniprot
+from support.web import HEMOGLOBIN, SLOW_QUERY
+
+LONG_SEARCHES, SCANS, MOST_DELAY_SECONDS = 32, 20, 0.5
+RELOADS, CLIENTS, MOST_GROWTH = 20, 50, 1.1
+
+
+def seconds_of(scan: Callable[[], object]) -> list[float]:
+    times = []
+    for _ in range(SCANS):
+        start = time.perf_counter()
+        scan()
+        times.append(time.perf_counter() - start)
+        time.sleep(0.1)
+    return times
+
+
+def fairness(folder: Path, workers: int) -> bool:
+    """One client sends everything. Half of the long searches use --max, and half use HTTP."""
+    if not (sprot := folder.parent / "sprot.hive").exists():
+        hmmhive("db", "build", DATA / "sprot.fa", "-o", sprot)
+    with Processes(folder, quiet=True) as processes, ExitStack() as stack:
+        lab = Lab(processes, sprot, DATA / "pfam.hmm", workers=workers, cpu=2 // max(workers, 1))
+        scans = {
+            "socket": lambda: lab.ask(request("--hmmdb 1", HEMOGLOBIN)).names,
+            "HTTP": lambda: lab.finish(lab.submit("hmmscan", HEMOGLOBIN, "pfam")),
+        }
+        alone = {door: statistics.median(seconds_of(scan)) for door, scan in scans.items()}
+        for unfiltered in [False, True] * (LONG_SEARCHES // 4):
+            long = request("--seqdb 1" + " --max" * unfiltered, SLOW_QUERY)
+            stack.enter_context(lab.connect()).send(long)
+            lab.submit("phmmer", SLOW_QUERY, "sprot", max=unfiltered)
+        wait_until(lambda: lab.unfinished() == LONG_SEARCHES)
+        met = True
+        for door, scan in scans.items():
+            times = seconds_of(scan)
+            met &= max(times) < alone[door] + MOST_DELAY_SECONDS
+            print(
+                f"{workers} workers, {door}: alone {alone[door]:.3f} s; behind {lab.unfinished()} "
+                f"searches, median {statistics.median(times):.3f} s, slowest {max(times):.3f} s"
+            )
+    return met
+
+
+def reload(folder: Path, workers: int) -> bool:
+    releases, memory = Releases(folder, uniprot()[:2000]), []
+    with Processes(folder, quiet=True) as processes:
+        lab = Lab(processes, "--config", releases.config, workers=workers)
+
+        def weigh() -> None:
+            family = (p for each in (lab.master, *lab.workers) for p in each.family())
+            memory.append(sum(common.private_mb(process.pid) for process in family))
+
+        answers = reload_under_load(lab, releases, RELOADS, CLIENTS, weigh)
+    shown = ", ".join(f"{memory[n - 1]:.0f} MB after {n}" for n in range(5, RELOADS + 1, 5))
+    print(f"{workers} workers: {answers:,} answers, all right. Private memory: {shown} reloads")
+    return memory[-1] < MOST_GROWTH * memory[4]
+
+
+def main() -> None:
+    parts = {"fairness": fairness, "reload": reload}
+    if not set(sys.argv[1:]) <= parts.keys():
+        sys.exit(__doc__)
+    common.fetch_reference()
+    print(common.hardware())
+    met = True
+    with common.scratch() as scratch:
+        for name in sys.argv[1:] or parts:
+            for workers in (0, 2):
+                (folder := scratch / f"{name}-{workers}").mkdir()
+                met &= parts[name](folder, workers)
+    sys.exit(not met)
+
+
+if __name__ == "__main__":
+    main()

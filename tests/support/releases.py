@@ -1,0 +1,71 @@
+"""Publish one release of a database after another, and judge a busy server that reloads them."""
+
+from contextlib import ExitStack
+from functools import partial
+
+import pytest
+
+import hmmhive
+from support.daemon import fasta, request
+from support.lab import answer_of, busy
+from support.samples import EXAMPLES, read_fasta, write_fasta
+
+PROTEINS = read_fasta(EXAMPLES / "proteins.fa")
+QUERY = fasta(read_fasta(EXAMPLES / "queries.fa")[0])
+SEARCH = request("--seqdb 1", QUERY)
+
+
+class Releases:
+    """Release n has the first 5 + n example proteins, and so E-values of its own."""
+
+    def __init__(self, folder, others=()):
+        self.config, self.path = folder / "lab.toml", folder / "proteins.hive"
+        self._others = others
+        self.publish(0)
+
+    def publish(self, number, settings=""):
+        source = write_fasta(self.path.with_suffix(".fa"), [*PROTEINS[: 5 + number], *self._others])
+        hmmhive.build_database(source, self.path)
+        self.config.write_text(
+            f'{settings}\n[[databases]]\nid = "p"\nversion = "{number}"\npath = "proteins.hive"\n'
+        )
+
+
+def reload_under_load(lab, releases, reloads, clients, after_each=lambda: None):
+    """Every answer must be that of one release, and no client's may go back to an older one.
+
+    Four fifths of the clients use the socket. Returns the number of answers.
+    """
+
+    def search(target):
+        [result] = hmmhive.search(QUERY, target)
+        return [(hit.name, hit.evalue) for hit in result]
+
+    def by_job():
+        return lab.finish(lab.submit("phmmer", QUERY, "p", E=10))
+
+    def present_answers():
+        local, job, reply = search(releases.path), by_job(), lab.ask(SEARCH)
+        assert job[0] == str(len(known))
+        assert [e for _, e in job[1]] == pytest.approx([e for _, e in local], abs=0)
+        assert reply.stats["Z"] == len(hmmhive.open_database(releases.path))
+        return local, job, repr(reply.comparable())
+
+    known, http = [], clients // 5
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(lab.connect()) for _ in range(clients - http)]
+        asks = [partial(search, f"{lab.url}/p"), *[by_job] * (http - 1)]
+        known.append(present_answers())
+        with busy([*asks, *(partial(answer_of, each, SEARCH) for each in sockets)]) as answers:
+            for number in range(1, reloads + 1):
+                releases.publish(number)
+                assert "Reloaded." in lab.reload()
+                known.append(present_answers())
+                after_each()
+    streams, jobs, replies = zip(*known, strict=True)
+    rights = [streams, *[jobs] * (http - 1), *[replies] * len(sockets)]
+    for found, right in zip(answers, rights, strict=True):
+        order = [right.index(answer) for answer in found]
+        assert order == sorted(order)
+        assert order
+    return sum(map(len, answers))
