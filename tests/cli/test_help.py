@@ -83,7 +83,7 @@ def test_a_search_loads_no_server_library():
     imports = run([sys.executable, "-X", "importtime", "-m", "hmmhive", "search", *sides]).stderr
     loaded = set(re.findall(r"\| +(\w+)", imports))
     assert "pyhmmer" in loaded
-    assert not loaded & {"dask", "distributed", "fastapi", "httpx", "pyarrow", "rich", "uvicorn"}
+    assert not loaded & {"dask", "distributed", "fastapi", "httpx", "pyarrow", "tqdm", "uvicorn"}
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ from support.programs import DATA, HMMHIVE, hmmhive
 COLUMNS = 90
 # Without filters, this takes many minutes.
 LONG_SEARCH = ["search", DATA / "pf20.hmm", DATA / "db20k.fa", "--max", "--cpu", 1]
-HIDE_CURSOR, SHOW_CURSOR = "\x1b[?25l", "\x1b[?25h"
+CLEAR_LINE = "\r\x1b[K"
 
 
 class Terminal:
@@ -87,12 +87,13 @@ def test_escape_sequences_in_a_header_do_not_reach_the_terminal():
     assert "\x1b" not in screen.text
 
 
-def test_long_search_shows_progress_and_ctrl_c_restores_the_cursor():
+def test_long_search_shows_progress_and_ctrl_c_clears_it():
     with terminal(*LONG_SEARCH) as screen:
         wait_until(lambda: re.search(r"Searching.*\d%", screen.text), "a progress bar")
         screen.process.send_signal(signal.SIGINT)
         assert screen.wait() == -signal.SIGINT
-    assert screen.text.rfind(SHOW_CURSOR) > screen.text.rfind(HIDE_CURSOR) >= 0
+    assert screen.text.rstrip("\n").endswith(CLEAR_LINE)
+    assert max(map(len, re.findall(r"Searching[^\x1b]*", screen.text))) == COLUMNS - 1
     assert "Traceback" not in screen.text
 
 

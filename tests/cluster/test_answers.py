@@ -84,7 +84,7 @@ def test_status_and_open_ports(processes, samples):
     mapped = " ".join(
         m.path for p in cluster.master.family() + worker.family() for m in p.memory_maps()
     )
-    assert "pyhmmer" in mapped and "numpy" not in mapped and "cryptography" not in mapped
+    assert "pyhmmer" in mapped and "numpy" not in mapped and "_sodium" not in mapped
 
     shown = hmmhive("status", f"127.0.0.1:{cluster.port}", status=3).stdout
     assert "not ready. No worker holds shard 2 of 2" in shown

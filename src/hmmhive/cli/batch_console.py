@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import click
 
@@ -17,21 +16,14 @@ from hmmhive.cli import common
 from hmmhive.cli.main import die_by
 from hmmhive.output.tables import one_line
 
-if TYPE_CHECKING:
-    import rich.progress
-
 EXIT_INCOMPLETE = 4
 
 
 class ProgressBar(common.ProgressBar):
     """Without its own estimate of the time left, since `Progress` has one."""
 
-    def _create(self) -> "rich.progress.Progress":
-        from rich.progress import TimeRemainingColumn
-
-        bar = super()._create()
-        bar.columns = tuple(c for c in bar.columns if not isinstance(c, TimeRemainingColumn))
-        return bar
+    def __init__(self) -> None:
+        super().__init__(time_left=False)
 
 
 @contextmanager

@@ -6,7 +6,8 @@ import signal
 import sys
 import time
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
+from contextlib import suppress
+from typing import Any, BinaryIO, TypeVar
 
 import click
 
@@ -14,9 +15,6 @@ from hmmhive.cli.main import EXIT_SKIPPED_RECORDS, die_by
 from hmmhive.engine.options import OPTIONS, Option, SearchOptions
 from hmmhive.errors import HmmhiveError
 from hmmhive.notices import Notices
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -134,35 +132,40 @@ def refuse_overwriting(outputs: Mapping[str, str], inputs: list[str]) -> None:
 class ProgressBar:
     """Appears on a terminal's standard error once work has taken a second."""
 
-    def __init__(self) -> None:
-        self._due = time.monotonic() + 1 if sys.stderr.isatty() else float("inf")
-        self._bar: Progress | None = None
+    def __init__(self, time_left: bool = True) -> None:
+        drawable = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self._due = time.monotonic() + 1 if drawable else float("inf")
+        self._layout = "{desc}{bar} {percentage:3.0f}% " + "{remaining} " * time_left + "{note}"
+        self._drawn_at: float | None = None
+        self._step: tuple[str, float, float] | None = None  # its title, start, and `done` then
 
     def update(self, title: str, done: float, total: float | None, note: str = "") -> None:
-        if time.monotonic() < self._due:
+        now = time.monotonic()
+        if self._step is None or self._step[0] != title or done < self._step[2]:
+            self._step = (title, now, done)
+        if now < self._due or (self._drawn_at is not None and now < self._drawn_at + 0.1):
             return
-        if self._bar is None:
-            self._bar = self._create()
-        task = self._bar.tasks[0]
-        task.total = total  # update() cannot make a total unknown again
-        self._bar.update(task.id, description=title, completed=done, note=note)
-        self._bar.start()
+        from tqdm import tqdm
+
+        _, start, initial = self._step
+        with suppress(OSError):  # the terminal has gone
+            line = tqdm.format_meter(
+                min(done, total or done),
+                total or 0,
+                now - start,
+                ncols=min(os.get_terminal_size(sys.stderr.fileno()).columns or 80, 120) - 1,
+                prefix=title and f"{title} ",
+                ascii=" #" if sys.stderr.encoding != "utf-8" else "─━",
+                bar_format=self._layout if total else "{desc}{elapsed} {note}",
+                initial=initial,
+                note=note,
+            )
+            self._drawn_at = now
+            print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
 
     def hide(self) -> None:
         """Clear the bar, so that others can write to the terminal. An update restores it."""
-        if self._bar is not None and self._bar.live.is_started:
-            self._bar.stop()
-
-    def _create(self) -> "Progress":
-        from rich import progress
-        from rich.console import Console
-
-        bar = progress.Progress(
-            *progress.Progress.get_default_columns(),
-            progress.TextColumn("{task.fields[note]}", markup=False),
-            console=Console(stderr=True),
-            transient=True,
-            redirect_stdout=False,
-        )
-        bar.add_task("", total=None, note="")
-        return bar
+        if self._drawn_at is not None:
+            self._drawn_at = None
+            with suppress(OSError):
+                print("\r\x1b[K", end="", file=sys.stderr, flush=True)

@@ -3,7 +3,6 @@
 Whoever holds it can run code on the master and on every worker.
 """
 
-import datetime
 import os
 import re
 import secrets
@@ -12,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 from platformdirs import user_config_path
@@ -34,7 +34,7 @@ def create_key(path: Path) -> None:
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".key-") as file:
-            # In another process, or a master would carry 12 MB of cryptography for life.
+            # In another process, or a master would carry those libraries for life.
             file.write(subprocess.check_output([sys.executable, "-P", "-m", __name__]))
             file.flush()
             os.fsync(file.fileno())
@@ -77,25 +77,43 @@ def exposure(path: Path) -> str | None:
 
 
 def _new_key() -> bytes:
-    from cryptography import x509
-    from cryptography.hazmat.primitives import serialization
-    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+    """Ed25519, as RFC 8410 encodes it. These two libraries are a third of `cryptography`'s size."""
+    from asn1crypto import core, keys, pem, x509
+    from nacl.signing import SigningKey
 
-    key = Ed25519PrivateKey.generate()
-    name = x509.Name.from_rfc4514_string(f"CN=hmmhive-{secrets.token_hex(8)}")
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())
-        # Valid whatever the clocks say, and for good.
-        .not_valid_before(datetime.datetime(1970, 1, 1))
-        .not_valid_after(datetime.datetime(9999, 12, 31))
-        .add_extension(x509.BasicConstraints(ca=True, path_length=0), critical=True)
-        .sign(key, None)
+    key, ed25519 = SigningKey.generate(), {"algorithm": "ed25519"}
+    name = x509.Name.build({"common_name": f"hmmhive-{secrets.token_hex(8)}"})
+    authority = {"ca": True, "path_len_constraint": 0}
+    body = x509.TbsCertificate(
+        {
+            "version": "v3",
+            "serial_number": secrets.randbits(128) + 1,
+            "signature": ed25519,
+            "issuer": name,
+            "validity": {  # whatever the clocks say, and for good
+                "not_before": {"utc_time": datetime(1970, 1, 1, tzinfo=UTC)},
+                "not_after": {"general_time": datetime(9999, 12, 31, tzinfo=UTC)},
+            },
+            "subject": name,
+            "subject_public_key_info": {"algorithm": ed25519, "public_key": bytes(key.verify_key)},
+            "extensions": [
+                {"extn_id": "basic_constraints", "critical": True, "extn_value": authority}
+            ],
+        }
     )
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(
-        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    signature = key.sign(body.dump()).signature
+    certificate = x509.Certificate(
+        {"tbs_certificate": body, "signature_algorithm": ed25519, "signature_value": signature}
     )
-    return f"{_HEADING}{FORMAT}\n".encode() + private + certificate.public_bytes(pem)
+    private = keys.PrivateKeyInfo(
+        {
+            "version": 0,
+            "private_key_algorithm": ed25519,
+            "private_key": core.OctetString(bytes(key)),
+        }
+    )
+    blocks = pem.armor("PRIVATE KEY", private.dump()), pem.armor("CERTIFICATE", certificate.dump())
+    return b"".join([f"{_HEADING}{FORMAT}\n".encode(), *blocks])
 
 
 if __name__ == "__main__":
