@@ -158,7 +158,7 @@ class ProgressBar:
                 ascii=" #" if sys.stderr.encoding != "utf-8" else "─━",
                 bar_format=self._layout if total else "{desc}{elapsed} {note}",
                 initial=initial,
-                note=note,
+                note=note,  # type: ignore[call-arg]  # its stubs lack the extra fields
             )
             self._drawn_at = now
             print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)

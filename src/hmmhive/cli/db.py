@@ -19,7 +19,7 @@ from hmmhive.database.export import export_blocks, export_hmmpgmd
 from hmmhive.errors import HmmhiveError, InputError
 from hmmhive.files import using_tmpdir
 from hmmhive.formats.sequences import read_sequences
-from hmmhive.formats.source import is_url, open_source
+from hmmhive.formats.source import open_source
 from hmmhive.notices import Notices
 
 _PATH = click.Path(readable=False)  # the shell completes it; we report what is wrong with it
@@ -76,7 +76,7 @@ def info(database: str) -> None:
       hmmhive db info sprot.hive
       hmmhive db info http://localhost:8000/sprot
     """
-    if is_url(database):
+    if "://" in database:
         from hmmhive.cli.status import describe_remote
 
         return click.echo(describe_remote(database))
