@@ -202,6 +202,8 @@ def _bits(score: str, where: str) -> float | None:
 
 
 def _add(entries: dict[str, Entry], key: str, entry: Entry, where: str) -> None:
+    if '"' in f"{key}{entry}":
+        raise InputError(f"{where}: a quotation mark lacks its partner. Delete it.")
     if entries.setdefault(key, entry) != entry:
         raise InputError(f"{where}: {key} is listed above with other values. Delete one of them.")
 

@@ -15,7 +15,7 @@ Row = tuple[int, list[str]]  # the number of its line, and its cells
 
 _LINE = re.compile(r"([^\r\n]*)(?:\r*\n|\r|\Z)")
 _PADDING = " \t\xa0\ufeff\u200b\x1a"
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "mac_roman"]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252", "mac_roman"]
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
