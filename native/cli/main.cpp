@@ -93,43 +93,41 @@ class SmallCall {
                    },
                    settings_of(line.options, targets_.entries)};
     plan.settings.alignments = outputs_.show_alignments() || targets_.repeats_names;
-    plan.finish = [this](Answer& answer) { outputs_.format(answer); };
+    search_ = std::make_shared<output::Search>(output::Search{scan, plan.settings});
     if (line.invocation.program == "phmmer")
       plan.scores = score_system_of(line.options, line.matrix, "");
     if (plan.settings.cutoff >= 0) require_cutoffs(plan.settings.cutoff, scan);
 
     const int threads = line.cpu > 1 ? std::min(line.cpu, available_cores()) : 1;
-    run_.emplace(
-        std::make_shared<Pool>(threads > 1 ? threads : 0, default_matrix_bytes(), chosen_kernels()),
-        std::move(plan));
+    pool_ = std::make_shared<Pool>(threads > 1 ? threads : 0, default_matrix_bytes(), chosen_kernels());
+    run_.emplace(pool_, std::move(plan));
   }
 
   int answer() {
     outputs_.open();
     int status = 0;
     while (true) {
-      const auto answers = run_->next(HUGE_VAL);
+      auto answers = run_->next(HUGE_VAL);
       if (!answers) continue;
       if (answers->empty()) break;
       for (const Answer& a : *answers) {
-        if (a.ranking.error.empty()) {
-          outputs_.write(a);
-        } else {
+        if (!a.ranking.error.empty())
           status = complain("query " + std::string(a.query.label.c_str()) + ": " + a.ranking.error);
-        }
       }
+      outputs_.write(output::AnsweredPass(std::move(*answers), search_), pool_);
     }
     outputs_.close(!status);
     return status;
   }
 
  private:
-  std::vector<Query> next_pass(const PassSize& size) {
+  Run::Queries next_pass(const PassSize& size) {
     std::vector<Query> pass;
     for (double letters = 0;
          started_ < queries_.size() && letters < size.letters && pass.size() < size.most_queries;)
       letters += double(pass.emplace_back(std::move(queries_[started_++])).length);
-    return pass;
+    if (pass.empty()) return nullptr;
+    return [pass = std::move(pass)]() mutable { return std::move(pass); };
   }
 
   void require_cutoffs(int kind, bool scan) const {
@@ -145,6 +143,8 @@ class SmallCall {
   const Targets targets_;
   std::vector<Query> queries_;
   size_t started_ = 0;
+  std::shared_ptr<const output::Search> search_;
+  std::shared_ptr<Pool> pool_;
   std::optional<Run> run_;
 };
 

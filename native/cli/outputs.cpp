@@ -8,7 +8,7 @@
 #include <cstring>
 #include <set>
 
-#include "hmmer/report.h"
+#include "output/printer.h"
 #include "run/files.h"
 
 namespace hive::cli {
@@ -49,31 +49,14 @@ Outputs::Outputs(const CommandLine& line) : line_(line) {
       require(!stat(folder.c_str(), &status) && !access(folder.c_str(), W_OK));
       require(taken.insert(identity(status) + "/" + path.substr(name)).second);
     }
-    if (identity(status) != identity(null))
-      files_.push_back({flag.substr(flag.find_first_not_of('-')), path});
+    if (identity(status) == identity(null)) continue;
+    const std::string kind = flag == "-o" ? "hmmer" : flag.substr(2);
+    files_.push_back({kind, path, output::hmmer_format(kind, line.invocation)});
   }
 }
 
 bool Outputs::show_alignments() const {
   return std::any_of(files_.begin(), files_.end(), [](auto& f) { return f.kind != "tblout"; });
-}
-
-void Outputs::format(Answer& answer) const {
-  const Query& query = answer.query;
-  const Label label(query.label);
-  const Ranking r = std::exchange(answer.ranking, {});
-  const Numbers pipeline = pipeline_fields(line_.options, line_.invocation.program == "hmmscan",
-                                           query.length, r.counts, r.Z, r.domZ);
-  for (const File& file : files_) {
-    answer.texts.push_back(
-        file.kind == "o"
-            ? query_heading(label, query.is_sequence, query.length) +
-                  line_.invocation.report_hits(r.records, r.unreported, pipeline, answer.seconds) +
-                  "//\n"
-            : Report(r.records, r.unreported, pipeline)
-                  .table(file.kind, std::string(label.name), std::string(label.accession),
-                         answer.number == 0));
-  }
 }
 
 void Outputs::open() {
@@ -82,26 +65,29 @@ void Outputs::open() {
                   ? STDOUT_FILENO
                   : ::open(file.path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0666);
     if (file.fd < 0) fail(file.path);
-    if (file.kind == "o") file.waiting = line_.invocation.report_header();
+    file.waiting = file.format->opening();
   }
 }
 
-void Outputs::write(const Answer& answer) {
-  for (size_t f = 0; f < files_.size(); ++f) files_[f].waiting += answer.texts[f], flush(files_[f]);
+void Outputs::write(const output::Findings& findings, const std::shared_ptr<Pool>& pool) {
+  for (File& file : files_) {
+    output::Printer printer(pool, *file.format, findings);
+    for (std::optional<std::string_view> text; !(text = printer.next(HUGE_VAL)) || text->size();)
+      if (text) put(file, *text);
+  }
 }
 
 // HMMER's closing lines mean success.
 void Outputs::close(bool complete) {
   for (auto file = files_.rbegin(); file != files_.rend(); ++file) {
-    if (complete)
-      file->waiting += file->kind == "o" ? "[ok]\n" : line_.invocation.table_footer(file->kind);
-    flush(*file);
+    put(*file, complete ? file->format->closing() : "");
     if (file->fd != STDOUT_FILENO && ::close(file->fd)) fail(file->path);
   }
 }
 
-void Outputs::flush(File& file) {
-  if (!write_all(file.fd, file.waiting)) fail(file.path);
+void Outputs::put(File& file, std::string_view text) {
+  if (!file.waiting.empty()) text = file.waiting += text;
+  if (!write_all(file.fd, text)) fail(file.path);
   file.waiting.clear();
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/flags.h"
-#include "run/run.h"
+#include "output/format.h"
 
 namespace hive::cli {
 
@@ -12,21 +12,20 @@ class Outputs {
   explicit Outputs(const CommandLine& line);
 
   bool show_alignments() const;
-  // Fills the answer's texts, on any thread.
-  void format(Answer& answer) const;
 
   // These throw std::runtime_error with a message for the user.
   void open();
-  void write(const Answer& answer);
+  void write(const output::Findings& findings, const std::shared_ptr<Pool>& pool);
   void close(bool complete);
 
  private:
   struct File {
     std::string kind, path;
+    std::unique_ptr<output::Format> format;
     int fd = -1;
     std::string waiting = {};
   };
-  static void flush(File& file);
+  static void put(File& file, std::string_view text);
 
   const CommandLine& line_;
   std::vector<File> files_;

@@ -1,67 +1,60 @@
 #include "hmmer/report.h"
 
-#include <algorithm>
 #include <deque>
 #include <vector>
 
 #include "hmmer/library.h"
 #include "kernels/dispatch.h"
-#include "search/records.h"
+#include "output/hits.h"
 
 namespace hive {
 namespace {
 
-void require(bool sound) {
-  if (!sound) throw std::invalid_argument("serialized hits are damaged");
+// libhmmer only reads these.
+char* c_text(std::string_view text) { return const_cast<char*>(text.data()); }
+
+void copy_alignment(const output::DomainRecord& d, P7_ALIDISPLAY& a) {
+  a.N = d.N, a.hmmfrom = d.hmmfrom, a.hmmto = d.hmmto, a.M = d.M;
+  a.sqfrom = d.sqfrom, a.sqto = d.sqto, a.L = d.L;
+  a.rfline = c_text(d.rfline), a.mmline = c_text(d.mmline), a.csline = c_text(d.csline);
+  a.model = c_text(d.model), a.mline = c_text(d.mline), a.aseq = c_text(d.aseq);
+  a.ppline = c_text(d.ppline);
+  a.hmmname = c_text(d.hmmname), a.hmmacc = c_text(d.hmmacc), a.hmmdesc = c_text(d.hmmdesc);
+  a.sqname = c_text(d.sqname), a.sqacc = c_text(d.sqacc), a.sqdesc = c_text(d.sqdesc);
 }
 
-// Reads one record in place, within its bounds. libhmmer's own reader trusts its input.
-class RecordReader {
- public:
-  explicit RecordReader(std::string_view& records) : rest_(records) {
-    const uint32_t size = number<uint32_t>();
-    require(size >= sizeof size && size <= records.size());
-    rest_ = records.substr(sizeof size, size - sizeof size);
-    records.remove_prefix(size);
-  }
-  template <class T> T number() {
-    require(rest_.size() >= sizeof(T));
-    T value;
-    std::reverse_copy(rest_.begin(), rest_.begin() + sizeof value, reinterpret_cast<char*>(&value));
-    rest_.remove_prefix(sizeof value);
-    return value;
-  }
-  template <class... T> void numbers(T&... values) { ((values = number<T>()), ...); }
-  char* text(bool present = true, int length = -1) {
-    if (!present) return nullptr;
-    const size_t end = rest_.find('\0');
-    require(end != rest_.npos && (length < 0 || end == size_t(length)));
-    const char* start = rest_.data();
-    rest_.remove_prefix(end + 1);
-    return const_cast<char*>(start);
-  }
-
- private:
-  std::string_view rest_;
-};
-
-void read_alignment(RecordReader in, P7_ALIDISPLAY& a) {
-  in.numbers(a.N, a.hmmfrom, a.hmmto, a.M, a.sqfrom, a.sqto, a.L);
-  const uint8_t has = in.number<uint8_t>();
-  require(a.N >= 0 && has & kHasResidues);
-  a.rfline = in.text(has & kHasReference, a.N);
-  a.mmline = in.text(has & kHasMask, a.N);
-  a.csline = in.text(has & kHasStructure, a.N);
-  for (char** line : {&a.model, &a.mline, &a.aseq}) *line = in.text(true, a.N);
-  a.ppline = in.text(has & kHasPosteriors, a.N);
-  for (char** field : {&a.hmmname, &a.hmmacc, &a.hmmdesc, &a.sqname, &a.sqacc, &a.sqdesc})
-    *field = in.text();
+void describe_search(const output::Found& found, P7_PIPELINE& p) {
+  const Settings& s = found.search->settings;
+  const Counts& c = found.counts;
+  const bool scan = found.scan();
+  p.mode = scan ? p7_SCAN_MODELS : p7_SEARCH_SEQS;
+  p.Z = found.Z, p.domZ = found.domZ;
+  p.Z_setby = s.Z_is_given ? p7_ZSETBY_OPTION : p7_ZSETBY_NTARGETS;
+  p.domZ_setby = s.domZ ? p7_ZSETBY_OPTION : p7_ZSETBY_NTARGETS;
+  p.inc_by_E = !s.incT && s.cutoff < 0;
+  p.F1 = s.F1, p.F2 = s.F2, p.F3 = s.F3;
+  p.nseqs = scan ? 1 : c[kTargets], p.nres = scan ? found.length : c[kTargetLength];
+  p.nmodels = scan ? c[kTargets] : 1, p.nnodes = scan ? c[kTargetLength] : found.length;
+  p.n_past_msv = c[kPastMsv], p.n_past_bias = c[kPastBias];
+  p.n_past_vit = c[kPastViterbi], p.n_past_fwd = c[kPastForward];
 }
 
 }  // namespace
 
+void Widest::add(std::string_view name, std::string_view accession) {
+  const auto widths = [](const auto& hit) {
+    const size_t name = hit.first.size(), accession = hit.second.size();
+    return std::array{name, accession, accession ? accession : name};
+  };
+  const std::pair hit(name, accession);
+  for (size_t i = 0; i < hits.size(); ++i)
+    if (widths(hit)[i] > widths(hits[i])[i]) hits[i] = hit;
+}
+
 struct Report::State {
-  std::string records;  // the hits point into these
+  explicit State(const output::Found& found) : query(found.label) {}
+
+  const Label query;
   std::vector<P7_HIT> hits;
   std::vector<P7_HIT*> order;
   std::deque<std::vector<P7_DOMAIN>> domains;
@@ -69,70 +62,54 @@ struct Report::State {
   P7_TOPHITS top = {};
   P7_PIPELINE pipeline = {};
 
-  void read_hit(std::string_view& rest) {
-    RecordReader in(rest);
+  void add(const output::HitRecord& hit) {
     P7_HIT& h = hits.emplace_back();
-    in.numbers(h.window_length, h.sortkey, h.score, h.pre_score, h.sum_score, h.lnP, h.pre_lnP,
-               h.sum_lnP, h.nexpected, h.nregions, h.nclustered, h.noverlaps, h.nenvelopes, h.ndom,
-               h.flags, h.nreported, h.nincluded, h.best_domain, h.seqidx, h.subseq_start);
-    const uint8_t has = in.number<uint8_t>();
-    h.name = in.text(), h.acc = in.text(has & 1), h.desc = in.text(has & 2);
-    require(h.best_domain >= 0 && h.best_domain < h.ndom && size_t(h.ndom) <= rest.size() / 92);
-    int reported = 0;
-    for (P7_DOMAIN& d : domains.emplace_back(h.ndom)) {
-      RecordReader(rest).numbers(d.ienv, d.jenv, d.iali, d.jali, d.iorf, d.jorf, d.envsc,
-                                 d.domcorrection, d.dombias, d.oasc, d.bitscore, d.lnP,
-                                 d.is_reported, d.is_included);
-      read_alignment(RecordReader(rest), *(d.ad = &alignments.emplace_back()));
-      reported += d.is_reported != 0;
+    h.name = c_text(hit.name), h.acc = c_text(hit.acc), h.desc = c_text(hit.desc);
+    h.score = hit.score, h.pre_score = hit.pre_score, h.lnP = hit.lnP, h.nexpected = hit.nexpected;
+    h.nregions = hit.nregions, h.nclustered = hit.nclustered, h.noverlaps = hit.noverlaps;
+    h.nenvelopes = hit.nenvelopes, h.ndom = int(hit.domains.size()), h.flags = hit.flags;
+    h.nreported = hit.nreported, h.nincluded = hit.nincluded, h.best_domain = hit.best_domain;
+    P7_DOMAIN* next = h.dcl = domains.emplace_back(h.ndom).data();
+    for (const output::DomainRecord& domain : hit.domains) {
+      P7_DOMAIN& d = *next++;
+      d.ienv = domain.ienv, d.jenv = domain.jenv, d.iali = domain.iali, d.jali = domain.jali;
+      d.dombias = domain.dombias, d.oasc = domain.oasc, d.bitscore = domain.bitscore;
+      d.lnP = domain.lnP, d.is_reported = domain.is_reported, d.is_included = domain.is_included;
+      copy_alignment(domain, *(d.ad = &alignments.emplace_back()));
     }
-    require(reported == h.nreported);
-    h.dcl = domains.back().data();
-    top.nreported += bool(h.flags & p7_IS_REPORTED),
-        top.nincluded += bool(h.flags & p7_IS_INCLUDED);
+    top.nreported += bool(h.flags & p7_IS_REPORTED);
   }
 };
 
-Report::Report(std::string_view records, std::string_view unreported,
-               const std::map<std::string, double>& fields)
-    : state_(std::make_shared<State>()) {
+Report::Report(const output::Found& found, std::string_view records, const Widest& widest)
+    : state_(std::make_shared<State>(found)) {
   State& state = *state_;
-  (state.records = records) += unreported;
-  for (std::string_view rest = state.records; !rest.empty();) state.read_hit(rest);
+  for (output::HitRecord hit; hit.read(records);) state.add(hit);
+  for (const auto& [name, accession] : widest.hits) {  // as hits that are not reported
+    P7_HIT& hit = state.hits.emplace_back();
+    hit.name = c_text(name), hit.acc = c_text(accession);
+  }
   for (P7_HIT& hit : state.hits) state.order.push_back(&hit);
   state.top.hit = state.order.data(), state.top.unsrt = state.hits.data();
   state.top.N = state.top.Nalloc = state.hits.size();
+  state.top.nreported = std::max<uint64_t>(state.top.nreported, found.hits());
   state.top.is_sorted_by_sortkey = true;
-
-  const auto real = [&](const char* name) { return fields.count(name) ? fields.at(name) : 0.0; };
-  const auto count = [&](const char* name) {
-    return real(name) > 0 ? uint64_t(std::min(real(name), 1e19)) : 0;
-  };
-  P7_PIPELINE& p = state.pipeline;
-  p.mode = count("mode") ? p7_SCAN_MODELS : p7_SEARCH_SEQS;
-  p.Z = real("Z"), p.domZ = real("domZ");
-  p.Z_setby = count("Z_setby") ? p7_ZSETBY_OPTION : p7_ZSETBY_NTARGETS;
-  p.domZ_setby = count("domZ_setby") ? p7_ZSETBY_OPTION : p7_ZSETBY_NTARGETS;
-  p.inc_by_E = count("inc_by_E") != 0;
-  p.F1 = real("F1"), p.F2 = real("F2"), p.F3 = real("F3");
-  p.nmodels = count("nmodels"), p.nnodes = count("nnodes"), p.nseqs = count("nseqs"),
-  p.nres = count("nres");
-  p.n_past_msv = count("n_past_msv"), p.n_past_bias = count("n_past_bias");
-  p.n_past_vit = count("n_past_vit"), p.n_past_fwd = count("n_past_fwd");
-  p.show_accessions = count("show_accessions") != 0,
-  p.show_alignments = count("show_alignments") != 0;
+  describe_search(found, state.pipeline);
 }
 
-std::string Report::table(const std::string& kind, std::string name, std::string accession,
-                          bool header) const {
+void Report::show(bool accessions, bool alignments) {
+  state_->pipeline.show_accessions = accessions, state_->pipeline.show_alignments = alignments;
+}
+
+std::string Report::table(const std::string& kind, bool header) const {
   if (kind != "tblout" && kind != "domtblout" && kind != "pfamtblout")
     throw std::invalid_argument("no such table");
   const FlushDenormals flush;
+  char *name = c_text(state_->query.name), *accession = c_text(state_->query.accession);
   return printed([&, top = &state_->top, pipeline = &state_->pipeline](FILE* file) {
-    if (kind == "pfamtblout")
-      return p7_tophits_TabularXfam(file, name.data(), accession.data(), top, pipeline);
+    if (kind == "pfamtblout") return p7_tophits_TabularXfam(file, name, accession, top, pipeline);
     const auto write = kind == "tblout" ? p7_tophits_TabularTargets : p7_tophits_TabularDomains;
-    return write(file, name.data(), accession.data(), top, pipeline, header);
+    return write(file, name, accession, top, pipeline, header);
   });
 }
 

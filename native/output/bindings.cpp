@@ -1,13 +1,225 @@
 // The writers, for Python.
+#include "hmmer/report.h"
 #include "input/species.h"
-#include "python.h"
+#include "kernels/dispatch.h"
+#include "output/arrow.h"
+#include "output/cells.h"
+#include "output/gff3.h"
+#include "output/printer.h"
+#include "run/handles.h"
+
+using namespace nb::literals;
 
 namespace hive {
+namespace {
 
-void bind_output(nb::module_& m) {
+using namespace output;
+
+constexpr double kPollSeconds = 0.1;  // how soon a waiting thread notices a signal
+
+// Views of Python's results, which cannot change.
+struct HeldResults : Findings {
+  size_t size() const override { return all.size(); }
+  std::optional<Found> at(size_t index) const override { return all[index]; }
+
+  void add(nb::handle result, nb::handle search, uint64_t position) {
+    const nb::object query = result.attr("query"), statistics = result.attr("statistics");
+    const auto bytes = [](nb::handle of, const char* name) {
+      return view(nb::cast<nb::bytes>(of.attr(name)));
+    };
+    Found& f = all.emplace_back();
+    f.search = &nb::cast<const Search&>(search), f.position = position;
+    f.label = bytes(query, "label"), f.residues = bytes(query, "residues");
+    f.length = nb::cast<uint64_t>(query.attr("length"));
+    f.is_sequence = nb::cast<std::string>(query.attr("kind")) == "sequence";
+    f.source = nb::cast<const char*>(query.attr("source"));
+    f.in_folder = nb::cast<bool>(query.attr("in_folder"));
+    f.records = bytes(result, "_records"), f.offsets = bytes(result, "_offsets");
+    f.unreported = bytes(result, "_unreported"), f.capped = nb::cast<bool>(result.attr("capped"));
+    f.Z = nb::cast<double>(statistics.attr("Z")), f.domZ = nb::cast<double>(statistics.attr("domZ"));
+    f.included = nb::cast<uint64_t>(statistics.attr("included"));
+    f.seconds = nb::cast<double>(statistics.attr("elapsed"));
+    for (int count = 0; count < kCounts; ++count)
+      f.counts[count] = nb::cast<uint64_t>(statistics.attr(kCountNames[count]));
+    owners.append(result), owners.append(search);
+  }
+
+  std::vector<Found> all;
+  nb::list owners;
+};
+
+void write(Format& format, const Findings& findings, nb::callable put, const PoolHandle* threads) {
+  const auto pool = threads ? threads->pool : std::make_shared<Pool>(0, 0, chosen_kernels());
+  const auto end = [](Printer* printer) { without_gil([&] { delete printer; }); };
+  const std::unique_ptr<Printer, decltype(end)> printer(new Printer(pool, format, findings), end);
+  while (true) {
+    const auto piece = without_gil([&] { return printer->next(kPollSeconds); });
+    if (PyErr_CheckSignals()) throw nb::python_error();
+    if (piece && piece->empty()) return;
+    if (piece) put(to_bytes(*piece));
+  }
+}
+
+void bind_formats(nb::module_& m) {
+  nb::class_<Search>(m, "Search")
+      .def("__init__", [](Search* self, bool scan, const Numbers& options, nb::handle sources) {
+        Sources own{nb::cast<decltype(own.starts)>(sources.attr("starts")),
+                    nb::cast<decltype(own.names)>(sources.attr("names")),
+                    nb::cast<bool>(sources.attr("several")),
+                    {}};
+        if (const nb::object spaces = sources.attr("spaces"); !spaces.is_none())
+          own.spaces = nb::cast<decltype(own.spaces)>(spaces);
+        new (self) Search{scan, settings_of(options, 0), std::move(own)};
+      });
+
+  nb::class_<Findings>(m, "Findings")
+      .def_static("of_answers",
+                  [](AnswersHandle& answers, std::shared_ptr<const Search> search) -> Findings* {
+                    return new AnsweredPass(std::exchange(answers.all, {}), std::move(search));
+                  })
+      .def_static("of_results", [](nb::iterable triples) -> Findings* {
+        auto held = std::make_unique<HeldResults>();
+        for (const nb::handle triple : triples)
+          held->add(triple[0], triple[1], nb::cast<uint64_t>(triple[2]));
+        return held.release();
+      });
+
+  nb::class_<Format>(m, "Format")
+      .def_static("delimited", [](char separator, const std::vector<std::string>& columns) {
+        return delimited_format(separator, columns).release();
+      })
+      .def_static("blast6", [] { return blast6_format().release(); })
+      .def_static("json", [](bool as_list) { return json_format(as_list).release(); })
+      .def_static("gff3", [] { return gff3_format().release(); })
+      .def_static("terminal", [](size_t width) { return terminal_format(width).release(); })
+      .def_static("hmmer", [](const std::string& kind, const Invocation& invocation) {
+        return hmmer_format(kind, invocation).release();
+      })
+      .def_static("alignment",
+                  [](const std::string& kind) { return alignment_format(kind, {}).release(); })
+      .def_static("named_alignment",
+                  [](const std::string& kind, nb::bytes label, std::string program,
+                     nb::bytes first_label, nb::bytes first_residues, bool digital) {
+                    const AlignmentHead head{copy_of(label), program, copy_of(first_label),
+                                             copy_of(first_residues), digital};
+                    return alignment_format(kind, head).release();
+                  })
+      .def("opening", [](const Format& self) { return to_bytes(self.opening()); })
+      .def("write", write, "findings"_a, "put"_a, "pool"_a.none() = nb::none())
+      .def("closing", [](const Format& self) { return to_bytes(self.closing()); });
+}
+
+// Arrow's libraries may release it on any thread, so Python must not own the rows.
+struct GroupHandle {
+  std::shared_ptr<const RowGroup> rows;
+};
+
+// Fills row groups, one after another.
+struct Rows {
+  GroupHandle take() { return {std::exchange(open, std::make_shared<RowGroup>(columns))}; }
+
+  std::vector<Column> columns;
+  std::shared_ptr<RowGroup> open = std::make_shared<RowGroup>(columns);
+};
+
+template <class Node> nb::capsule capsule(std::unique_ptr<Node> node, const char* name) {
+  return nb::capsule(node.release(), name, [](void* pointer) noexcept {
+    const std::unique_ptr<Node> own(static_cast<Node*>(pointer));
+    if (own->release) own->release(own.get());
+  });
+}
+
+void bind_rows(nb::module_& m) {
+  m.attr("USUAL_COLUMNS") = kUsualColumns;
+  m.def("column_names", [] {
+    std::vector<std::string> names;
+    for (const Column& column : all_columns()) names.push_back(column.name);
+    return names;
+  });
+  nb::class_<GroupHandle>(m, "RowGroup")
+      .def("__len__", [](const GroupHandle& self) { return self.rows->size(); })
+      .def(
+          "__arrow_c_array__",
+          [](const GroupHandle& self, nb::handle) {
+            auto schema = std::make_unique<ArrowSchema>();
+            auto array = std::make_unique<ArrowArray>();
+            RowGroup::export_to(*schema, *array, self.rows);
+            return nb::make_tuple(capsule(std::move(schema), "arrow_schema"),
+                                  capsule(std::move(array), "arrow_array"));
+          },
+          "requested_schema"_a.none() = nb::none());
+  nb::class_<Rows>(m, "Rows")
+      .def("__init__",
+           [](Rows* self, const std::vector<std::string>& names) {
+             new (self) Rows{columns_named(names)};
+           })
+      .def("add",
+           [](Rows& self, const Findings& findings, nb::callable put) {
+             const nb::gil_scoped_release released;
+             const auto add = [&](const Row& row) {
+               if (self.open->add(row); !self.open->is_full()) return;
+               const nb::gil_scoped_acquire held;
+               put(self.take());
+             };
+             for (size_t index = 0; index < findings.size(); ++index) {
+               const std::optional<Found> found = findings.at(index);
+               if (found && found->hits()) for_each_row(*found, found->records, add);
+             }
+           })
+      .def("rest", &Rows::take);
+}
+
+template <void (*Put)(std::string&, std::string_view)> std::string escaped(std::string text) {
+  std::string out;
+  Put(out, text);
+  return out;
+}
+
+void bind_text(nb::module_& m) {
   m.def("taxon_in", [](nb::bytes description) { return taxon_in(view(description)); });
   m.def("species_in",
         [](nb::bytes description) { return to_bytes(species_in(view(description))); });
+  m.def("one_line", escaped<put_line>);
+  m.def("gff3_id", escaped<put_gff3_id>);
+  m.def("gff3_value", escaped<put_gff3_value>);
+  m.def("text_cell", [](const std::string& text, char separator) {
+    std::string out;
+    put_cell(out, text, separator);
+    return out;
+  });
+
+  m.def("banner", banner);
+  m.def("query_heading", [](nb::bytes label, bool is_sequence, uint64_t length) {
+    return to_bytes(query_heading(Label(view(label)), is_sequence, length));
+  });
+  nb::class_<Invocation>(m, "Invocation")
+      .def("__init__",
+           [](Invocation* self, const std::vector<nb::bytes>& names,
+              const std::map<std::string, nb::bytes>& flags) {
+             const auto name = [&](size_t index) { return copy_of(names.at(index)); };
+             new (self) Invocation{name(0), name(1), name(2), name(3), {}, name(4)};
+             for (const auto& [flag, text] : flags) self->flags[flag] = copy_of(text);
+           })
+      .def("report_header", [](const Invocation& self) { return to_bytes(self.report_header()); })
+      .def("alignment_note", [](const Invocation& self, uint64_t rows) {
+        return to_bytes(self.alignment_note(rows));
+      });
+  m.def("report_parts", [](const Findings& findings, bool accessions, bool alignments, int width) {
+    if (findings.size() != 1) throw std::invalid_argument("a report is of one result");
+    const Found found = findings.at(0).value();
+    Report report(found, found.records, {});
+    report.show(accessions, alignments);
+    return nb::make_tuple(to_bytes(report.targets(width)), to_bytes(report.domains(width)),
+                          to_bytes(report.statistics()));
+  });
+}
+
+}  // namespace
+
+void bind_output(nb::module_& m) {
+  bind_text(m);
+  bind_formats(m);
+  bind_rows(m);
 }
 
 }  // namespace hive

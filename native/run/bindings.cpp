@@ -1,13 +1,12 @@
-// Searches, their text and the cards of databases, for Python.
+// Searches and the cards of databases, for Python.
 #include <deque>
+#include <unordered_set>
 
-#include "hmmer/report.h"
 #include "kernels/dispatch.h"
 #include "python.h"
 #include "run/cards.h"
+#include "run/handles.h"
 #include "run/options.h"
-#include "run/run.h"
-#include "run/text.h"
 
 using namespace nb::literals;
 
@@ -34,13 +33,7 @@ class Borrowed {
   std::deque<Py_buffer> buffers_;
 };
 
-// Threads may need the GIL to report an error of libhmmer's, so nothing waits for them with it.
-struct PoolHandle {
-  ~PoolHandle() {
-    without_gil([&] { pool->close(); });
-  }
-  std::shared_ptr<Pool> pool;
-};
+// Like the pool, these wait without the GIL.
 struct ComparisonHandle {
   ~ComparisonHandle() {
     if (comparison) without_gil([&] { comparison->job().finish(); });
@@ -56,17 +49,84 @@ struct RunHandle {
   Run run;
 };
 
-std::vector<Query> queries_of(nb::handle list) {
-  std::vector<Query> queries;
-  for (const nb::handle query : list) {
-    const auto field = [&](const char* name) {
-      return copy_of(nb::cast<nb::bytes>(query.attr(name)));
-    };
-    queries.push_back({field("label"), field("residues"), field("hmm"),
-                       nb::cast<std::string>(query.attr("kind")) == "sequence",
-                       nb::cast<uint64_t>(query.attr("length"))});
+size_t size_of(const Label& label) {
+  return label.name.size() + label.accession.size() + label.description.size() + 3;
+}
+
+// The hashes of the first so many names of queries.
+struct SeenNames {
+  std::optional<std::string_view> first_repeat(std::string_view labels) {
+    while (!labels.empty()) {
+      const Label label(labels);
+      const size_t hash = std::hash<std::string_view>()(label.name);
+      if (hashes.size() < most ? !hashes.insert(hash).second : hashes.count(hash)) return label.name;
+      labels.remove_prefix(size_of(label));
+    }
+    return std::nullopt;
   }
-  return queries;
+
+  size_t most;
+  std::unordered_set<size_t> hashes = {};
+};
+
+// A QueryBlock of engine/queries.py, or with `single` a Query.
+struct GivenQueries {
+  void unpack_onto(std::vector<Query>& queries) {
+    if (single) return queries.push_back(std::move(*single));
+    const Array<uint32_t> sizes(lengths);
+    for (size_t i = 0; i < std::min(end, sizes.size()); ++i) {
+      const size_t size = size_of(Label(labels));
+      if (i >= begin) {
+        queries.push_back({std::string(labels.substr(0, size)),
+                           std::string(residues.substr(0, sizes[i])), "", true, sizes[i]});
+        queries.back().origin = origin;
+      }
+      labels.remove_prefix(size), residues = residues.substr(sizes[i]);
+    }
+  }
+
+  std::optional<Query> single;
+  std::string_view labels, residues, lengths;
+  size_t begin = 0, end = 0;
+  std::shared_ptr<const Origin> origin;
+};
+
+// What it returns needs no GIL, and does the work for each query of a block.
+Run::Queries queries_of(nb::handle list) {
+  const auto borrowed = std::make_shared<Borrowed>();
+  std::vector<GivenQueries> all;
+  for (const nb::handle item : list) {
+    GivenQueries& given = all.emplace_back();
+    given.origin = std::make_shared<Origin>(
+        Origin{nb::cast<std::string>(item.attr("source")), nb::cast<bool>(item.attr("in_folder"))});
+    if (nb::hasattr(item, "sequences")) {
+      const auto field = [&](const char* name) {
+        return (*borrowed)(nb::object(item.attr("sequences").attr(name)));
+      };
+      given.labels = field("labels"), given.residues = field("residues");
+      given.lengths = field("lengths");
+      given.begin = nb::cast<size_t>(item.attr("begin"));
+      given.end = nb::cast<size_t>(item.attr("end"));
+    } else {
+      const auto field = [&](const char* name) {
+        return copy_of(nb::cast<nb::bytes>(item.attr(name)));
+      };
+      given.single = Query{field("label"), field("residues"), field("hmm"),
+                           nb::cast<std::string>(item.attr("kind")) == "sequence",
+                           nb::cast<uint64_t>(item.attr("length"))};
+      given.single->origin = given.origin;
+    }
+  }
+  if (all.empty()) return nullptr;
+  return [borrowed, all = std::move(all)]() mutable {
+    std::vector<Query> queries;
+    for (GivenQueries& given : all) given.unpack_onto(queries);
+    return queries;
+  };
+}
+
+std::vector<Query> unpacked(Run::Queries queries) {
+  return queries ? queries() : std::vector<Query>();
 }
 
 // Plain values, so that the copies in C++ go at once.
@@ -130,6 +190,13 @@ void bind_searches(nb::module_& m) {
         });
       });
 
+  nb::class_<SeenNames>(m, "SeenNames")
+      .def("__init__", [](SeenNames* self, size_t most) { new (self) SeenNames{most}; })
+      .def("first_repeat", [](SeenNames& self, nb::bytes labels) -> nb::object {
+        const auto name = self.first_repeat(view(labels));
+        return name ? nb::object(to_bytes(*name)) : nb::none();
+      });
+
   using Scores = std::optional<ScoreSystem>;
   nb::class_<PoolHandle>(m, "Pool")
       .def("__init__",
@@ -145,7 +212,7 @@ void bind_searches(nb::module_& m) {
              std::pair<size_t, size_t> part, int priority) {
             const auto shared = nb::isinstance<ComparisonHandle>(queries)
                                     ? nb::cast<ComparisonHandle&>(queries).queries
-                                    : std::make_shared<std::vector<Query>>(queries_of(queries));
+                                    : std::make_shared<std::vector<Query>>(unpacked(queries_of(queries)));
             std::unique_ptr<ComparisonHandle> own(new ComparisonHandle{shared, segment});
             own->comparison = compare(self.pool, *own->queries, scores, *segment, settings,
                                       {part.first, part.second}, priority);
@@ -177,7 +244,7 @@ void bind_searches(nb::module_& m) {
            })
       .def("cancel", [](ComparisonHandle& self) { self.comparison->job().cancel(); })
       .def("take", [](ComparisonHandle& self,
-                      size_t query) { return to_bytes(self.comparison->take(query)); })
+                      size_t query) { return to_bytes(self.comparison->take(query).joined()); })
       .def("stage_seconds", [](const ComparisonHandle& self) {
         nb::dict seconds;
         for (int s = 0; s < kStages; ++s)
@@ -187,11 +254,24 @@ void bind_searches(nb::module_& m) {
 
   nb::class_<RunHandle>(m, "Run")
       .def_prop_ro("progress", [](RunHandle& self) { return self.run.progress(); })
-      .def("next", [](RunHandle& self, double seconds) -> std::optional<nb::list> {
+      .def("next", [](RunHandle& self, double seconds) -> AnswersHandle* {
         auto answers = without_gil([&] { return self.run.next(seconds); });
-        if (!answers) return std::nullopt;
+        return answers ? new AnswersHandle{std::move(*answers)} : nullptr;
+      });
+
+  nb::class_<AnswersHandle>(m, "Answers")
+      .def("__len__", [](const AnswersHandle& self) { return self.all.size(); })
+      .def("take",
+           [](AnswersHandle& self, size_t index) {
+             Answer& answer = self.all.at(index);
+             return as_tuple(std::exchange(answer.ranking, {}), answer.seconds);
+           })
+      .def("failures", [](const AnswersHandle& self) {
         nb::list all;
-        for (Answer& a : *answers) all.append(as_tuple(std::move(a.ranking), a.seconds));
+        for (const Answer& a : self.all) {
+          if (!a.ranking.error.empty())
+            all.append(nb::make_tuple(to_bytes(Label(a.query.label).name), a.ranking.error));
+        }
         return all;
       });
 
@@ -203,53 +283,15 @@ void bind_searches(nb::module_& m) {
     return as_tuple(without_gil([&, query = Label(view(label))] {
                       Ranker ranker;
                       for (const std::string_view partial : views)
-                        ranker.add(std::string(partial), segment_of(partial, segments), settings);
-                      return ranker.finish(settings, query, is_sequence, numeric_ids);
+                        ranker.add({std::string(partial)}, segment_of(partial, segments), settings);
+                      Ranking ranking;
+                      const size_t parts =
+                          ranker.rank(ranking, settings, query, is_sequence, numeric_ids);
+                      for (size_t part = 0; part < parts; ++part) ranker.write(part, ranking);
+                      return ranking;
                     }),
                     seconds);
   });
-}
-
-void bind_text(nb::module_& m) {
-  nb::class_<Report>(m, "Report")
-      .def("__init__",
-           [](Report* self, nb::bytes records, nb::bytes unreported, const Numbers& pipeline) {
-             new (self) Report(view(records), view(unreported), pipeline);
-           })
-      .def("table",
-           [](const Report& self, std::string kind, nb::bytes name, nb::bytes accession,
-              bool header) {
-             return to_bytes(without_gil([&, name = name.c_str(), accession = accession.c_str()] {
-               return self.table(kind, name, accession, header);
-             }));
-           })
-      .def("targets", [](const Report& self, int width) { return to_bytes(self.targets(width)); })
-      .def("domains", [](const Report& self, int width) { return to_bytes(self.domains(width)); })
-      .def("statistics", [](const Report& self) { return to_bytes(self.statistics()); });
-
-  m.def("banner", banner);
-  m.def("query_heading", [](nb::bytes label, bool is_sequence, uint64_t length) {
-    return to_bytes(query_heading(Label(view(label)), is_sequence, length));
-  });
-  nb::class_<Invocation>(m, "Invocation")
-      .def("__init__",
-           [](Invocation* self, const std::vector<nb::bytes>& names,
-              const std::map<std::string, nb::bytes>& flags) {
-             const auto name = [&](size_t index) { return copy_of(names.at(index)); };
-             new (self) Invocation{name(0), name(1), name(2), name(3), {}};
-             for (const auto& [flag, text] : flags) self->flags[flag] = copy_of(text);
-           })
-      .def("report_header", [](const Invocation& self) { return to_bytes(self.report_header()); })
-      .def("report_hits",
-           [](const Invocation& self, nb::bytes records, nb::bytes unreported,
-              const Numbers& pipeline, double seconds) {
-             return to_bytes(without_gil([&, r = view(records), u = view(unreported)] {
-               return self.report_hits(r, u, pipeline, seconds);
-             }));
-           })
-      .def("table_footer", [](const Invocation& self, const std::string& kind) {
-        return to_bytes(self.table_footer(kind));
-      });
 }
 
 void bind_cards(nb::module_& m) {
@@ -271,7 +313,6 @@ void bind_cards(nb::module_& m) {
 void bind_run(nb::module_& m) {
   bind_settings(m);
   bind_searches(m);
-  bind_text(m);
   bind_cards(m);
 }
 

@@ -7,6 +7,12 @@
 
 namespace hive {
 
+// The file that a sequence came from.
+struct Origin {
+  std::string source;
+  bool in_folder;
+};
+
 struct Query {
   std::string label;
   std::string residues;  // of a sequence
@@ -15,6 +21,7 @@ struct Query {
   uint64_t length;
   std::string compiled = {};  // its profile, made by the first comparison that needs it
   std::shared_ptr<std::mutex> compiling = std::make_shared<std::mutex>();
+  std::shared_ptr<const Origin> origin = {};
 };
 
 // Starts at once. The queries and the segment must outlive it. Sequence queries of a search need

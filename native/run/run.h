@@ -8,6 +8,9 @@
 
 namespace hive {
 
+// Throws what made a job that has ended stop short, if anything did.
+void require_success(const Job& job);
+
 // How many queries share a pass: enough to fill the lanes, and bounded.
 struct PassSize {
   PassSize(bool scan, uint64_t database_letters);
@@ -19,22 +22,23 @@ struct Answer {
   size_t number;  // of the query, from 0
   Query query;
   Ranking ranking;
-  double seconds;                  // its share of the elapsed time
-  std::vector<std::string> texts;  // for `Run::Plan::finish` to fill
+  double seconds;  // its share of the elapsed time
 };
 
 class Run {
  public:
+  // Makes the queries of one pass. It is called once, on one of the pool's threads.
+  using Queries = std::function<std::vector<Query>()>;
+
+  // Its functions are called only within `next`.
   struct Plan {
-    // The next pass's queries, or none at the end.
-    std::function<std::vector<Query>()> queries;
+    // For the next pass, or null at the end.
+    std::function<Queries()> queries;
     // Each pass asks for segment 0, 1 and so on, until there is none. It gets at least one.
     std::function<std::shared_ptr<const Segment>(size_t index)> segment;
     Settings settings;
     bool Z_grows = false;  // to the number of entries, which is not known beforehand
     std::optional<ScoreSystem> scores = {};
-    // Called on the pool's threads. The two above are called only within `next`.
-    std::function<void(Answer&)> finish = {};
   };
 
   Run(std::shared_ptr<Pool> pool, Plan plan);
@@ -52,13 +56,15 @@ class Run {
   struct Pass;
   struct Step;
   bool start_step();
+  void begin(Step& step);
   void follow(Step& step);
+  void rank(Step& step, size_t query, double seconds);
 
   const std::shared_ptr<Pool> pool_;
   const Plan plan_;
   std::deque<std::unique_ptr<Pass>> passes_;
   std::deque<std::unique_ptr<Step>> steps_;  // a pass has one for each segment, then one to rank
-  size_t queries_ = 0;
+  size_t answered_ = 0, in_flight_;
   int priority_ = 0;
   bool ended_ = false;
   std::chrono::steady_clock::time_point clock_ = std::chrono::steady_clock::now();

@@ -6,8 +6,6 @@
 #include <cstring>
 #include <ctime>
 
-#include "hmmer/report.h"
-
 namespace hive {
 namespace {
 
@@ -169,25 +167,29 @@ std::string Invocation::report_header() const {
   return text + kRule + "\n";
 }
 
-std::string Invocation::report_hits(std::string_view records, std::string_view unreported,
-                                    Numbers pipeline, double seconds) const {
-  int width = flags.count("--textw") ? std::stoi(flags.at("--textw")) : kDefaultWidth;
-  if (flags.count("--notextw")) width = 0;
-  pipeline["show_accessions"] = flags.count("--acc");
-  pipeline["show_alignments"] = !flags.count("--noali");
-  const Report report(records, unreported, pipeline);
+int Invocation::width() const {
+  if (flags.count("--notextw")) return 0;
+  return flags.count("--textw") ? std::stoi(flags.at("--textw")) : kDefaultWidth;
+}
+
+std::string Invocation::alignment_note(uint64_t rows) const {
+  if (!flags.count("-A")) return "";
+  if (!rows) return "# No hits satisfy inclusion thresholds; no alignment saved\n";
+  return "# Alignment of " + std::to_string(rows) +
+         " hits satisfying inclusion thresholds saved to: " + flags.at("-A") + "\n";
+}
+
+std::string time_lines(double seconds, double cells) {
   seconds = std::max(seconds, 1e-6);
   const std::string clock =
       formatted("%02.0f:%02.0f:%05.2f", std::floor(seconds / 3600),
                 std::fmod(std::floor(seconds / 60), 60), std::fmod(seconds, 60));
-  return report.targets(width) + "\n\n" + report.domains(width) + "\n\n" + report.statistics() +
-         formatted("# CPU time: %.2fu 0.00s %s Elapsed: %s\n# Mc/sec: %.2f\n", seconds,
-                   clock.c_str(), clock.c_str(),
-                   pipeline["nres"] * pipeline["nnodes"] / seconds / 1e6);
+  return formatted("# CPU time: %.2fu 0.00s %s Elapsed: %s\n# Mc/sec: %.2f\n", seconds,
+                   clock.c_str(), clock.c_str(), cells / seconds / 1e6);
 }
 
 std::string Invocation::table_footer(const std::string& kind) const {
-  char folder[PATH_MAX], date[32];
+  char current[PATH_MAX], date[32];
   const std::time_t now = std::time(nullptr);
   const std::pair<const char*, std::string> fields[] = {
       {"Program:", program},
@@ -196,7 +198,7 @@ std::string Invocation::table_footer(const std::string& kind) const {
       {"Query file:", query_file},
       {"Target file:", target_file},
       {"Option settings:", command_line},
-      {"Current dir:", getcwd(folder, sizeof folder) ? folder : "[unknown]"},
+      {"Current dir:", !folder.empty() ? folder : getcwd(current, sizeof current) ? current : "[unknown]"},
       {"Date:", std::string(ctime_r(&now, date), 24)}};
   std::string text = "#\n";
   for (const auto& [caption, value] : fields) text += formatted("# %-17s", caption) + value + "\n";

@@ -246,7 +246,7 @@ double Comparison::progress() {
   return 0.9 * double(swept_) / double(std::max<size_t>(sweeps_, 1));
 }
 
-std::string Comparison::take(size_t query) {
+Partial Comparison::take(size_t query) {
   if (!job_.wait(0)) throw std::invalid_argument("the comparison has not ended");
   const std::lock_guard lock(mutex_);
   if (query >= taken_.size() || taken_[query])

@@ -30,7 +30,7 @@ class Comparison {
   double progress();
   const StageTimes& times() const { return times_; }
   // Once for each query, after the job has ended.
-  std::string take(size_t query);
+  Partial take(size_t query);
 
  private:
   struct Run {  // of profiles

@@ -7,6 +7,7 @@ namespace hive {
 namespace {
 
 constexpr uint32_t kVersion = 0x68760002;
+constexpr size_t kPieceBytes = 1 << 20;
 
 template <class T> void put(std::string& out, const T& value) {
   out.append(reinterpret_cast<const char*>(&value), sizeof value);
@@ -31,24 +32,37 @@ template <class T> T take(std::string_view& in) {
 
 }  // namespace
 
+std::string Partial::joined() const {
+  size_t size = head.size();
+  for (const std::string& piece : pieces) size += piece.size();
+  std::string all;
+  all.reserve(size), all += head;
+  for (const std::string& piece : pieces) all += piece;
+  return all;
+}
+
 void PartialWriter::add(uint32_t target, const Hit& hit) {
-  put(hits_, target);
-  put<HitScores>(hits_, hit);
-  put(hits_, uint32_t(hit.domains.size()));
+  if (pieces_.empty()) pieces_.emplace_back();
+  if (pieces_.back().size() > kPieceBytes) pieces_.emplace_back().reserve(kPieceBytes * 9 / 8);
+  std::string& out = pieces_.back();
+  put(out, target);
+  put<HitScores>(out, hit);
+  put(out, uint32_t(hit.domains.size()));
   for (const Domain& domain : hit.domains) {
-    put<DomainScores>(hits_, domain);
-    put(hits_, uint32_t(domain.lines.size()));
-    hits_ += domain.lines;
+    put<DomainScores>(out, domain);
+    put(out, uint32_t(domain.lines.size()));
+    out += domain.lines;
   }
 }
 
-std::string PartialWriter::finish(uint32_t first_position) {
-  std::string head, hits = std::move(hits_);
+Partial PartialWriter::finish(uint32_t first_position) {
+  std::string head;
+  head.reserve(sizeof counts + 3 * sizeof(uint32_t));
   put(head, kVersion);
   put(head, first_position);
   put(head, counts);
   put(head, uint32_t(error.size()));
-  return error.empty() ? std::move(hits.insert(0, head)) : head + error;
+  return error.empty() ? Partial{std::move(head), std::move(pieces_)} : Partial{head + error};
 }
 
 uint32_t first_position_of(std::string_view in) {
@@ -56,12 +70,18 @@ uint32_t first_position_of(std::string_view in) {
   return take<uint32_t>(in);
 }
 
-void Merged::add(std::string_view in) {
+void Merged::add(const Partial& partial) {
+  std::string_view in = partial.head;
   first_position_of(take(in, 2 * sizeof(uint32_t)));
   const Counts part = take<Counts>(in);
   for (int count = 0; count < kCounts; ++count) counts[count] += part[count];
   const std::string_view failure = take(in, take<uint32_t>(in));
   if (error.empty()) error = failure;
+  add_hits(in);
+  for (const std::string& piece : partial.pieces) add_hits(piece);
+}
+
+void Merged::add_hits(std::string_view in) {
   while (!in.empty()) {
     PartialHit& hit = hits.emplace_back();
     hit.target = take<uint32_t>(in);

@@ -11,17 +11,25 @@
 
 namespace hive {
 
+// Its bytes are the head, then the pieces. Each piece holds whole hits, and the head may too.
+struct Partial {
+  std::string head;
+  std::vector<std::string> pieces = {};
+
+  std::string joined() const;
+};
+
 class PartialWriter {
  public:
   // `target` is the id of a distinct sequence, or the place of a profile, in its segment.
   void add(uint32_t target, const Hit& hit);
-  std::string finish(uint32_t first_position);  // of the segment
+  Partial finish(uint32_t first_position);  // of the segment
 
   Counts counts = {};
   std::string error;
 
  private:
-  std::string hits_;
+  std::vector<std::string> pieces_;  // so that a million hits are never copied to grow
 };
 
 uint32_t first_position_of(std::string_view partial);
@@ -36,11 +44,14 @@ struct PartialHit : HitScores {
 
 struct Merged {
   // The bytes must outlive this.
-  void add(std::string_view partial);
+  void add(const Partial& partial);
 
   Counts counts = {};
   std::string error;
   std::vector<PartialHit> hits;
+
+ private:
+  void add_hits(std::string_view in);
 };
 
 }  // namespace hive

@@ -4,20 +4,19 @@
 #include <cstring>
 #include <tuple>
 
+#include "buffer.h"
 #include "kernels/dispatch.h"
 #include "search/records.h"
 
 namespace hive {
 namespace {
 
-struct Entry {
-  const PartialHit* hit;
-  uint32_t position;
-  Label label;
-  double sort_key;
-  Thresholds thresholds;
-  bool reported, included;
-};
+using Entry = Ranker::Entry;
+constexpr size_t kHitsInPart = 1024;
+
+Thresholds thresholds_of(const PartialHit& hit, const Settings& settings) {
+  return settings.thresholds(hit.has_cutoff ? std::optional(hit.cutoff) : std::nullopt);
+}
 
 // A hit of one residue counts as reversed, which HMMER ranks second.
 auto start_order(const Entry& entry) {
@@ -29,13 +28,14 @@ struct DomainFlags {
   bool reported, included;
 };
 
-std::vector<DomainFlags> judge_domains(const Entry& entry, double domZ) {
+std::vector<DomainFlags> judge_domains(const Entry& entry, const Settings& settings, double domZ) {
+  const Thresholds thresholds = thresholds_of(*entry.hit, settings);
   const auto& domains = entry.hit->domains;
   std::vector<DomainFlags> flags;
   for (const auto& d : domains) {
     flags.push_back(
-        {entry.reported && entry.thresholds.report_domain.admits(d.bits, d.log_pvalue, domZ),
-         entry.included && entry.thresholds.include_domain.admits(d.bits, d.log_pvalue, domZ)});
+        {entry.reported && thresholds.report_domain.admits(d.bits, d.log_pvalue, domZ),
+         entry.included && thresholds.include_domain.admits(d.bits, d.log_pvalue, domZ)});
   }
   // Overlapping envelopes can yield the same alignment; the worse one is then hidden.
   for (size_t a = 0; entry.hit->overlaps && a < domains.size(); ++a) {
@@ -63,10 +63,9 @@ void write_alignment(RecordWriter out, const PartialHit& hit, const PartialHit::
   }
 }
 
-void write_hit(std::string& records, const Entry& entry, double domZ, const Label& target,
+void write_hit(std::string& records, const Entry& entry, const std::vector<DomainFlags>& flags, const Label& target,
                const Label& query, bool scan) {
   const PartialHit& hit = *entry.hit;
-  const std::vector<DomainFlags> flags = judge_domains(entry, domZ);
   int32_t reported = 0, included = 0;
   for (const DomainFlags& domain : flags) reported += domain.reported, included += domain.included;
   {
@@ -93,8 +92,17 @@ void write_hit(std::string& records, const Entry& entry, double domZ, const Labe
   }
 }
 
-Thresholds thresholds_of(const PartialHit& hit, const Settings& settings) {
-  return settings.thresholds(hit.has_cutoff ? std::optional(hit.cutoff) : std::nullopt);
+// Of what `write_hit` appends.
+size_t hit_size(const PartialHit& hit, const Label& target, const Label& query) {
+  const auto texts = [](const Label& l) {
+    return l.name.size() + l.accession.size() + l.description.size() + 3;
+  };
+  size_t size = kHitBytes + texts(target) - target.accession.empty() - target.description.empty();
+  for (const PartialHit::Domain& d : hit.domains) {
+    size += kDomainBytes + kAlignmentBytes + (d.columns > 0 ? d.lines.size() : 4) + texts(target) +
+            texts(query);
+  }
+  return size;
 }
 
 void require_own(bool own) {
@@ -111,7 +119,7 @@ const Segment& segment_of(std::string_view partial, const std::vector<const Segm
   return *after[-1];
 }
 
-void Ranker::add(std::string partial, const Segment& segment, const Settings& settings) {
+void Ranker::add(Partial partial, const Segment& segment, const Settings& settings) {
   const size_t first = merged_.hits.size();
   merged_.add(partials_.emplace_back(std::move(partial)));
   scan_ = segment.profiles.has_value();
@@ -137,15 +145,16 @@ void Ranker::add(std::string partial, const Segment& segment, const Settings& se
   }
 }
 
-Ranking Ranker::finish(const Settings& settings, Label query, bool is_sequence, bool numeric_ids) {
+size_t Ranker::rank(Ranking& ranking, const Settings& settings, Label query, bool is_sequence,
+                    bool numeric_ids) {
   const FlushDenormals flush;
-  Ranking ranking;
   ranking.error = merged_.error, ranking.counts = merged_.counts, ranking.Z = settings.Z;
-  if (!ranking.error.empty()) return ranking;
+  if (!ranking.error.empty()) return 0;
   if (is_sequence && !scan_) query.accession = query.description = {};
+  settings_ = &settings, query_ = query, numeric_ids_ = numeric_ids;
 
-  std::vector<Entry> entries;
-  entries.reserve(copies_.size());
+  size_t reported_bytes = 0, all_bytes = 0;
+  entries_.reserve(copies_.size());
   for (const Copy& copy : copies_) {
     const PartialHit& hit = merged_.hits[copy.hit];
     const Thresholds thresholds = thresholds_of(hit, settings);
@@ -154,33 +163,54 @@ Ranking Ranker::finish(const Settings& settings, Label query, bool is_sequence, 
     const bool reported = thresholds.report.admits(hit.bits, hit.log_pvalue, settings.Z);
     const bool included =
         reported && thresholds.include.admits(hit.bits, hit.log_pvalue, settings.Z);
-    entries.push_back(
-        {&hit, copy.position, Label(copy.label), key, thresholds, reported, included});
+    Entry& entry = entries_.emplace_back(
+        Entry{&hit, copy.position, reported, included, key, Label(copy.label)});
+    char room[24];
+    all_bytes += entry.size = hit_size(hit, shown(entry, room), query);
+    reported_bytes += reported * entry.size;
+    order_.emplace_back(key, &entry);
     ranking.domZ += reported, ranking.included += included;
   }
   ranking.domZ = settings.domZ.value_or(ranking.domZ);
-  std::vector<const Entry*> order;
-  for (const Entry& entry : entries) order.push_back(&entry);
-  std::sort(order.begin(), order.end(), [&](const Entry* a, const Entry* b) {
-    if (a->sort_key != b->sort_key) return a->sort_key > b->sort_key;
+  std::sort(order_.begin(), order_.end(), [&](const auto& first, const auto& second) {
+    if (first.first != second.first) return first.first > second.first;
+    const Entry *a = first.second, *b = second.second;
     if (numeric_ids) return a->position < b->position;
     const int by_name = a->label.name.compare(b->label.name);
     return by_name ? by_name < 0 : start_order(*a) < start_order(*b);
   });
 
-  for (const Entry* entry : order) {
-    Label target = entry->label;
-    char number[24];
-    if (numeric_ids) {
-      target.name = {
-          number, size_t(std::snprintf(number, sizeof number, "%09llu", entry->position + 1ULL))};
-      if (!scan_) target.accession = {};
-    }
-    if (entry->reported) ranking.offsets.push_back(ranking.records.size());
-    write_hit(entry->reported ? ranking.records : ranking.unreported, *entry, ranking.domZ, target,
-              query, scan_);
+  if (all_bytes) ranking.bytes.reset(new char[all_bytes]);
+  ranking.records = {ranking.bytes.get(), reported_bytes};
+  ranking.unreported = {ranking.bytes.get() + reported_bytes, all_bytes - reported_bytes};
+  size_t next[] = {reported_bytes, 0};  // for a hit that is not reported, and for one that is
+  for (const auto& [key, entry] : order_) {
+    entry->offset = next[entry->reported], next[entry->reported] += entry->size;
+    if (entry->reported) ranking.offsets.push_back(entry->offset);
   }
-  return ranking;
+  return divide_up(order_.size(), kHitsInPart);
+}
+
+Label Ranker::shown(const Entry& entry, char (&room)[24]) const {
+  Label target = entry.label;
+  if (!numeric_ids_) return target;
+  target.name = {room, size_t(std::snprintf(room, sizeof room, "%09llu", entry.position + 1ULL))};
+  if (!scan_) target.accession = {};
+  return target;
+}
+
+void Ranker::write(size_t part, Ranking& ranking) const {
+  const FlushDenormals flush;
+  std::string record;
+  for (size_t i = part * kHitsInPart; i < std::min((part + 1) * kHitsInPart, order_.size()); ++i) {
+    const Entry& entry = *order_[i].second;
+    char room[24];
+    record.clear();
+    write_hit(record, entry, judge_domains(entry, *settings_, ranking.domZ), shown(entry, room),
+              *query_, scan_);
+    if (record.size() != entry.size) throw std::logic_error("a hit outgrew its place");
+    record.copy(&ranking.bytes[entry.offset], entry.size);
+  }
 }
 
 }  // namespace hive

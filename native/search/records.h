@@ -11,6 +11,14 @@ namespace hive {
 // Presence bits of an alignment's optional lines.
 enum { kHasReference = 1, kHasMask = 2, kHasStructure = 4, kHasPosteriors = 8, kHasResidues = 16 };
 
+// What a hit, a domain and an alignment have before their strings.
+inline constexpr size_t kHitBytes = 109, kDomainBytes = 92, kAlignmentBytes = 45;
+
+inline void swap_bytes(const void* from, void* to, size_t size) {
+  for (size_t i = 0; i < size; ++i)
+    static_cast<char*>(to)[i] = static_cast<const char*>(from)[size - 1 - i];
+}
+
 // Appends one record, whose size it fills in when it goes.
 class RecordWriter {
  public:
@@ -27,11 +35,7 @@ class RecordWriter {
   void text(std::string_view data) { (out_ += data) += '\0'; }
 
  private:
-  template <class T> static void put(char* at, T value) {
-    char little[sizeof value];
-    std::memcpy(little, &value, sizeof value);
-    for (size_t i = 0; i < sizeof value; ++i) at[i] = little[sizeof value - 1 - i];
-  }
+  template <class T> static void put(char* at, T value) { swap_bytes(&value, at, sizeof value); }
 
   std::string& out_;
   const size_t start_;

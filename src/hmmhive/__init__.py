@@ -23,6 +23,7 @@ _EXPORTS = {
     "engine.options": ["SearchOptions"],
     "engine.queries": ["Query"],
     "engine.results": ["Result"],
+    "output.collection": ["Results"],
     "errors": [
         "DatabaseError",
         "HmmhiveError",

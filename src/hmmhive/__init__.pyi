@@ -21,5 +21,6 @@ from hmmhive.errors import InputWarning as InputWarning
 from hmmhive.errors import OptionError as OptionError
 from hmmhive.errors import QueryError as QueryError
 from hmmhive.errors import StoreError as StoreError
+from hmmhive.output.collection import Results as Results
 
 __version__: str

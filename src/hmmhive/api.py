@@ -20,6 +20,7 @@ from hmmhive.notices import Notices
 
 if TYPE_CHECKING:
     from hmmhive.engine.iteration import Building, Round
+    from hmmhive.output.collection import Results
 
 
 class Searcher(Protocol):
@@ -38,18 +39,18 @@ class Searcher(Protocol):
     ) -> Iterator[Result]: ...
 
 
-class _LocalSearcher:
+class LocalSearcher:
     def __init__(self, database: Database, engine: Engine) -> None:
-        self._database, self._engine, self.close = database, engine, engine.close
+        self.database, self.engine, self.close = database, engine, engine.close
         self.name, self.holds_profiles = database.name, isinstance(database, ProfileDatabase)
 
     def check(self, queries: Sequence[Query], request: Request) -> None:
-        request.check(queries, self._database)
+        request.check(queries, self.database)
 
     def stream(
         self, queries: Iterable[Query], request: Request, progress: Progress
     ) -> Iterator[Result]:
-        return stream(self._engine, queries, self._database, request, progress)
+        return stream(self.engine, queries, self.database, request, progress)
 
 
 def locate(database: Database | Path, **reading: Any) -> Database | str:
@@ -66,7 +67,7 @@ def open_searcher(
         from hmmhive.remote.client import RemoteDatabase
 
         return closing(RemoteDatabase(located))
-    return closing(_LocalSearcher(located, Engine(cpu, max_memory)))
+    return closing(LocalSearcher(located, Engine(cpu, max_memory)))
 
 
 def search(
@@ -80,7 +81,7 @@ def search(
     query_format: str | None = None,
     database_format: str | None = None,
     **named_options: Any,
-) -> Generator[Result, None, None]:
+) -> "Results":
     """Search as hmmsearch, phmmer or hmmscan would, whichever fits the two sides.
 
     queries: a path, an open file, a `Query`, a dict of sequences by name, a Biopython record,
@@ -107,7 +108,9 @@ def search(
             pending = as_queries(queries, notices, query_format, searcher.holds_profiles)
             yield from refine(searcher.stream(pending, request, lambda _: None), refinement)
 
-    return results()
+    from hmmhive.output.collection import Results
+
+    return Results(results())
 
 
 def iterate(

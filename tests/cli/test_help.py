@@ -92,7 +92,7 @@ def test_a_search_loads_no_server_library():
         ("sea", ["search"]),
         ("db ver", ["verify"]),
         ("search --cut_", ["--cut_ga", "--cut_nc", "--cut_tc"]),
-        ("search --format js", ["jsonl"]),
+        ("search --format js", ["json", "jsonl"]),
         ("search glo", ["file names"]),
         ("search globins.hmm proteins.fa --tblout hi", ["file names"]),
     ],

@@ -32,8 +32,7 @@ from hmmhive.formats.profiles import to_binary
 from hmmhive.native import core
 from hmmhive.notices import Notices
 from hmmhive.output import hmmer
-from hmmhive.output.invocation import Invocation
-from hmmhive.output.writers import make_writer
+from hmmhive.output.writers import ALIGNMENT_FORMATS, FORMATS, HMMER_FORMATS, text_of
 
 SAMPLES = Path(__file__).resolve().parents[1] / "database" / "samples"
 # A short calibration, so that a case takes milliseconds.
@@ -123,17 +122,14 @@ def texts():
 
 
 def write_natively(result):
-    report = hmmer.native_report(result, show_alignments=True)
-    for table in hmmer.TABLES:
-        report.table(table, b"query", b"", True)
-    report.targets(120), report.domains(120), report.statistics()
+    hmmer.report_parts(result)
+    for format in (*FORMATS, *HMMER_FORMATS, *ALIGNMENT_FORMATS):
+        text_of([result], format)
 
 
 def search_and_write(queries, targets):
     for result in stream(engine(), queries, targets, REQUEST):
         write_natively(result)
-        for format in ("tsv", "jsonl", "gff3"):
-            make_writer(format, io.BytesIO(), Invocation("phmmer", "-", "-")).write(result)
 
 
 def search_in(path):
@@ -206,7 +202,7 @@ def fuzz_native(chance):
                 write_natively(merge(asked, targets, REQUEST, [damaged(partial, chance)]))
             case 5:
                 (result,) = stream(engine(), [asked], targets, REQUEST)
-                field = chance.choice(["_records", "_records", "_unreported"])
+                field = chance.choice(["_records", "_records", "_unreported", "_offsets"])
                 write_natively(replace(result, **{field: damaged(result._records, chance)}))
 
 

@@ -15,8 +15,7 @@ import hmmhive as api
 from hmmhive.engine.refine import Refinement, Span, refine, without_overlaps
 from hmmhive.output import parquet as parquet_output
 from hmmhive.output import tables
-from hmmhive.output.invocation import Invocation
-from hmmhive.output.writers import make_writer
+from hmmhive.output.writers import text_of as output
 from support.compare import run_hmmer, run_search, table_rows
 from support.inputs import tsv_rows
 from support.programs import hmmhive
@@ -186,15 +185,6 @@ def test_bad_filters_are_refused(given, message):
         Refinement.from_given(given)
 
 
-def output(results, format):
-    file = io.BytesIO()
-    writer = make_writer(format, file, Invocation("hmmsearch", "queries", "targets"))
-    for result in results:
-        writer.write(result)
-    writer.finish()
-    return file.getvalue()
-
-
 def test_identity_counts_equal_columns(tmp_path):
     hbb = read_fasta(EXAMPLES / "queries.fa")[0][1]
     changed = hbb[:50] + "WW" + hbb[52:90] + hbb[93:]
@@ -211,20 +201,27 @@ def test_parquet_and_tsv_hold_the_same_rows(case, monkeypatch):
     file = parquet.ParquetFile(io.BytesIO(output(case.results, "parquet")))
     assert file.num_row_groups > 1
     rows, texts = file.read().to_pylist(), tsv_rows(output(case.results, "tsv").decode())
-    shown = [
-        {name: "" if v is None else tables.COLUMNS[name][1](v) for name, v in row.items()}
-        for row in rows
-    ]
+    styles = {"evalue": ".2g", "score": ".1f", "bias": ".1f", "accuracy": ".2f"}
+
+    def cell(name, value):
+        style = styles.get(name.split("_")[-1], ".3f") if isinstance(value, float) else ""
+        return (
+            "" if value is None else format(int(value) if isinstance(value, bool) else value, style)
+        )
+
+    shown = [{name: cell(name, value) for name, value in row.items()} for row in rows]
     assert shown == texts
     coverages = [(r["profile_coverage"], r["sequence_coverage"]) for r in rows if r["domain"]]
     assert coverages == [(row.profile_coverage, row.sequence_coverage) for row in case.rows]
 
 
 def test_parquet_is_readable_only_when_finished():
-    assert parquet.read_table(io.BytesIO(output([], "parquet"))).column_names == [*tables.COLUMNS]
+    assert parquet.read_table(io.BytesIO(output([], "parquet"))).column_names == [
+        *tables.USUAL_COLUMNS
+    ]
     file = io.BytesIO()
     writer = parquet_output.RowWriter(file, {"n": int})
-    writer.write_rows({"n": n} for n in range(parquet_output.ROWS_PER_GROUP + 1))
+    writer.write_rows({"n": n} for n in range(2 * parquet_output.ROWS_PER_GROUP))
     del writer
     assert file.tell() and not file.getvalue().endswith(b"PAR1")
 

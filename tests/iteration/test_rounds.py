@@ -7,8 +7,7 @@ import pytest
 from Bio import SeqIO
 
 import hmmhive
-from hmmhive.engine.msa import hit_alignment
-from hmmhive.output.alignments import alignment_text
+from hmmhive.output.rounds import write_alignment
 from support import programs
 from support.compare import assert_same, table_rows
 from support.dropin import ALL_OUTPUTS, assert_drops_in, assert_same_outputs, run_ours, run_theirs
@@ -77,9 +76,10 @@ def test_python_gives_jackhmmers_rounds(rounds, theirs):
     gained = [int(count) for count in re.findall(r"New targets included: +(\d+)", report)]
     assert [len(found.gained) for found in rounds] == gained
     last = [found for found in rounds if found.last]
-    assert b"".join(alignment_text(found.alignment()) for found in last).decode() == theirs.text(
-        "A"
-    )
+    text = io.BytesIO()
+    for found in last:
+        found.alignment().write(text, "stockholm")
+    assert text.getvalue().decode() == theirs.text("A")
     hits = [[hit.name, f.query.name, f"{hit.score:.1f}"] for f in last for hit in f.result]
     assert hits == [[row[0], row[2], row[5]] for row in table_rows(theirs.folder / "tbl")]
 
@@ -207,8 +207,10 @@ def test_mistakes(line, status, named):
 
 def test_a3m_and_aligned_fasta_hold_the_same_rows(rounds):
     found = rounds[1]
-    msa = hit_alignment(found.result, first=found.query)
-    a3m, afa = (alignment_text(msa, format).decode() for format in ("a3m", "afa"))
+    files = {"a3m": io.BytesIO(), "afa": io.BytesIO()}
+    for format, file in files.items():
+        write_alignment(file, found, format)
+    a3m, afa = (file.getvalue().decode() for file in files.values())
     rows = [str(record.seq) for record in SeqIO.parse(io.StringIO(afa), "fasta")]
     assert len(set(map(len, rows))) == 1
     assert a3m.splitlines()[1::2] == [row.replace(".", "") for row in rows]

@@ -21,7 +21,7 @@ from hmmhive.engine.refine import Refinement, refine
 from hmmhive.engine.results import Result
 from hmmhive.errors import OptionError, StoreError
 from hmmhive.output import gff3, tables
-from hmmhive.output.writers import HMMER_FORMATS, make_writer, row_writer
+from hmmhive.output.writers import HMMER_FORMATS, make_writer, row_writer, text_of
 
 _ANY_VALUE = ("tsv", "jsonl", "parquet")
 _FORMATS_OF = {
@@ -163,7 +163,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, BlastRecord):
         return blast.as_json(value)
     if isinstance(value, Result):
-        return tables.result_as_json(value)
+        return json.loads(text_of([value], "jsonl"))
     if isinstance(value, BlastHit | HmmerHit | BlastMatch | HmmerMatch):
         names = _HIT_NAMES if isinstance(value, BlastHit | HmmerHit) else _MATCH_NAMES
         return {name: _plain(getattr(value, name)) for name in names}

@@ -84,14 +84,15 @@ class _NamedOutput(io.FileIO):
     """A file whose write errors say which file it is. A closed pipe ends the command quietly."""
 
     label: str
+    _failed = False  # after which the layers above may close without more errors
 
     def write(self, data: Any) -> int:
         try:
-            return super().write(data)
+            return len(data) if self._failed else super().write(data)
         except BrokenPipeError:
             die_by(signal.SIGPIPE)
         except OSError as error:
-            self.close()
+            self._failed = True
             raise HmmhiveError(f"{self.label}: cannot write it ({error.strerror}).") from error
 
 

@@ -4,17 +4,15 @@ A command parses its flags, has a `Driver` open the two sides, and calls `Driver
 """
 
 import os
-import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import click
-from pyhmmer import easel
 
-from hmmhive.api import Searcher, open_searcher
+from hmmhive.api import LocalSearcher, Searcher, open_searcher
 from hmmhive.cli import common
 from hmmhive.cli.main import EXIT_FAILED
 from hmmhive.cli.query_file import Queries
@@ -25,15 +23,17 @@ from hmmhive.engine.queries import Query
 from hmmhive.engine.refine import first_hits
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
-from hmmhive.formats.profiles import AMINO
-from hmmhive.output import Writer, hmmer
+from hmmhive.engine.search import stream_findings
+from hmmhive.native import core
+from hmmhive.output import CoreWriter, Writer, hmmer, paths, tables
 from hmmhive.output.invocation import Invocation
-from hmmhive.output.writers import make_writer
+from hmmhive.output.writers import ALIGNMENT_FORMATS, HMMER_FORMATS, make_writer
 
 if TYPE_CHECKING:
     from hmmhive.output.rounds import RoundWriter
 
-FILE_FLAGS = ("-o", "-A", *(f"--{table}" for table in hmmer.TABLES))
+_FORMAT_OF_FLAG = {"-o": "hmmer", "-A": "stockholm", **{f"--{t}": t for t in hmmer.TABLES}}
+FILE_FLAGS = tuple(_FORMAT_OF_FLAG)
 CHECKPOINT_FLAGS = ("--chkhmm", "--chkali")
 
 
@@ -42,6 +42,7 @@ class SearchRun:
     """What to make of the queries.
 
     outputs: a path for each flag, or for a format of `output.writers`; `-` is standard output.
+        A format's file is compressed if its name asks for that.
     rounds: above 0 for an iterative search, with `building` as keywords of PyHMMER's Builder.
     seq_limit: how many of the hits of each round to keep, before anything is made of them.
     refine: passes each query's final result on, filtered.
@@ -55,8 +56,14 @@ class SearchRun:
     seq_limit: int | None = None
     building: Mapping[str, Any] = field(default_factory=dict)
     refine: Callable[[Iterable[Result]], Iterable[Result]] | None = None
-    alphabet: easel.Alphabet = field(default_factory=lambda: AMINO)
+    columns: Sequence[str] = tables.USUAL_COLUMNS
     first_hits: int | None = None
+
+
+class _Output(NamedTuple):
+    format: str
+    path: str
+    file: BinaryIO
 
 
 class Driver(ExitStack):
@@ -69,6 +76,7 @@ class Driver(ExitStack):
         self._bar = common.ProgressBar()
         self.notices = common.reading_notices(strict, self._bar)
         self._files: list[BinaryIO] = []
+        self._pool: core.Pool | None = None
         self._on_terminal = False
         self._failed = False
         self.callback(self._bar.hide)
@@ -79,7 +87,7 @@ class Driver(ExitStack):
     def run(self, search_run: SearchRun, queries: Queries, searcher: Searcher) -> int:
         """Search, write every output, and return the exit status."""
         outputs = [(kind, path) for kind, path in search_run.outputs if not _is_discarded(path)]
-        only_scores = all(kind == "--tblout" for kind, _ in outputs)
+        only_scores = all(kind in ("--tblout", "tblout", "matrix") for kind, _ in outputs)
         request = Request(
             search_run.options,
             alignments=bool(search_run.rounds or search_run.refine) or not only_scores,
@@ -93,22 +101,28 @@ class Driver(ExitStack):
 
             raise cannot_iterate(searcher.name)
         prefixes = {kind: path for kind, path in outputs if kind in CHECKPOINT_FLAGS}
-        files = [(kind, self._open(path)) for kind, path in outputs if kind not in prefixes]
+        files = [self._output(*pair, search_run) for pair in outputs if pair[0] not in prefixes]
+        self._pool = searcher.engine.pool if isinstance(searcher, LocalSearcher) else None
         results: Iterable[Result]
         if search_run.rounds:
-            by_round = [(kind, file) for kind, file in files if kind in ("-o", "-A")]
-            files = [pair for pair in files if pair not in by_round]
+            by_round = [each for each in files if each.format in ("hmmer", *ALIGNMENT_FORMATS)]
+            files = [each for each in files if each not in by_round]
             round_writers = self._round_writers(by_round, prefixes, search_run.invocation)
             results = self._iterate(search_run, round_writers, queries, searcher, request)
         else:
             results = searcher.stream(queries, request, lambda done: self._show(done, queries))
-        writers = [(kind, _writer(kind, file, search_run)) for kind, file in files]
+        writers = [self._writer(each, search_run) for each in files]
+        in_core = [writer for writer in writers if isinstance(writer, CoreWriter)]
+        needs_results = search_run.rounds or search_run.refine or request.options.per_source
         capped = 0
-        for result in search_run.refine(results) if search_run.refine else results:
-            capped += result.capped
-            self._write(result, result, (writer for _, writer in writers))
-        for kind, writer in writers:
-            if not (self._failed and kind in FILE_FLAGS):  # HMMER's closing lines mean success
+        if isinstance(searcher, LocalSearcher) and in_core == writers and not needs_results:
+            self._write_passes(in_core, queries, searcher, request)
+        else:
+            for result in search_run.refine(results) if search_run.refine else results:
+                capped += result.capped
+                self._write(result, result, writers)
+        for each, writer in zip(files, writers, strict=True):
+            if not (self._failed and each.format in HMMER_FORMATS):  # whose end means success
                 writer.finish()
         self.close()
         if capped:
@@ -117,16 +131,51 @@ class Driver(ExitStack):
             )
         return EXIT_FAILED if self._failed else common.exit_status(self.notices)
 
+    def _write_passes(
+        self, writers: list[CoreWriter], queries: Queries, searcher: LocalSearcher, request: Request
+    ) -> None:
+        """With no Python for a hit or a query, while the threads go on to the next passes."""
+        for findings, failures in stream_findings(
+            searcher.engine,
+            queries.in_blocks(),
+            searcher.database,
+            request,
+            lambda done: self._show(done, queries),
+        ):
+            self._before_writing(failures)
+            for writer in writers:
+                writer.write_findings(findings)
+            self._flush()
+
+    def _writer(self, output: _Output, search_run: SearchRun) -> Writer:
+        width = 0
+        if output.format == "table":
+            from shutil import get_terminal_size
+
+            width = get_terminal_size().columns
+        return make_writer(
+            output.format,
+            output.file,
+            search_run.invocation,
+            width,
+            columns=search_run.columns,
+            pool=self._pool,
+            path=output.path,
+        )
+
     def _round_writers(
-        self, files: list[tuple[str, BinaryIO]], prefixes: dict[str, str], invocation: Invocation
+        self, files: list[_Output], prefixes: dict[str, str], invocation: Invocation
     ) -> "list[RoundWriter]":
         from hmmhive.output import rounds
 
-        makers: dict[str, Callable[[BinaryIO, Invocation], RoundWriter]]
-        makers = {"-o": rounds.RoundsReportWriter, "-A": rounds.FinalAlignmentWriter}
         return [
             *(rounds.CheckpointWriter(flag, path, self._open) for flag, path in prefixes.items()),
-            *(makers[flag](file, invocation) for flag, file in files),
+            *(
+                rounds.RoundsReportWriter(file, invocation, self._pool)
+                if format == "hmmer"
+                else rounds.FinalAlignmentWriter(file, format, self._pool)
+                for format, _, file in files
+            ),
         ]
 
     def _iterate(
@@ -164,16 +213,29 @@ class Driver(ExitStack):
             writer.finish()
 
     def _write(self, item: Any, result: Result, writers: Iterable[Any]) -> None:
-        if result.error or self._on_terminal:
-            self._bar.hide()
-        if result.error:
-            click.echo(f"hmmhive: {result.error}", err=True)
-            self._failed = True
-            return
-        for writer in writers:
+        self._before_writing([result.error] if result.error else [])
+        for writer in [] if result.error else writers:
             writer.write(item)
+        self._flush()
+
+    def _before_writing(self, failures: list[str]) -> None:
+        if failures or self._on_terminal:
+            self._bar.hide()
+        for failure in failures:
+            click.echo(f"hmmhive: {failure}", err=True)
+            self._failed = True
+
+    def _flush(self) -> None:
         for file in self._files:
             file.flush()
+
+    def _output(self, kind: str, path: str, search_run: SearchRun) -> _Output:
+        format, file = _FORMAT_OF_FLAG.get(kind, kind), self._open(path)
+        if format == "stockholm" and "--notextw" in search_run.invocation.flags:
+            format = "pfam"
+        if not kind.startswith("-"):
+            file = self.enter_context(paths.compressing(file, path))
+        return _Output(format, path, file)
 
     def _open(self, path: str) -> BinaryIO:
         file = self.enter_context(common.open_output(path))
@@ -195,13 +257,6 @@ def refuse_overwriting(files: Mapping[str, str], inputs: Iterable[str | None]) -
             for number, path in existing_checkpoints(flag, files[flag]):
                 paths[f"{flag} (round {number})"] = path
     common.refuse_overwriting(paths, [path for path in inputs if path is not None])
-
-
-def _writer(kind: str, file: BinaryIO, search_run: SearchRun) -> Writer:
-    if kind == "-A":
-        return hmmer.AlignmentWriter(file, search_run.invocation, search_run.alphabet)
-    format = "hmmer" if kind == "-o" else kind.lstrip("-")
-    return make_writer(format, file, search_run.invocation, shutil.get_terminal_size().columns)
 
 
 def _is_discarded(path: str) -> bool:

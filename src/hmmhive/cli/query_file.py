@@ -5,7 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from itertools import chain, islice
 
-from hmmhive.engine.queries import Query, read_queries
+from hmmhive.engine.queries import (
+    Query,
+    QueryBlock,
+    count_of,
+    first_of,
+    one_by_one,
+    read_queries,
+    read_query_blocks,
+)
 from hmmhive.errors import InputError
 from hmmhive.formats import pressed
 from hmmhive.formats.source import Source, open_source
@@ -22,18 +30,22 @@ class Queries:
 
     def __init__(
         self,
-        queries: Iterable[Query],
+        queries: Iterable[Query | QueryBlock],
         estimate: Callable[[], float | None] = lambda: None,
         without_cutoff: Callable[[str], list[Query]] = lambda _: [],
     ) -> None:
         self._rest, self._estimate, self.without_cutoff = iter(queries), estimate, without_cutoff
-        self.first = list(islice(self._rest, 1))
+        self._head = list(islice(self._rest, 1))
+        self.first = list(map(first_of, self._head))
         self._count, self._ended = 0, False
 
     def __iter__(self) -> Iterator[Query]:
-        for query in chain(self.first, self._rest):
-            self._count += 1
-            yield query
+        return one_by_one(self.in_blocks())
+
+    def in_blocks(self) -> Iterator[Query | QueryBlock]:
+        for item in chain(self._head, self._rest):
+            self._count += count_of(item)
+            yield item
         self._ended = True
 
     def total(self) -> float | None:
@@ -71,19 +83,20 @@ def queries_of(
 
     current = source
 
-    def queries() -> Iterator[Query]:
+    def queries() -> Iterator[Query | QueryBlock]:
         nonlocal current
         first: tuple[str, str] | None = None
         for current in chain([source], rest):
-            read = read_queries(current, notices, as_sequences)
-            for query in islice(read, 1):
+            read = read_query_blocks(current, notices, as_sequences)
+            for item in islice(read, 1):
+                query = first_of(item)
                 first = first or (current.name, query.kind)
                 if query.kind != first[1]:
                     raise InputError(
                         f"{first[0]} holds {first[1]}s but {current.name} holds {query.kind}s. "
                         "Keep each kind in a folder of its own."
                     )
-                yield query
+                yield item
             yield from read
 
     def estimate() -> float | None:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from hmmhive.api import Searcher, locate
-from hmmhive.cli import common
+from hmmhive.cli import common, output_options
 from hmmhive.cli.driver import CHECKPOINT_FLAGS, FILE_FLAGS, Driver, SearchRun, refuse_overwriting
 from hmmhive.cli.input_options import format_options, gene_mode, genes_options
 from hmmhive.cli.query_file import PROFILE_CONTENT, queries_of
@@ -21,7 +21,7 @@ from hmmhive.errors import InputError
 from hmmhive.formats.folders import open_inputs
 from hmmhive.formats.profiles import NucleotideProfileError
 from hmmhive.output.invocation import Invocation
-from hmmhive.output.writers import FORMATS
+from hmmhive.output.writers import FORMATS, check_program
 
 _PATH = click.Path(readable=False)  # so that shells complete it; opening it finds any fault
 _DISPLAY_FLAGS = ("--acc", "--noali", "--textw", "--notextw", "--qformat", "--tformat", "--cpu")
@@ -34,11 +34,18 @@ _DISPLAY_FLAGS = ("--acc", "--noali", "--textw", "--notextw", "--qformat", "--tf
     "--format",
     "stdout_format",
     type=click.Choice([*FORMATS, "hmmer"]),
-    help="Standard output. [default: table on a terminal, else tsv; nothing with -o]",
+    help="For --out, or else standard output. "
+    "[default: by extension; a table on a terminal, else tsv; nothing with -o]",
 )
+@output_options.out_option
+@output_options.columns_option
 @click.option("-o", "o", type=_PATH, metavar="FILE", help="Write HMMER's full report.")
 @click.option(
-    "-A", "A", type=_PATH, metavar="FILE", help="Write an alignment of the included hits."
+    "-A",
+    "A",
+    type=_PATH,
+    metavar="FILE",
+    help="Write an alignment of the included hits: Stockholm, or by extension .a3m, .afa or .aln.",
 )
 @click.option("--tblout", type=_PATH, metavar="FILE", help="Write HMMER's table of hits.")
 @click.option("--domtblout", type=_PATH, metavar="FILE", help="Write HMMER's table of domains.")
@@ -96,10 +103,13 @@ def search(
     for flag in CHECKPOINT_FLAGS:
         if flag in files and not iterations:
             raise click.UsageError(f"{flag} needs --iterations.")
-    refuse_overwriting(files, [queries, database, options.mxfile])
-    outputs = _outputs(files, stdout_format)
+    named = {f"--out ({n})" if n > 1 else "--out": path for n, path in enumerate(given["out"], 1)}
+    refuse_overwriting(files | named, [queries, database, options.mxfile])
+    outputs = _outputs(files, stdout_format, given["out"])
+    columns = output_options.columns_of(given["columns"], (kind for kind, _ in outputs))
 
     with Driver(given["cpu"], given["max_memory"], given["strict"]) as driver:
+        output_options.warn_of_report(files.get("-o"), driver.notices.warn)
         sources = open_inputs(
             queries, driver.notices, given["qformat"], gene_mode(given), driver.threads
         )
@@ -119,6 +129,8 @@ def search(
         program = _program(pending.first, searcher, iterations)
         if program == "hmmscan" and "-A" in files:
             raise click.UsageError("-A aligns the hits to one profile; a scan has many. Drop it.")
+        for kind, _ in outputs:
+            check_program(kind, program)
         flags = files | _header_flags(given, iterations)
         command_line = shlex.join(["hmmhive", *sys.argv[1:]])
         search_run = SearchRun(
@@ -126,6 +138,7 @@ def search(
             options,
             outputs,
             rounds=iterations or 0,
+            columns=columns,
             refine=partial(refine, refinement=refinement) if refinement else None,
             first_hits=refinement.first_hits,
         )
@@ -146,15 +159,23 @@ def _options(given: dict[str, Any], iterations: int | None) -> SearchOptions:
     return iteration_options(named)
 
 
-def _outputs(files: dict[str, str], stdout_format: str | None) -> list[tuple[str, str]]:
+def _outputs(
+    files: dict[str, str], stdout_format: str | None, out: tuple[str, ...]
+) -> list[tuple[str, str]]:
+    outputs = [
+        (output_options.alignment_format(path) if flag == "-A" else flag, path)
+        for flag, path in files.items()
+    ]
+    if out:
+        return outputs + output_options.out_files(out, stdout_format)
     to_stdout = [flag for flag in FILE_FLAGS if files.get(flag) in ("-", "/dev/stdout")]
     if stdout_format == "parquet" and (to_stdout or sys.stdout.isatty()):
-        raise click.UsageError("Parquet is binary and needs a file of its own: add > hits.parquet.")
+        raise click.UsageError(
+            "Parquet is binary and needs a file of its own: add --out hits.parquet."
+        )
     if stdout_format is None and "-o" not in files and not to_stdout:
         stdout_format = "table" if sys.stdout.isatty() else "tsv"
-    if stdout_format is None:
-        return list(files.items())
-    return [*files.items(), ("-o" if stdout_format == "hmmer" else stdout_format, "-")]
+    return outputs if stdout_format is None else [*outputs, (stdout_format, "-")]
 
 
 def _program(first: list[Query], searcher: Searcher, iterations: int | None) -> Command:

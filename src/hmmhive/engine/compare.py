@@ -11,7 +11,7 @@ from hmmhive.database import Database, ProfileDatabase
 from hmmhive.database.access import Targets, segments
 from hmmhive.engine import machine
 from hmmhive.engine.options import SearchOptions
-from hmmhive.engine.queries import Query
+from hmmhive.engine.queries import Query, QueryBlock
 from hmmhive.engine.request import Request, score_system
 from hmmhive.errors import OptionError, QueryError
 from hmmhive.formats.labels import split_label
@@ -83,7 +83,10 @@ class Engine:
         )
 
     def run(
-        self, next_pass: Callable[[], list[Query]], database: Database, request: Request
+        self,
+        next_pass: Callable[[], list[Query | QueryBlock]],
+        database: Database,
+        request: Request,
     ) -> core.Run:
         """Take passes over the whole database, until `next_pass` gives no queries."""
         remaining: Iterator[core.Segment] = iter(())

@@ -11,12 +11,23 @@ from typing import Any
 
 from hmmhive.engine.records import ALIGNMENT, HIT, INCLUDED, identity, walk
 from hmmhive.formats.labels import as_text
+from hmmhive.native import core
 
 _LINES = ("model", "mline", "aseq", "ppline", "rfline", "csline")
+_COLUMNS_SHOWN = 80  # of an alignment, in each block
+
+
+class _Shown:
+    """A notebook shows what `print` does."""
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        return f"<pre>{escape(str(self))}</pre>"
 
 
 @dataclass(frozen=True)
-class Alignment:
+class Alignment(_Shown):
     """One domain against the profile. In a scan the profile is the hit, otherwise the query."""
 
     profile_from: int
@@ -47,9 +58,33 @@ class Alignment:
         """The fraction of columns, gaps included, where the residue is the profile's consensus."""
         return identity(self.match_line)
 
+    def __str__(self) -> str:
+        """In blocks, as in HMMER's report."""
+        blocks, digits = [], len(str(max(self.profile_to, self.sequence_to)))
+        node, residue = self.profile_from, self.sequence_from
+
+        def row(title: str, text: str, first: int | str = "", last: int | str = "") -> str:
+            return f"{title:<9} {first:>{digits}} {text} {last}".rstrip()
+
+        for start in range(0, len(self.match_line), _COLUMNS_SHOWN):
+            part = slice(start, start + _COLUMNS_SHOWN)
+            profile, sequence = self.profile_line[part], self.sequence_line[part]
+            nodes, residues = len(profile) - profile.count("."), len(sequence) - sequence.count("-")
+            rows = (
+                row("profile", profile, *((node, node + nodes - 1) if nodes else "--")),
+                row("", self.match_line[part]),
+                row(
+                    "sequence", sequence, *((residue, residue + residues - 1) if residues else "--")
+                ),
+                row("posterior", self.posterior_line[part]),
+            )
+            blocks.append("\n".join(rows))
+            node, residue = node + nodes, residue + residues
+        return "\n\n".join(blocks)
+
 
 @dataclass(frozen=True)
-class Domain:
+class Domain(_Shown):
     score: float
     bias: float
     c_evalue: float  # conditional on the hit being real
@@ -62,8 +97,14 @@ class Domain:
     included: bool
     alignment: Alignment
 
+    def __str__(self) -> str:
+        return (
+            f"Domain at {self.envelope_from}-{self.envelope_to}: {self.score:.1f} bits, "
+            f"E-value {self.i_evalue:.2g}, identity {self.alignment.identity:.0%}\n{self.alignment}"
+        )
 
-class Hit:
+
+class Hit(_Shown):
     """One target. `position` is its place in the database, from 0; `source` is its file."""
 
     def __init__(
@@ -102,6 +143,11 @@ class Hit:
     @property
     def best_domain(self) -> Domain:
         return self.all_domains[self._best]
+
+    def __str__(self) -> str:
+        title = core.one_line(f"{self.name} {self.description}".rstrip())
+        summary = f"{title}\n{self.score:.1f} bits, E-value {self.evalue:.2g}"
+        return "\n\n".join([summary, *map(str, self.domains)])
 
     def __repr__(self) -> str:
         return f"<Hit {self.name!r}, score {self.score:.1f}, E-value {self.evalue:.2g}>"

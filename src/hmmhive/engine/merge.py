@@ -11,7 +11,7 @@ from hmmhive.database.access import segments
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request, program_for
 from hmmhive.engine.results import Result, Statistics
-from hmmhive.formats.folders import NO_SOURCES
+from hmmhive.formats.folders import NO_SOURCES, Sources
 from hmmhive.native import core
 
 
@@ -34,14 +34,22 @@ def merge(
     return result_of(query, database, request, ranking)
 
 
+def sources_of(database: Database) -> Sources:
+    return getattr(access, "sources", lambda _: NO_SOURCES)(database)
+
+
+def failure_of(query_name: str, cause: str) -> str:
+    return f"query {query_name}: {cause}"
+
+
 def result_of(
     query: Query, database: Database, request: Request, ranking: "core._Ranking"
 ) -> Result:
     cause, statistics, records, offsets, unreported = ranking
-    error = f"query {query.name}: {cause}" if cause else None
+    error = failure_of(query.name, cause) if cause else None
     program = program_for(query, database)
     hits = (records, offsets, unreported)
-    sources = getattr(access, "sources", lambda _: NO_SOURCES)(database)
+    sources = sources_of(database)
     result = Result(
         query, program, request.options, Statistics(*statistics), *hits, error, sources=sources
     )

@@ -1,18 +1,42 @@
 """Cut a stream of queries into passes over a database, of the size that the core asks for."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate
 
 from hmmhive.database import Database, ProfileDatabase
 from hmmhive.database.access import letters
-from hmmhive.engine.queries import Query
+from hmmhive.engine.queries import Query, QueryBlock
 from hmmhive.errors import HmmhiveError
 from hmmhive.native import core
 
 
-def passes(queries: Iterable[Query], database: Database) -> Iterator[list[Query]]:
+def passes(
+    queries: Iterable[Query | QueryBlock], database: Database
+) -> Iterator[list[Query | QueryBlock]]:
+    """As `groups`. A block is cut where a pass is full."""
     most, _, room = core.pass_size(isinstance(database, ProfileDatabase), letters(database))
-    return groups(queries, most, room)
+    group: list[Query | QueryBlock] = []
+    count = used = 0
+    try:
+        for item in queries:
+            sums = [0, *accumulate(item.lengths if isinstance(item, QueryBlock) else [item.length])]
+            begin = 0
+            while begin < (total := len(sums) - 1):
+                full = bisect_left(sums, sums[begin] + room - used, begin)
+                end = min(full, begin + most - count, total)
+                group.append(item.part(begin, end) if isinstance(item, QueryBlock) else item)
+                count, used, begin = count + end - begin, used + sums[end] - sums[begin], end
+                if used >= room or count == most:
+                    yield group
+                    group, count, used = [], 0, 0
+    except HmmhiveError:
+        if group:
+            yield group
+        raise
+    if group:
+        yield group
 
 
 def groups(

@@ -3,7 +3,8 @@
 import io
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, Literal, get_args
 
 from pyhmmer import easel
@@ -14,8 +15,9 @@ from hmmhive.formats import alignments, profiles
 from hmmhive.formats.folders import NO_SOURCES
 from hmmhive.formats.labels import as_text, label_of, make_label, split_label
 from hmmhive.formats.objects import entries_of
-from hmmhive.formats.sequences import digitize, read_sequences, spell
+from hmmhive.formats.sequences import SequenceBlock, digitize, read_sequences, spell
 from hmmhive.formats.source import Source
+from hmmhive.native import core
 from hmmhive.notices import Notices
 
 _REMEMBERED_NAMES = 200_000
@@ -79,8 +81,57 @@ class Query:
         return f"<Query {self.name!r}, {self.kind} of length {self.length}>"
 
 
+@dataclass(frozen=True)
+class QueryBlock:
+    """Those from `begin` to `end` of a block's sequences. The core takes them without Python."""
+
+    sequences: SequenceBlock
+    begin: int
+    end: int
+    source: str = ""
+    in_folder: bool = False
+
+    @property
+    def lengths(self) -> memoryview:
+        return memoryview(self.sequences.lengths).cast("I")[self.begin : self.end]
+
+    def part(self, begin: int, end: int) -> "QueryBlock":
+        return replace(self, begin=self.begin + begin, end=self.begin + end)
+
+    def __len__(self) -> int:
+        return self.end - self.begin
+
+    def __iter__(self) -> Iterator[Query]:
+        origin = (self.source, self.in_folder)
+        for label, residues in islice(self.sequences, self.begin, self.end):
+            yield Query("sequence", len(residues), label, residues, b"", (), *origin)
+
+
+def one_by_one(queries: Iterable[Query | QueryBlock]) -> Iterator[Query]:
+    for item in queries:
+        if isinstance(item, QueryBlock):
+            yield from item
+        else:
+            yield item
+
+
+def count_of(item: Query | QueryBlock) -> int:
+    return len(item) if isinstance(item, QueryBlock) else 1
+
+
+def first_of(item: Query | QueryBlock) -> Query:
+    return next(iter(item)) if isinstance(item, QueryBlock) else item
+
+
 def read_queries(source: Source, notices: Notices, as_sequences: bool = False) -> Iterator[Query]:
     """An alignment is one profile, or with `as_sequences` a list of its rows."""
+    return one_by_one(read_query_blocks(source, notices, as_sequences))
+
+
+def read_query_blocks(
+    source: Source, notices: Notices, as_sequences: bool = False
+) -> Iterator[Query | QueryBlock]:
+    """As `read_queries`, with sequences left in their blocks, of which none is empty."""
     if source.content == "hive":
         if not source.source:
             raise InputError(f"{source.name}: is a built database. Give it by its path.")
@@ -98,11 +149,7 @@ def read_queries(source: Source, notices: Notices, as_sequences: bool = False) -
         yield from _noting_repeats(read, source, notices)
     else:
         blocks, origin = read_sequences(source, notices), (source.source, source.in_folder)
-        queries = (
-            Query("sequence", len(residues), label, residues, b"", (), *origin)
-            for block in blocks
-            for label, residues in block
-        )
+        queries = (QueryBlock(block, 0, len(block), *origin) for block in blocks if block)
         yield from _noting_repeats(queries, source, notices)
 
 
@@ -141,22 +188,21 @@ def _aligned_fasta(source: Source, notices: Notices) -> str | None:
     return format
 
 
-def _noting_repeats(queries: Iterable[Query], source: Source, notices: Notices) -> Iterator[Query]:
+def _noting_repeats(
+    queries: Iterable[Query | QueryBlock], source: Source, notices: Notices
+) -> Iterator[Query | QueryBlock]:
     """Warn at the first repeated name. Only so many are remembered, so that memory stays flat."""
-    names: set[int] = set()
+    seen = core.SeenNames(_REMEMBERED_NAMES)
     remaining = iter(queries)
-    for query in remaining:
-        name = hash(query.label.partition(b"\0")[0])
-        repeated = name in names
-        if repeated:
+    for item in remaining:
+        name = seen.first_repeat(item.label if isinstance(item, Query) else item.sequences.labels)
+        if name is not None:
             notices.warn(
-                f"{source.name}: the name {query.name} is repeated. "
+                f"{source.name}: the name {as_text(name)} is repeated. "
                 "All queries are searched; their positions tell them apart."
             )
-        elif len(names) < _REMEMBERED_NAMES:
-            names.add(name)
-        yield query
-        if repeated:
+        yield item
+        if name is not None:
             yield from remaining
 
 

@@ -1,19 +1,26 @@
 """The answer to one query."""
 
-from collections.abc import Sequence
+import os
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, BinaryIO, overload
 
 from pyhmmer import easel, plan7
 
+import hmmhive
 from hmmhive.engine.hits import Hit
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
 from hmmhive.engine.records import HIT
 from hmmhive.engine.request import Program
 from hmmhive.errors import QueryError
-from hmmhive.formats.folders import NO_SOURCES, Sources
+from hmmhive.formats.folders import NO_SOURCES, Sources, qualified
 from hmmhive.native import core
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
 
 
 @dataclass(frozen=True)
@@ -53,25 +60,53 @@ class Result(Sequence[Hit]):
         return len(self._offsets) // 8
 
     @overload
-    def __getitem__(self, index: int) -> Hit: ...
+    def __getitem__(self, index: int | str) -> Hit: ...
     @overload
     def __getitem__(self, index: slice) -> list[Hit]: ...
-    def __getitem__(self, index: int | slice) -> Hit | list[Hit]:
+    def __getitem__(self, index: int | str | slice) -> Hit | list[Hit]:
+        """By rank, or the best hit with this name or accession."""
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]
         self._require_success()
-        start = self._starts[index]
+        start = self._starts[self._rank_of(index) if isinstance(index, str) else index]
         return Hit(self._records, start, *self._place(start))
 
     def __contains__(self, item: object) -> bool:
         """By a hit's name or accession, or a `Hit` of this result."""
         if isinstance(item, Hit):
             return any((hit.position, hit.name) == (item.position, item.name) for hit in self)
-        return bool(item) and any(item in (hit.name, hit.accession) for hit in self)
+        try:
+            return isinstance(item, str) and self._rank_of(item) >= 0
+        except KeyError:
+            return False
 
     def __repr__(self) -> str:
         outcome = "failed" if self.error else f"{len(self):,} hits"
         return f"<Result of {self.program} for {self.query.name!r}, {outcome}>"
+
+    def __str__(self) -> str:
+        return str(self._alone())
+
+    def _repr_html_(self) -> str | None:
+        return self._alone()._repr_html_()
+
+    def to_arrow(self, columns: str | Iterable[str] | None = None) -> Any:
+        """This and the next three are as in `Results`."""
+        return self._alone().to_arrow(columns)
+
+    def to_pandas(self, columns: str | Iterable[str] | None = None) -> "pandas.DataFrame":
+        return self._alone().to_pandas(columns)
+
+    def to_polars(self, columns: str | Iterable[str] | None = None) -> "polars.DataFrame":
+        return self._alone().to_polars(columns)
+
+    def write(
+        self,
+        file: str | os.PathLike[str] | BinaryIO,
+        format: str | None = None,
+        columns: str | Iterable[str] | None = None,
+    ) -> None:
+        self._alone().write(file, format, columns)
 
     def to_pyhmmer(self) -> "plan7.TopHits[Any]":
         top_hits: plan7.TopHits[Any] = plan7.TopHits(self.query.to_pyhmmer())
@@ -89,6 +124,26 @@ class Result(Sequence[Hit]):
         )
         top_hits.__setstate__(state)
         return top_hits
+
+    def _alone(self) -> "hmmhive.Results":
+        return hmmhive.Results([self])
+
+    def _rank_of(self, name: str) -> int:
+        """Only the hits whose bytes hold the name are decoded."""
+        self._require_success()
+        ending = name.rpartition(":")[2].encode(errors="replace") + b"\0"
+        if b"\\" in ending:  # perhaps the escape of a byte
+            ending = b"\0"
+        rank = 0
+        while name and rank < len(self):
+            if (at := self._records.find(ending, self._starts[rank])) < 0:
+                break
+            start = self._starts[rank := bisect_right(self._starts, at) - 1]
+            hit = Hit(self._records, start, *self._place(start))
+            if name in (hit.name, hit.accession, qualified(hit.source, hit.name)):
+                return rank
+            rank += 1
+        raise KeyError(name)
 
     def _require_success(self) -> None:
         if self.error:

@@ -1,24 +1,36 @@
 """Search a stream of queries on this machine, yielding results in the order of the queries."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from typing import NamedTuple
 
-from hmmhive.database import Database
+from hmmhive.database import Database, ProfileDatabase
 from hmmhive.database.access import require_intact
 from hmmhive.engine.compare import POLL_SECONDS, Engine
-from hmmhive.engine.merge import result_of
+from hmmhive.engine.findings import search_of
+from hmmhive.engine.merge import failure_of, result_of, sources_of
 from hmmhive.engine.passes import passes
-from hmmhive.engine.queries import Query
+from hmmhive.engine.queries import Query, QueryBlock, count_of, one_by_one
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 from hmmhive.errors import HmmhiveError
+from hmmhive.formats.labels import as_text
+from hmmhive.native import core
 
 Progress = Callable[[float], None]
+
+_ANY_SEQUENCE = Query("sequence", 0, b"\0\0\0")  # what is true of it is true of a block
+
+
+class PassFindings(NamedTuple):
+    findings: core.Findings
+    failures: list[str]  # the error of each query that is not among them
 
 
 def stream(
     engine: Engine,
-    queries: Iterable[Query],
+    queries: Iterable[Query | QueryBlock],
     database: Database,
     request: Request,
     progress: Progress = lambda _: None,
@@ -27,28 +39,58 @@ def stream(
 
     If reading the queries fails part-way, the results of those before come first.
     """
-    coming, running = passes(queries, database), deque[list[Query]]()
+    with closing(_answered(engine, queries, database, request, progress)) as answered:
+        for asked, answers in answered:
+            for index, query in enumerate(one_by_one(asked)):
+                yield result_of(query, database, request, answers.take(index))
+
+
+def stream_findings(
+    engine: Engine,
+    queries: Iterable[Query | QueryBlock],
+    database: Database,
+    request: Request,
+    progress: Progress = lambda _: None,
+) -> Iterator[PassFindings]:
+    """As `stream`, but by passes and for the core's writers. Not for `per_source`."""
+    search = None
+    for _, answers in _answered(engine, queries, database, request, progress):
+        scan = isinstance(database, ProfileDatabase)
+        search = search or search_of(scan, request.options, sources_of(database))
+        failures = [failure_of(as_text(name), cause) for name, cause in answers.failures()]
+        yield PassFindings(core.Findings.of_answers(answers, search), failures)
+
+
+def _answered(
+    engine: Engine,
+    queries: Iterable[Query | QueryBlock],
+    database: Database,
+    request: Request,
+    progress: Progress,
+) -> Generator[tuple[list[Query | QueryBlock], core.Answers], None, None]:
+    coming, running = passes(queries, database), deque[list[Query | QueryBlock]]()
     done, failure = 0, None
 
-    def next_pass() -> list[Query]:
+    def next_pass() -> list[Query | QueryBlock]:
         nonlocal failure
         try:
             if batch := next(coming, []):
-                request.check(batch, database)
+                request.check(
+                    [q if isinstance(q, Query) else _ANY_SEQUENCE for q in batch], database
+                )
                 running.append(batch)
         except HmmhiveError as error:
             batch, failure = [], error
         return batch
 
     run = engine.run(next_pass, database, request)
-    while (rankings := run.next(POLL_SECONDS)) != []:
-        if rankings is None:
-            progress(done + len(running[0]) * run.progress / max(len(database), 1))
+    while (answers := run.next(POLL_SECONDS)) is None or answers:
+        if answers is None:
+            progress(done + sum(map(count_of, running[0])) * run.progress / max(len(database), 1))
             continue
         require_intact(database)
-        for query in running.popleft():
-            yield result_of(query, database, request, rankings.pop(0))
-            done += 1
+        done += len(answers)
+        yield running.popleft(), answers
         progress(done)
     if failure:
         raise failure

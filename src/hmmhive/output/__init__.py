@@ -1,8 +1,12 @@
-"""Results as text: HMMER's own formats, and tables for people and programs."""
+"""Results as files: HMMER's own formats, alignments, and tables for people and programs."""
 
-from typing import Protocol
+from collections.abc import Iterator
+from itertools import count
+from typing import BinaryIO, Protocol
 
+from hmmhive.engine.findings import Converter
 from hmmhive.engine.results import Result
+from hmmhive.native import core
 
 
 class Writer(Protocol):
@@ -10,3 +14,43 @@ class Writer(Protocol):
 
     def finish(self) -> None:
         """Mark the output complete. Not called when a search fails."""
+
+
+class CoreWriter:
+    """A writer that can also take a whole pass, without a `Result` for each query.
+
+    positions: numbers the queries, if not from 1 without gaps.
+    """
+
+    def __init__(self, positions: Iterator[int] | None = None) -> None:
+        self._positions, self._convert = positions or count(1), Converter()
+
+    def write(self, result: Result) -> None:
+        self.write_findings(self._convert([(result, next(self._positions))]))
+
+    def write_findings(self, findings: core.Findings) -> None:
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        raise NotImplementedError
+
+
+class TextWriter(CoreWriter):
+    """The text is made in bounded pieces, without the GIL: on the pool's threads, if any."""
+
+    def __init__(
+        self,
+        format: core.Format,
+        file: BinaryIO,
+        positions: Iterator[int] | None = None,
+        pool: core.Pool | None = None,
+    ) -> None:
+        super().__init__(positions)
+        self._format, self._file, self._pool = format, file, pool
+        file.write(format.opening())
+
+    def write_findings(self, findings: core.Findings) -> None:
+        self._format.write(findings, self._file.write, self._pool)
+
+    def finish(self) -> None:
+        self._file.write(self._format.closing())

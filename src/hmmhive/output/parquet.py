@@ -1,67 +1,126 @@
-"""Rows as Parquet, streamed in row groups to any file or pipe."""
+"""Rows as Parquet, streamed to any file or pipe."""
 
-import io
-from collections.abc import Iterable, Mapping
+import threading
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from queue import SimpleQueue
 from typing import Any, BinaryIO
 
-import pyarrow as pa
-from pyarrow import parquet
+from arro3.core import Array, DataType, RecordBatch, RecordBatchReader
+from arro3.io import write_parquet
+
+from hmmhive.native import core
+from hmmhive.output import CoreWriter
 
 ROWS_PER_GROUP = 50_000
 
-_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+_ROWS_PER_BATCH = 10_000
+_TYPES = {str: DataType.string, int: DataType.int64, float: DataType.float64, bool: DataType.bool}
+_FINISH, _ABANDON = "finish", "abandon"
 
 
-class _Outbox(io.RawIOBase):
-    """Holds what Arrow writes until we pass it on.
+class _Encoder(threading.Thread):
+    """The library pulls batches until it has written the footer, so it needs a thread.
 
-    Arrow adds the footer even when it is only collected after a failure, which
-    would make a partial table look whole.
+    It answers with bytes, with None when it waits for a batch or has ended, or with its error.
     """
 
-    def __init__(self) -> None:
-        self.pieces: list[bytes] = []
+    def __init__(self, schema: Any) -> None:
+        super().__init__(name="hmmhive-parquet", daemon=True)
+        self.batches: SimpleQueue[Any] = SimpleQueue()
+        self.answers: SimpleQueue[bytes | BaseException | None] = SimpleQueue()
+        self._schema = schema
 
-    def writable(self) -> bool:
-        return True
+    def run(self) -> None:
+        file: Any = self
+        try:
+            stream = RecordBatchReader.from_batches(self._schema, self._pull())
+            write_parquet(stream, file, compression="zstd(1)", max_row_group_size=ROWS_PER_GROUP)
+        except BaseException as error:
+            self.answers.put(error)
+        else:
+            self.answers.put(None)
 
-    def write(self, data: Any) -> int:
-        self.pieces.append(bytes(data))
-        return len(self.pieces[-1])
+    def write(self, data: bytes) -> int:
+        self.answers.put(bytes(data))
+        return len(data)
 
-    def close(self) -> None:
+    def flush(self) -> None:
         pass
+
+    def seek(self, *_: int) -> int:
+        raise OSError("the library asks for this method, but only appends")
+
+    def abandon(self) -> None:
+        self.batches.put(_ABANDON)
+        if threading.current_thread() is not self:
+            self.join()
+
+    def _pull(self) -> Iterator[Any]:
+        while True:
+            self.answers.put(None)
+            if (batch := self.batches.get()) is _FINISH:
+                return
+            if batch is _ABANDON:
+                raise EOFError
+            yield batch
+
+
+class _ParquetFile:
+    """Only `finish` adds the footer, so that a partial table never looks whole."""
+
+    def __init__(self, file: BinaryIO, empty: Any) -> None:
+        self._file, self._encoder = file, _Encoder(RecordBatch.from_arrow(empty).schema)
+        self._encoder.start()
+        self._stop = weakref.finalize(self, self._encoder.abandon)
+
+    def add(self, batch: Any) -> None:
+        self._send()
+        self._encoder.batches.put(batch)
+
+    def finish(self) -> None:
+        self.add(_FINISH)
+        self._send()
+        self._stop()
+
+    def _send(self) -> None:
+        while (answer := self._encoder.answers.get()) is not None:
+            if isinstance(answer, BaseException):
+                raise answer
+            self._file.write(answer)
+
+
+class ResultWriter(CoreWriter):
+    def __init__(
+        self, file: BinaryIO, columns: Sequence[str], positions: Iterator[int] | None
+    ) -> None:
+        super().__init__(positions)
+        self._rows = core.Rows(columns)
+        self._file = _ParquetFile(file, self._rows.rest())
+
+    def write_findings(self, findings: core.Findings) -> None:
+        self._rows.add(findings, self._file.add)
+
+    def finish(self) -> None:
+        self._file.add(self._rows.rest())
+        self._file.finish()
 
 
 class RowWriter:
     """A table with these columns and Python types. What a row lacks is null."""
 
     def __init__(self, file: BinaryIO, columns: Mapping[str, type]) -> None:
-        self._file, self._outbox = file, _Outbox()
-        self._schema = pa.schema([(name, _TYPES[kind]) for name, kind in columns.items()])
-        self._writer = parquet.ParquetWriter(self._outbox, self._schema, compression="zstd")
-        self._columns: dict[str, list[Any]] = {name: [] for name in columns}
-        self._count = 0
+        self._types = {name: _TYPES[kind]() for name, kind in columns.items()}
+        self._file = _ParquetFile(file, self._batch([]))
+        self.finish = self._file.finish
 
     def write_rows(self, rows: Iterable[Mapping[str, Any]]) -> None:
-        for row in rows:
-            for name, values in self._columns.items():
-                values.append(row.get(name))
-            self._count += 1
-            if self._count == ROWS_PER_GROUP:
-                self._write_group()
-                self._send()
+        remaining = iter(rows)
+        while some := list(islice(remaining, _ROWS_PER_BATCH)):
+            self._file.add(self._batch(some))
 
-    def finish(self) -> None:
-        if self._count:
-            self._write_group()
-        self._writer.close()
-        self._send()
-
-    def _write_group(self) -> None:
-        self._writer.write_table(pa.table(self._columns, schema=self._schema))
-        self._columns, self._count = {name: [] for name in self._columns}, 0
-
-    def _send(self) -> None:
-        self._file.writelines(self._outbox.pieces)
-        self._outbox.pieces.clear()
+    def _batch(self, rows: list[Mapping[str, Any]]) -> RecordBatch:
+        return RecordBatch.from_pydict(
+            {name: Array([row.get(name) for row in rows], of) for name, of in self._types.items()}
+        )

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from typing import BinaryIO, Protocol
 
 from hmmhive.engine.iteration import Round
-from hmmhive.output.alignments import alignment_text
-from hmmhive.output.hmmer import ReportParts, is_skipped, stockholm
+from hmmhive.engine.results import Result
+from hmmhive.native import core
+from hmmhive.output import TextWriter
 from hmmhive.output.invocation import Invocation
 
 CHECKPOINT_ENDINGS = {"--chkhmm": "hmm", "--chkali": "sto"}
@@ -19,15 +20,23 @@ class RoundWriter(Protocol):
     def finish(self) -> None: ...
 
 
-class RoundsReportWriter(ReportParts):
+class RoundsReportWriter:
     """`-o`: every round's hits, marked + if gained and - if lost."""
 
+    def __init__(
+        self, file: BinaryIO, invocation: Invocation, pool: core.Pool | None = None
+    ) -> None:
+        self._file, self._text = file, invocation.native()
+        file.write(self._text.report_header())
+        self._hits = TextWriter(core.Format.hmmer("hits", self._text), file, pool=pool)
+
     def write(self, found: Round) -> None:
-        if is_skipped(found.result):
+        if _is_skipped(found.result):
             return
         if found.number == 1:
-            self._write_query(found.query)
-            self._file.write(b"\n")
+            query = found.query
+            heading = core.query_heading(query.label, query.kind == "sequence", query.length)
+            self._file.write(heading + b"\n")
         else:
             own = bool(found.query.residues)
             self._say(
@@ -39,7 +48,7 @@ class RoundsReportWriter(ReportParts):
                 "@@",
                 "",
             )
-        self._write_hits(found.result)
+        self._hits.write(found.result)
         self._say(
             "",
             f"@@ New targets included:   {len(found.gained)}",
@@ -51,9 +60,11 @@ class RoundsReportWriter(ReportParts):
         elif not found.last:
             self._say("@@ Continuing to next round.", "")
         if found.last:
-            if self._alignment_file is not None:
-                self._write_alignment_note(found._rows)
+            self._file.write(self._text.alignment_note(found._rows))
             self._say("//")
+
+    def finish(self) -> None:
+        self._say("[ok]")
 
     def _say(self, *lines: str) -> None:
         self._file.write("".join(f"{line}\n" for line in lines).encode())
@@ -62,12 +73,12 @@ class RoundsReportWriter(ReportParts):
 class FinalAlignmentWriter:
     """`-A`: the alignment of each query's last round."""
 
-    def __init__(self, file: BinaryIO, invocation: Invocation) -> None:
-        self._file, self._invocation = file, invocation
+    def __init__(self, file: BinaryIO, format: str, pool: core.Pool | None = None) -> None:
+        self._file, self._format, self._pool = file, format, pool
 
     def write(self, found: Round) -> None:
         if found.last:
-            self._file.write(stockholm(found.alignment(), self._invocation))
+            write_alignment(self._file, found, self._format, self._pool)
 
     def finish(self) -> None:
         pass
@@ -81,20 +92,33 @@ class CheckpointWriter:
         self._files = {1: open_file(checkpoint_path(flag, prefix, 1))}
 
     def write(self, found: Round) -> None:
-        if is_skipped(found.result):
+        if _is_skipped(found.result):
             return
         if found.number not in self._files:
             path = checkpoint_path(self._flag, self._prefix, found.number)
             self._files[found.number] = self._open_file(path)
         if self._flag == "--chkali":
-            text = alignment_text(found.alignment(), "pfam")
+            write_alignment(self._files[found.number], found, "pfam")
         else:
-            found.profile().write(buffer := io.BytesIO())
-            text = buffer.getvalue()
-        self._files[found.number].write(text)
+            found.profile().write(text := io.BytesIO())
+            self._files[found.number].write(text.getvalue())
 
     def finish(self) -> None:
         pass
+
+
+def write_alignment(
+    file: BinaryIO, found: Round, format: str, pool: core.Pool | None = None
+) -> None:
+    """`found.alignment()` in one of `ALIGNMENT_FORMATS`. Stockholm is as jackhmmer writes it."""
+    first = (found.query.label, found.query.residues)
+    named = core.Format.named_alignment(format, found._label, "jackhmmer", *first, True)
+    TextWriter(named, file, pool=pool).write(found._going_on)
+
+
+def _is_skipped(result: Result) -> bool:
+    """jackhmmer prints nothing for a query without residues."""
+    return result.program == "phmmer" and not result.query.length
 
 
 def checkpoint_path(flag: str, prefix: str, number: int) -> str:

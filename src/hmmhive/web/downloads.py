@@ -8,13 +8,11 @@ from typing import IO, Any, BinaryIO, NamedTuple, cast
 
 from hmmhive.database import SequenceDatabase
 from hmmhive.engine.iteration import final_result
-from hmmhive.engine.msa import hit_alignment
 from hmmhive.engine.options import OPTIONS
 from hmmhive.errors import HmmhiveError
 from hmmhive.output import writers
-from hmmhive.output.alignments import alignment_text
 from hmmhive.output.invocation import Invocation
-from hmmhive.output.rounds import RoundsReportWriter
+from hmmhive.output.rounds import RoundsReportWriter, write_alignment
 from hmmhive.views.sequences import hit_sequences
 from hmmhive.web.jobs import Jobs
 from hmmhive.web.parameters import options_of
@@ -110,13 +108,7 @@ def _write(jobs: Jobs, job: Job, format: str, file: BinaryIO) -> None:
 
 def _write_alignment(jobs: Jobs, job: Job, format: str, file: BinaryIO) -> None:
     """Stockholm is what `-A` writes, which has the query as a row only for jackhmmer."""
-    msa: Any
     if job.algo == "jackhmmer":
-        found = jobs.archive.round(job)
-        msa = (
-            found.alignment() if format == "stockholm" else hit_alignment(found.result, found.query)
-        )
-    else:
-        result = jobs.archive.result(job)
-        msa = hit_alignment(result, result.query if format == "a3m" else None)
-    file.write(alignment_text(msa, format))
+        return write_alignment(file, jobs.archive.round(job), format)
+    invocation = Invocation(job.algo, "query", job.database)
+    writers.make_writer(format, file, invocation).write(jobs.archive.result(job))

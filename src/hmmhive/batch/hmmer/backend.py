@@ -1,6 +1,5 @@
 """Search chunks of queries with our engine."""
 
-import io
 from collections.abc import Callable, Iterator, Sequence
 from typing import cast
 
@@ -10,20 +9,18 @@ from hmmhive.database import Database, ProfileDatabase
 from hmmhive.database.access import letters
 from hmmhive.engine.compare import Engine
 from hmmhive.engine.msa import HMMER_VERSION
-from hmmhive.engine.options import OPTIONS
 from hmmhive.engine.refine import Refinement, refine
 from hmmhive.engine.request import Program, Request
 from hmmhive.engine.search import stream
 from hmmhive.errors import InputError, QueryError
 from hmmhive.formats.labels import as_text
-from hmmhive.output.hmmer import ReportWriter
-from hmmhive.output.invocation import Invocation
+from hmmhive.output.invocation import Invocation, flags_of
+from hmmhive.output.writers import text_of
 
 
 def invocation(spec: BatchSpec, query_file: str = "-", command_line: str = "") -> Invocation:
-    flags = {OPTIONS[name].flag: value for name, value in spec.search_options.changed().items()}
-    program = cast(Program, spec.program)
-    return Invocation(program, query_file, spec.database, flags | spec.report, command_line)
+    program, flags = cast(Program, spec.program), flags_of(spec.search_options) | spec.report
+    return Invocation(program, query_file, spec.database, flags, command_line)
 
 
 class HmmerBackend:
@@ -66,8 +63,4 @@ class HmmerBackend:
             if isinstance(record, QueryError):
                 yield record
                 continue
-            text = io.BytesIO()
-            writer = ReportWriter(text, invocation(self._spec))
-            writer.write(record)
-            writer.finish()
-            yield as_text(text.getvalue()), ""
+            yield as_text(text_of([record], "hmmer", invocation(self._spec))), ""

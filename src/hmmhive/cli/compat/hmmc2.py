@@ -18,7 +18,7 @@ from hmmhive.engine.queries import Query
 from hmmhive.engine.results import Result, Statistics
 from hmmhive.errors import HmmhiveError, OptionError
 from hmmhive.formats.labels import as_text, make_label
-from hmmhive.output.hmmer import DEFAULT_WIDTH, native_report
+from hmmhive.output.hmmer import report_parts
 
 _FLAGS = [
     Flag("-S", help="print the table of hits"),
@@ -163,18 +163,15 @@ class _Session:
             b"",
         )
         try:
-            report = native_report(
-                result,
-                show_accessions="--acc" in line.values,
-                show_alignments="--noali" not in line.values,
-            )
+            shown = ("--acc" in line.values, "--noali" not in line.values)
+            hits, domains, counts = report_parts(result, *shown)
         except ValueError as error:
             raise HmmhiveError(f"the daemon's reply is damaged ({error}).") from error
         if self._hits:
-            self._output.write(report.targets(DEFAULT_WIDTH) + b"\n\n")
+            self._output.write(hits + b"\n\n")
         if self._domains:
-            self._output.write(report.domains(DEFAULT_WIDTH) + b"\n\n")
-        self._output.write(report.statistics())
+            self._output.write(domains + b"\n\n")
+        self._output.write(counts)
         self._print(
             f"# CPU time: {stats.user:.2f}u {stats.sys:.2f}s {_clock(stats.user + stats.sys)} "
             f"Elapsed: {_clock(stats.elapsed)}\n# Mc/sec: 0.00\n"

@@ -17,7 +17,7 @@ from hmmhive.database.build import Kind
 from hmmhive.engine import getopts, machine
 from hmmhive.engine.options import Command, SearchOptions
 from hmmhive.errors import HmmhiveError, InputError, OptionError
-from hmmhive.formats.profiles import AMINO, NucleotideProfileError
+from hmmhive.formats.profiles import NucleotideProfileError
 from hmmhive.formats.source import Source
 from hmmhive.native import core
 from hmmhive.output.invocation import Invocation
@@ -95,7 +95,6 @@ def _run(program: Command, words: list[str]) -> int:
             rounds=numbers.get("-N", 0),
             seq_limit=values.get("--seq_limit"),
             building=hmmer_flags.building(line),
-            alphabet=getattr(searcher, "alphabet", AMINO),
         )
         return driver.run(search_run, pending, searcher)
 

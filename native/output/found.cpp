@@ -1,0 +1,58 @@
+#include "output/found.h"
+
+namespace hive::output {
+namespace {
+
+// The rule of `qualified` in formats/folders.py.
+std::string qualified(std::string_view source, std::string_view name) {
+  std::string text;
+  for (size_t at = 0; (at = source.find_first_not_of(" \t\n\v\f\r", at)) != source.npos;) {
+    const std::string_view word = source.substr(at, source.find_first_of(" \t\n\v\f\r", at) - at);
+    (text += word) += '_', at += word.size();
+  }
+  if (!text.empty()) text.back() = ':';
+  return text += name;
+}
+
+}  // namespace
+
+std::string_view Sources::of(int64_t position) const {
+  const size_t after = std::upper_bound(starts.begin(), starts.end(), position) - starts.begin();
+  return after ? std::string_view(names.at(after - 1)) : std::string_view();
+}
+
+std::pair<double, double> Found::spaces(int64_t position) const {
+  const auto& own = search->sources.spaces;
+  const auto after = own.upper_bound(position);
+  return after == own.begin() ? std::pair(Z, domZ) : std::prev(after)->second;
+}
+
+std::string Found::query_name() const {
+  return qualified(in_folder ? source : "", Label(label).name);
+}
+
+std::string Found::target_name(std::string_view name, int64_t position) const {
+  return qualified(search->sources.several && !scan() ? search->sources.of(position) : "", name);
+}
+
+std::optional<Found> AnsweredPass::at(size_t index) const {
+  const auto& [number, query, ranking, seconds] = answers[index];
+  if (!ranking.error.empty()) return std::nullopt;
+  const Origin* origin = query.origin.get();
+  return Found{ranking,
+               search.get(),
+               number + 1,
+               query.length,
+               query.is_sequence,
+               origin && origin->in_folder,
+               false,
+               query.label,
+               query.residues,
+               origin ? origin->source : std::string_view(),
+               ranking.records,
+               bytes_of(ranking.offsets),
+               ranking.unreported,
+               seconds};
+}
+
+}  // namespace hive::output

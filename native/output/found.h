@@ -1,0 +1,71 @@
+// Results as the writers see them: views of what a run or Python holds.
+#pragma once
+
+#include "run/run.h"
+
+namespace hive::output {
+
+// As Python and JSON have them.
+inline constexpr const char* kCountNames[kCounts] = {"targets",   "target_length", "past_msv",
+                                                     "past_bias", "past_viterbi",  "past_forward"};
+
+// The files of a database, each with its first position; as formats/folders.py has them.
+struct Sources {
+  std::vector<int64_t> starts;
+  std::vector<std::string> names;
+  bool several = false;
+  std::map<int64_t, std::pair<double, double>> spaces;  // with --per-source: Z and domZ
+
+  std::string_view of(int64_t position) const;
+};
+
+// What the results of a search have in common.
+struct Search {
+  bool scan;
+  Settings settings;
+  Sources sources = {};
+};
+
+struct Found : Totals {
+  const Search* search;
+  uint64_t position;  // of the query, from 1
+  uint64_t length;
+  bool is_sequence, in_folder, capped;
+  std::string_view label, residues, source;
+  std::string_view records, offsets, unreported;
+  double seconds;
+
+  size_t hits() const { return offsets.size() / sizeof(uint64_t); }
+  bool scan() const { return search->scan; }
+  // Else the query is the protein, for tables that describe one.
+  bool protein_is_target() const { return !scan() && !is_sequence; }
+  std::string_view program() const {
+    return scan() ? "hmmscan" : is_sequence ? "phmmer" : "hmmsearch";
+  }
+  // The search spaces of a target's E-values and conditional E-values.
+  std::pair<double, double> spaces(int64_t position) const;
+  // With the file's name in front, where names may repeat from file to file.
+  std::string query_name() const;
+  std::string target_name(std::string_view name, int64_t position) const;
+};
+
+// Results in the order of their queries.
+class Findings {
+ public:
+  virtual ~Findings() = default;
+  virtual size_t size() const = 0;
+  // Nothing for a query that failed.
+  virtual std::optional<Found> at(size_t index) const = 0;
+};
+
+struct AnsweredPass : Findings {
+  AnsweredPass(std::vector<Answer> answers, std::shared_ptr<const Search> search)
+      : answers(std::move(answers)), search(std::move(search)) {}
+  size_t size() const override { return answers.size(); }
+  std::optional<Found> at(size_t index) const override;
+
+  std::vector<Answer> answers;
+  std::shared_ptr<const Search> search;
+};
+
+}  // namespace hive::output

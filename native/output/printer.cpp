@@ -1,0 +1,91 @@
+#include "output/printer.h"
+
+namespace hive::output {
+namespace {
+
+constexpr int kPriority = 0;  // the steps of a run start from 1
+constexpr size_t kSheetBytes = 512;  // what a result weighs beside its hits
+
+}  // namespace
+
+std::string_view Sheet::slice(size_t index) const {
+  const Array<uint64_t> offsets(found.offsets);
+  const auto start = [&](size_t i) {
+    const auto hit = std::lower_bound(offsets.begin(), offsets.end(), i * kSliceBytes);
+    return !i ? 0 : i == slices || hit == offsets.end() ? found.records.size() : size_t(*hit);
+  };
+  const size_t begin = start(index), end = start(index + 1);
+  require_sound(begin <= end && end <= found.records.size());
+  return found.records.substr(begin, end - begin);
+}
+
+Printer::Task::Task(std::shared_ptr<Pool> pool, std::string text)
+    : text(std::move(text)), job(std::move(pool), kPriority) {}
+
+Printer::Printer(std::shared_ptr<Pool> pool, Format& format, const Findings& findings)
+    : pool_(std::move(pool)), format_(format), findings_(findings) {}
+
+Printer::Task& Printer::add_task() {
+  if (spare_.empty()) spare_.emplace_back();
+  tasks_.push_back(std::make_unique<Task>(pool_, std::move(spare_.back())));
+  spare_.pop_back();
+  tasks_.back()->text.clear();
+  return *tasks_.back();
+}
+
+bool Printer::start_task() {
+  if (surveying_) return false;
+  if (large_ && page_ < pages_) {
+    Task& task = add_task();
+    task.sheets = {large_};
+    task.job.fork(1, [&task, page = page_++](size_t) { task.sheets[0]->write(page, task.text); });
+    return true;
+  }
+  large_.reset();
+  std::vector<std::shared_ptr<Sheet>> small;
+  for (size_t weight = 0; taken_ < findings_.size() && weight < kSliceBytes && !large_; ++taken_) {
+    const std::optional<Found> found = findings_.at(taken_);
+    std::shared_ptr<Sheet> sheet = found ? format_.sheet(*found) : nullptr;
+    if (!sheet) continue;
+    weight += kSheetBytes + found->records.size();
+    (sheet->slices > 1 ? large_ : small.emplace_back()) = sheet;
+  }
+  if (small.empty() && !large_) return false;
+  if (!small.empty()) {
+    Task& task = add_task();
+    task.sheets = std::move(small);
+    task.job.fork(1, [&task](size_t) {
+      for (std::shared_ptr<Sheet>& sheet : task.sheets) {
+        sheet->survey(0);
+        for (size_t page = 0, pages = sheet->plan(); page < pages; ++page)
+          sheet->write(page, task.text);
+        sheet.reset();
+      }
+    });
+  }
+  if (large_) {
+    surveying_ = true, page_ = 0;
+    add_task().job.fork(
+        large_->slices, [this](size_t slice) { large_->survey(slice); },
+        [this] { pages_ = large_->plan(); });
+  }
+  return true;
+}
+
+std::optional<std::string_view> Printer::next(double seconds) {
+  const size_t most = 2 * size_t(pool_->threads) + 2;
+  do {
+    while (tasks_.size() < most && start_task()) {
+    }
+    if (tasks_.empty()) return std::string_view();
+    Task& task = *tasks_.front();
+    if (!task.job.wait(seconds)) return std::nullopt;
+    require_success(task.job);
+    spare_.push_back(std::exchange(given_, std::move(task.text)));
+    tasks_.pop_front();
+    surveying_ &= !tasks_.empty();  // a survey is the last task
+  } while (given_.empty());
+  return given_;
+}
+
+}  // namespace hive::output

@@ -1,0 +1,30 @@
+"""Results in the form that the core's writers read, which costs no Python for a hit."""
+
+from collections.abc import Iterable
+
+from hmmhive.engine.options import SearchOptions
+from hmmhive.engine.results import Result
+from hmmhive.formats.folders import Sources
+from hmmhive.native import core
+
+
+def search_of(scan: bool, options: SearchOptions, sources: Sources) -> core.Search:
+    return core.Search(scan, options.numbers, sources)
+
+
+class Converter:
+    """Remembers what consecutive results share, since a database may have many files."""
+
+    def __init__(self) -> None:
+        self._last: tuple[tuple[bool, SearchOptions, Sources], core.Search] | None = None
+
+    def __call__(self, numbered: Iterable[tuple[Result, int]]) -> core.Findings:
+        """Each result comes with its query's position, from 1. A failed one raises its error."""
+        return core.Findings.of_results((r, self._search(r), position) for r, position in numbered)
+
+    def _search(self, result: Result) -> core.Search:
+        result._require_success()
+        shared = (result.program == "hmmscan", result.options, result.sources)
+        if self._last is None or self._last[0] != shared:
+            self._last = (shared, search_of(*shared))
+        return self._last[1]
