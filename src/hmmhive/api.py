@@ -1,7 +1,7 @@
 """`search` and `iterate`, on a database here or on a server."""
 
 import dataclasses
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -10,12 +10,12 @@ from hmmhive.engine import machine
 from hmmhive.engine.compare import Engine
 from hmmhive.engine.options import DEFAULT_ROUNDS, SearchOptions
 from hmmhive.engine.queries import Query, as_queries
-from hmmhive.engine.refine import Refinement, refine
+from hmmhive.engine.refine import Refinement, needs_database, refine
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 from hmmhive.engine.search import Progress, stream
 from hmmhive.errors import OptionError
-from hmmhive.formats.source import Path
+from hmmhive.formats.source import Path, gene_mode
 from hmmhive.notices import Notices
 
 if TYPE_CHECKING:
@@ -53,6 +53,18 @@ class LocalSearcher:
         return stream(self.engine, queries, self.database, request, progress)
 
 
+def refiner(
+    refinement: Refinement, searcher: Searcher, warn: Callable[[str], None]
+) -> Callable[[Iterable[Result]], Iterator[Result]]:
+    """What applies the hit filters to the results of this searcher."""
+    if isinstance(searcher, LocalSearcher):
+        database, engine = searcher.database, searcher.engine
+        return lambda results: refine(results, refinement, database, engine, warn)
+    if refinement.reciprocal:
+        raise needs_database("--reciprocal")
+    return lambda results: refine(results, refinement, warn=warn)
+
+
 def locate(database: Database | Path, **reading: Any) -> Database | str:
     """A server's URL as it is, or else the database, opened with `open_database`'s keywords."""
     if isinstance(database, str) and database.lower().startswith(("http://", "https://")):
@@ -80,6 +92,7 @@ def search(
     strict: bool = False,
     query_format: str | None = None,
     database_format: str | None = None,
+    genes: bool | str = False,
     **named_options: Any,
 ) -> "Results":
     """Search as hmmsearch, phmmer or hmmscan would, whichever fits the two sides.
@@ -88,25 +101,26 @@ def search(
         a PyHMMER sequence, HMM or alignment, or an iterable of those.
     database: an open database, a path, or a served one's URL: "http://HOST:PORT/ID".
     options, named_options: HMMER's options, such as `E=1e-5` or `cut_ga=True`.
-        Also the hit filters `best`, `resolve_overlaps`, `min_profile_coverage`,
-        `min_sequence_coverage` and `max_hits`.
+        Also the hit filters, such as `best=True`, `cutoffs="ko_list"` or `max_hits=10`.
     cpu: threads; by default every core that the process may use.
     max_memory: bound on alignment matrices, in bytes or as text such as "8G".
     strict: raise `InputError` at a bad record, instead of warning and skipping it.
     query_format, database_format: what a file is, such as "fasta" or "afa", overriding its content.
+    genes: call the genes of nucleotide contigs, on either side: True, "single" or "meta".
     """
-    refinement, notices = Refinement.take(named_options), Notices(strict)
+    refinement, notices = Refinement.from_files(named_options), Notices(strict)
     if options is None:
         options = SearchOptions.from_given(named_options)
     elif named_options:
         options = dataclasses.replace(options, **named_options)
-    request = Request(options, first_hits=refinement.first_hits)
+    request = Request(refinement.searching(options), first_hits=refinement.first_hits)
     located = locate(database, notices=notices, format=database_format)
 
     def results() -> Generator[Result, None, None]:
         with open_searcher(located, cpu, max_memory) as searcher:
-            pending = as_queries(queries, notices, query_format, searcher.holds_profiles)
-            yield from refine(searcher.stream(pending, request, lambda _: None), refinement)
+            scan, refined = searcher.holds_profiles, refiner(refinement, searcher, notices.warn)
+            pending = as_queries(queries, notices, query_format, scan, gene_mode(genes))
+            yield from refined(searcher.stream(pending, request, lambda _: None))
 
     from hmmhive.output.collection import Results
 
@@ -124,6 +138,7 @@ def iterate(
     strict: bool = False,
     query_format: str | None = None,
     database_format: str | None = None,
+    genes: bool | str = False,
     **named_options: Any,
 ) -> "Generator[Round, None, None]":
     """Search as jackhmmer would, yielding every round of each query in turn.
@@ -137,7 +152,8 @@ def iterate(
 
     if rounds < 1:
         raise OptionError(f"rounds must be at least 1, not {rounds}.")
-    refinement, notices = Refinement.take(named_options), Notices(strict)
+    refinement, notices = Refinement.from_files(named_options), Notices(strict)
+    refinement.check("jackhmmer")
     request, threads = (
         Request(iteration.iteration_options(named_options)),
         machine.thread_count(cpu),
@@ -152,7 +168,7 @@ def iterate(
                 raise iteration.cannot_iterate(searcher.name)
             found = iteration.run_rounds(
                 lambda batch: searcher.stream(batch, request, lambda _: None),
-                as_queries(queries, notices, query_format),
+                as_queries(queries, notices, query_format, genes=gene_mode(genes)),
                 request.options,
                 rounds,
                 building,

@@ -200,6 +200,7 @@ def test_a_stopped_run_leaves_no_process_and_resumes_with_what_is_missing(number
     family = master.family()
     master.popen.send_signal(number)
     assert master.wait() == -number and "Traceback" not in master.output()
+    assert ("Run the same command again to resume" in master.output()) == (number != signal.SIGKILL)
     wait_until(lambda: all(map(has_ended, family)), "its workers to end")
     assert status()["state"] == "stopped"
     before = set(stored("r.db"))

@@ -86,7 +86,7 @@ def test_a_filter_may_keep_hits_and_matches_without_pickle(samples):
     first = json.loads(export("--format", "jsonl").splitlines()[0])
     assert first["value"]["hit"]["subject_name"].startswith(first["query"])
     refused = hmmhive("batch", "export", "r.db", "--format", "tblout", status=2)
-    assert "Choose from tsv, jsonl, parquet" in refused.stderr
+    assert "Choose from tsv, csv, parquet, jsonl" in refused.stderr
 
 
 def test_a_raw_filter_gets_hmmers_report(samples):

@@ -27,6 +27,11 @@ def assert_one_line(done, *words):
         ("search globins.hmm absent.hive", FAILED, ["absent.hive", "No such file"]),
         ("search globins.hmm .", FAILED, ["directory"]),
         ("search globins.hmm domains.hmm", FAILED, ["domains.hmm", "must be sequences"]),
+        ("search https://example.invalid/q.fa proteins.fa", FAILED, ["is a URL"]),
+        ("batch run queries.fa http://example.invalid/db --store r.db", FAILED, ["is a URL"]),
+        ("batch export http://example.invalid/r.db", FAILED, ["is a URL"]),
+        ("search genomes domains.hmm --tblout genomes/a.faa", USAGE, ["would overwrite an input"]),
+        (f"{SEARCH} --hit-region domain", USAGE, ["--hits-fasta"]),
         ("search - -", USAGE, ["standard input"]),
         ("search globins.hmm", USAGE, ["DATABASE"]),
         ("serch globins.hmm proteins.fa", USAGE, ["serch"]),
@@ -64,9 +69,16 @@ def test_mistake(command, status, words):
 
 
 def test_swapped_queries_and_database():
+    """A built database may be the queries, so one swap is a scan. The other cannot be searched."""
     hmmhive("db", "build", "proteins.fa", "-o", "proteins.hive")
-    done = hmmhive("search", "proteins.hive", "globins.hmm", status=FAILED)
-    assert_one_line(done, "proteins.hive", "queries first")
+    built, plain = (
+        hmmhive("search", queries, "globins.hmm", "--columns=query,target,score").stdout
+        for queries in ("proteins.hive", "proteins.fa")
+    )
+    assert built == plain and "HBB_RABIT" in built
+    hmmhive("db", "build", "domains.hmm", "-o", "domains.hive")
+    done = hmmhive("search", "domains.hive", "globins.hmm", status=FAILED)
+    assert_one_line(done, "globins.hmm", "must be sequences")
 
 
 @pytest.mark.parametrize("sides", ["picture.png proteins.fa", "globins.hmm picture.png"])

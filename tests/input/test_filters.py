@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from pyarrow import parquet
 
 import hmmhive as api
-from hmmhive.engine.refine import Refinement, Span, refine, without_overlaps
+from hmmhive.engine.overlaps import Span, without_overlaps
+from hmmhive.engine.refine import Refinement, refine
 from hmmhive.output import parquet as parquet_output
 from hmmhive.output import tables
 from hmmhive.output.writers import text_of as output

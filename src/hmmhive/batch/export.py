@@ -5,27 +5,46 @@ import dataclasses
 import json
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, nullcontext
 from typing import Any, BinaryIO
 
 from hmmhive.batch.blast import output as blast
 from hmmhive.batch.blast.records import BlastHit, BlastMatch, BlastRecord
 from hmmhive.batch.blast.refine import refine_record
-from hmmhive.batch.hmmer.backend import invocation
+from hmmhive.batch.hmmer.backend import invocation, open_again
 from hmmhive.batch.hmmer.records import HmmerHit, HmmerMatch
 from hmmhive.batch.results import StoredResults
 from hmmhive.batch.spec import BLAST_PROGRAMS, HMMER_PROGRAMS
 from hmmhive.batch.store import Store
 from hmmhive.batch.values import RECORD
+from hmmhive.engine.compare import Engine
 from hmmhive.engine.refine import Refinement, refine
 from hmmhive.engine.results import Result
 from hmmhive.errors import OptionError, StoreError
 from hmmhive.output import gff3, tables
-from hmmhive.output.writers import HMMER_FORMATS, make_writer, row_writer, text_of
+from hmmhive.output.writers import (
+    ALIGNMENT_FORMATS,
+    HMMER_FORMATS,
+    ROW_FORMATS,
+    check_format,
+    check_program,
+    make_writer,
+    row_writer,
+    text_of,
+)
 
-_ANY_VALUE = ("tsv", "jsonl", "parquet")
+_ANY_VALUE = (*ROW_FORMATS, "jsonl")
 _FORMATS_OF = {
-    "HMMER's results": (*_ANY_VALUE, "gff3", *HMMER_FORMATS),
+    "HMMER's results": (
+        *_ANY_VALUE,
+        "json",
+        "gff3",
+        "blast6",
+        "matrix",
+        *HMMER_FORMATS,
+        *ALIGNMENT_FORMATS,
+    ),
     "BLAST's results": (*_ANY_VALUE, "gff3", "blast6"),
     "values other than records": _ANY_VALUE,
 }
@@ -46,9 +65,19 @@ class Export:
     """
 
     def __init__(
-        self, store: Store, format: str | None, refinement: Refinement, trust: bool
+        self,
+        store: Store,
+        format: str | None,
+        refinement: Refinement,
+        trust: bool,
+        warn: Callable[[str], None] = lambda _: None,
+        database: str | None = None,
+        columns: str | None = None,
     ) -> None:
-        """No format means the text that `dump-raw-output` prints."""
+        """No format means the text that `dump-raw-output` prints.
+
+        Only reciprocal hits read the database. `database` says where it is, if it has moved.
+        """
         if (spec := store.spec) is None:
             raise StoreError(f"{store.name}: holds no job yet.")
         self.capped, self.counts = 0, store.counts
@@ -68,43 +97,59 @@ class Export:
             )
         if refinement and self._content == _VALUES:
             raise OptionError(f"{store.name} holds {_VALUES}, so there are no hits to filter.")
-
-    def write(self, file: BinaryIO, command_line: str = "") -> None:
+        refinement.check(spec.program)
+        check_format(format or "hmmer", columns is not None)
+        check_program(format or "hmmer", spec.program)
         if self._content == _HMMER:
-            self._write_hmmer(file, command_line)
+            self._columns = tables.chosen_columns(columns)
+        else:
+            known = tuple(blast.COLUMNS if self._content == _BLAST else _VALUE_COLUMNS)
+            self._columns = tables.chosen_columns(columns, known, known)
+        self._warn, self._database = warn, None
+        if refinement.reciprocal or spec.refinement.get("reciprocal"):
+            self._database = open_again(spec, store.origin or {}, database)
+
+    def write(self, file: BinaryIO, command_line: str = "", path: str = "") -> None:
+        if self._content == _HMMER:
+            format, how = self._format or "hmmer", invocation(self._spec, "-", command_line)
+            positions = deque[int]()
+            numbers = iter(positions.popleft, None)
+            writer = make_writer(
+                format, file, how, positions=numbers, columns=self._columns, path=path
+            )
+            for result in self._refined(positions):
+                writer.write(result)
+            if self.counts.done == self.counts.queries or format not in HMMER_FORMATS:
+                writer.finish()
         elif self._content == _BLAST:
             self._write_blast(file)
         else:
             self._write_values(file)
 
-    def _write_hmmer(self, file: BinaryIO, command_line: str) -> None:
-        positions: deque[int] = deque(maxlen=None if self._format in ("tsv", "parquet") else 0)
+    def _refined(self, positions: deque[int]) -> Iterator[Result]:
+        """The position of each goes into `positions` first, for a writer that shows it."""
 
         def stored() -> Iterator[Result]:
             for position, _, record in self._results._entries():
-                positions.append(position)
+                if self._format != "matrix":
+                    positions.append(position)
                 yield record
 
         results, earlier = stored(), Refinement(**self._spec.refinement)
-        program: Any = self._spec.program
-        if earlier.spans_queries(program):  # so no worker could apply it
-            results = refine(results, earlier)
-        results = map(self._counted, refine(results, self._refinement))
-        format, how = self._format or "hmmer", invocation(self._spec, "-", command_line)
-        writer = make_writer(format, file, how, positions=iter(positions.popleft, None))
-        for result in results:
-            writer.write(result)
-        if self.counts.done == self.counts.queries or format not in HMMER_FORMATS:
-            writer.finish()
+        with nullcontext() if self._database is None else closing(Engine(None, None)) as engine:
+            if earlier.spans_queries(self._spec.program):  # so no worker could apply it
+                results = refine(results, earlier, self._database, engine)
+            results = refine(results, self._refinement, self._database, engine, self._warn)
+            yield from map(self._counted, results)
 
     def _write_blast(self, file: BinaryIO) -> None:
         records = (
             (position, self._counted(refine_record(record, self._refinement)))
             for position, _, record in self._results._entries()
         )
-        if self._format in ("tsv", "parquet"):
+        if self._format in ROW_FORMATS:
             rows = (row for position, record in records for row in blast.rows(record, position))
-            return _write_rows(file, self._format, blast.COLUMNS, rows)
+            return self._write_rows(file, blast.COLUMNS, rows)
         if self._format == "gff3":
             file.write(gff3.HEADER)
         for position, record in records:
@@ -120,9 +165,9 @@ class Export:
 
     def _write_values(self, file: BinaryIO) -> None:
         values = self._results.items()
-        if self._format in ("tsv", "parquet"):
+        if self._format in ROW_FORMATS:
             rows = ({"query": key, "value": _json(_plain(value))} for key, value in values)
-            return _write_rows(file, self._format, _VALUE_COLUMNS, rows)
+            return self._write_rows(file, _VALUE_COLUMNS, rows)
         for key, value in values:
             if self._format == "jsonl":
                 file.write(_line(_json({"query": key, "value": _plain(value)})))
@@ -135,13 +180,12 @@ class Export:
         self.capped += record.capped
         return record
 
-
-def _write_rows(
-    file: BinaryIO, format: str, columns: tables.Columns, rows: Iterable[Mapping[str, Any]]
-) -> None:
-    writer = row_writer(format, file, columns)
-    writer.write_rows(rows)
-    writer.finish()
+    def _write_rows(
+        self, file: BinaryIO, known: tables.Columns, rows: Iterable[Mapping[str, Any]]
+    ) -> None:
+        writer = row_writer(self._format or "tsv", file, {n: known[n] for n in self._columns})
+        writer.write_rows(rows)
+        writer.finish()
 
 
 def _json(value: object) -> str:

@@ -6,7 +6,8 @@ import os
 import shlex
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -17,26 +18,30 @@ from hmmhive.batch.progress import Progress
 from hmmhive.batch.queries import Entry, hmmer_entries, text_entries
 from hmmhive.batch.record_functions import check_name
 from hmmhive.batch.run import Cores, Reporter, WorkerPlan, run_batch
-from hmmhive.batch.spec import BLAST_PROGRAMS, FAKE, HMMER_PROGRAMS, BatchSpec, hmmer_options
+from hmmhive.batch.spec import BLAST_PROGRAMS, FAKE, HMMER_PROGRAMS, BatchSpec, brief, hmmer_options
 from hmmhive.batch.store import Counts, ElsewhereError, Store
 from hmmhive.batch.worker import Backend, open_backend_if_here
-from hmmhive.cli import batch_console, common
-from hmmhive.cli.input_options import format_options
+from hmmhive.cli import batch_console, common, output_options
+from hmmhive.cli.input_options import format_options, gene_mode, genes_options
 from hmmhive.cli.worker_plan import take_worker_plan, worker_plan_options
 from hmmhive.engine.options import OPTIONS
-from hmmhive.engine.refine import REFINE_OPTIONS, Refinement
+from hmmhive.engine.refine import REFINE_OPTIONS, Refinement, noting_unmatched
 from hmmhive.errors import HmmhiveError, StoreError
-from hmmhive.formats.source import Source, open_source
+from hmmhive.formats.folders import open_inputs
+from hmmhive.formats.source import Source, refuse_url
 from hmmhive.notices import Notices
-from hmmhive.output.writers import FORMATS, HMMER_FORMATS
+from hmmhive.output import paths
+from hmmhive.output.writers import ALIGNMENT_FORMATS, FORMATS, HMMER_FORMATS
 
-_FORMATS = (*(name for name in FORMATS if name != "table"), *HMMER_FORMATS, "blast6")
-_FORMAT_OF_SUFFIX = {
-    **{f".{name}": name for name in _FORMATS},
-    **{".gff": "gff3", ".tbl": "tblout", ".domtbl": "domtblout", ".m8": "blast6"},
-}
+_FORMATS = (*(name for name in FORMATS if name != "table"), *HMMER_FORMATS, *ALIGNMENT_FORMATS)
 
-_store_argument = click.argument("store", type=click.Path(readable=False))
+
+def _as_file(_context: click.Context, _parameter: click.Parameter, path: str) -> str:
+    refuse_url(path)
+    return path
+
+
+_store_argument = click.argument("store", type=click.Path(readable=False), callback=_as_file)
 
 
 @click.group()
@@ -78,12 +83,15 @@ def batch() -> None:
 )
 @worker_plan_options
 @common.strict_option
+@common.quiet_option
 @format_options
+@genes_options
 @common.declared(REFINE_OPTIONS)
 @common.declared(OPTIONS)
 def run(queries: str, database: str | None, store: str, program: str | None, **given: Any) -> int:
     """Search QUERIES against DATABASE, and store a result under each query's name.
 
+    Either may be a folder; the key of a folder's query is FILE:NAME.
     Run the same command again to do what is missing. The exit status is 4 if some
     queries failed, and 3 if bad records were skipped.
 
@@ -94,25 +102,34 @@ def run(queries: str, database: str | None, store: str, program: str | None, **g
       hmmhive batch run q.fa uniprot.hive --store r.db --wport 51372 --bind 0.0.0.0
       hmmhive batch run q.fa uniprot.hive --store r.db --scheduler slurm --jobs 32 --cpu 8
     """
+    side_files = [given["cutoffs"] or "-", given["clans"] or "-"]
+    for path in (queries, database or "", store):
+        refuse_url(path)
     spec = _take_spec(program, database, given)
     if queries == database == "-":
         raise click.UsageError("only one of QUERIES and DATABASE can be standard input.")
-    common.refuse_overwriting({"--store": store}, [queries, spec.database or "-"])
+    common.refuse_overwriting({"--store": store}, [queries, spec.database or "-", *side_files])
     plan, cores = take_worker_plan(given, store)
     bar = batch_console.ProgressBar()
     notices = common.reading_notices(given["strict"], bar)
     with ExitStack() as stack:
-        reporter = stack.enter_context(batch_console.reporting(bar))
-        source = stack.enter_context(open_source(queries, given["qformat"]))
+        resume = f"What is done is safe in {store}. Run the same command again to resume."
+        reporter = stack.enter_context(batch_console.reporting(bar, resume=resume))
+        nucleotides = program in ("blastn", "blastx", "tblastx")
+        opened = open_inputs(
+            queries, notices, given["qformat"], spec.genes, cores.threads, nucleotides
+        )
+        first = next(stack.enter_context(closing(opened)))  # a wrong path shows at once
+        sources = _Reading(chain([first], opened), bar)
         backend: Backend | None
         if program in (None, *HMMER_PROGRAMS):
             spec, backend, entries = _open_hmmer(
-                spec, source, notices, cores, not given["no_cache"]
+                spec, sources, notices, cores, not given["no_cache"]
             )
         else:
             backend, plan = _open_where_found(spec, notices, cores, plan, reporter)
-            entries = text_entries(spec, [source], notices)
-        counts = run_batch(store, spec, backend, _shown(entries, source, bar), plan, reporter)
+            entries = text_entries(spec, sources, notices)
+        counts = run_batch(store, spec, backend, sources.shown(entries), plan, reporter)
     batch_console.summarise(store, counts)
     status = common.exit_status(notices)
     return batch_console.EXIT_INCOMPLETE if counts.failed else status
@@ -127,6 +144,7 @@ def run(queries: str, database: str | None, store: str, program: str | None, **g
     help="Where the database is now, if it has moved.",
 )
 @worker_plan_options
+@common.quiet_option
 def retry(store: str, database: str | None, **given: Any) -> int:
     """Run the failed queries of STORE again, and any that are pending.
 
@@ -150,7 +168,8 @@ def retry(store: str, database: str | None, **given: Any) -> int:
     with suppress(OSError):
         os.chdir(spec.folder)
     bar = batch_console.ProgressBar()
-    with batch_console.reporting(bar) as reporter:
+    resume = f"What is done is safe in {store}. Run the same command again to resume."
+    with batch_console.reporting(bar, resume=resume) as reporter:
         notices = common.reading_notices(False, bar)
         backend, plan = _open_where_found(spec, notices, cores, plan, reporter)
         counts = run_batch(path, spec, backend, None, plan, reporter)
@@ -183,6 +202,7 @@ def status(store: str, failures: bool, as_json: bool) -> None:
             raise
         facts, holder, running = error.holder.details, error.holder, True
     spec, origin = _spec_in(facts, store, running), facts.get("origin", {})
+    spec = dataclasses.replace(spec, refinement=brief(spec.refinement))
     counts, pace = Counts(**facts["counts"]), (running and facts.get("run")) or {}
     progress = Progress(*counts, pace.get("rate", 0), pace.get("workers", 0))
     state = "complete" if not progress.pending else "running" if running else "stopped"
@@ -215,11 +235,13 @@ def status(store: str, failures: bool, as_json: bool) -> None:
 @_store_argument
 @click.option(
     "-o",
+    "--out",
     "--output",
+    "output",
     default="-",
     type=click.Path(readable=False),
     metavar="FILE",
-    help="[default: standard output]",
+    help="Its extension chooses format and compression, as in .tsv.gz. [default: standard output]",
 )
 @click.option(
     "--format",
@@ -227,8 +249,18 @@ def status(store: str, failures: bool, as_json: bool) -> None:
     help="hmmer is HMMER's report, and blast6 is BLAST's -outfmt 6. "
     "[default: by the output's extension, else tsv]",
 )
+@output_options.columns_option
 @click.option("--trust", is_flag=True, help="Read pickled filter values, which can run any code.")
+@click.option("-E", "E", metavar="X", help="Keep hits up to this E-value.")
+@click.option("-T", "T", metavar="X", help="Keep hits from this bit score.")
 @common.declared(REFINE_OPTIONS)
+@click.option(
+    "--database",
+    type=click.Path(readable=False),
+    metavar="PATH",
+    help="For --reciprocal: where the database is now, if it has moved.",
+)
+@common.quiet_option
 def export(store: str, output: str, format: str | None, trust: bool, **given: Any) -> int:
     """Write the results of STORE in input order.
 
@@ -242,14 +274,19 @@ def export(store: str, output: str, format: str | None, trust: bool, **given: An
     """
     from hmmhive.batch.export import Export
 
-    format = format or _FORMAT_OF_SUFFIX.get(os.path.splitext(output)[1].lower(), "tsv")
+    format = paths.required_format(output, format or paths.format_of(output) or "tsv", "")
     if format == "parquet" and output == "-" and sys.stdout.isatty():
         raise click.UsageError("Parquet is binary. Give -o FILE.")
+    inputs = [given[name] or "-" for name in ("cutoffs", "clans", "database")]
+    refinement = dataclasses.replace(Refinement.from_files(given), E=given["E"], T=given["T"])
     with Store(store) as opened:
-        common.refuse_overwriting({"-o": output}, [store, _spec_of(opened).database or "-"])
-        exporting = Export(opened, format, Refinement.take(given), trust)
-        with common.open_output(output) as file:
-            exporting.write(file, shlex.join(["hmmhive", *sys.argv[1:]]))
+        searched = _spec_of(opened).database or "-"
+        common.refuse_overwriting({"-o": output}, [store, searched, *inputs])
+        exporting = Export(
+            opened, format, refinement, trust, common.warn, given["database"], given["columns"]
+        )
+        with common.open_output(output) as raw, paths.compressing(raw, output) as file:
+            exporting.write(file, shlex.join(["hmmhive", *sys.argv[1:]]), output)
     if exporting.capped:
         common.warn(f"--max-hits cut the hits of {exporting.capped:,} queries.")
     return batch_console.warn_if_incomplete(store, exporting.counts)
@@ -258,7 +295,7 @@ def export(store: str, output: str, format: str | None, trust: bool, **given: An
 def _take_spec(program: str | None, database: str | None, given: dict[str, Any]) -> BatchSpec:
     """Its program is empty if the files are to decide it."""
     typed = [option.flag for name, option in OPTIONS.items() if given[name] not in (None, False)]
-    search_options, refinement = common.take_search_options(given), Refinement.take(given)
+    search_options, refinement = common.take_search_options(given), Refinement.from_files(given)
     raw = given["filter_input"] == "raw"
     check_name(given["filter"])
     if database is None and program != FAKE:
@@ -266,13 +303,16 @@ def _take_spec(program: str | None, database: str | None, given: dict[str, Any])
     if given["blast_options"] and program not in BLAST_PROGRAMS:
         raise click.UsageError("--blast-options needs a BLAST program. Give --program.")
     if program in (None, *HMMER_PROGRAMS):
-        options = hmmer_options(search_options)
+        options = hmmer_options(refinement.searching(search_options))
     elif typed:
         hint = ' Give BLAST\'s as --blast-options "-evalue 1e-5".' if program != FAKE else ""
         raise click.UsageError(f"{typed[0]} is an option of HMMER, not of {program}.{hint}")
     elif refinement and (raw or program == FAKE):
         raise click.UsageError("the filters on hits need records, and this job has none.")
+    elif gene_mode(given):
+        raise click.UsageError(f"--genes is for HMMER's searches, not for {program}.")
     else:
+        refinement.check(program or "")
         options = parse_options(given["blast_options"], raw)
     return BatchSpec(
         program or "",
@@ -282,11 +322,12 @@ def _take_spec(program: str | None, database: str | None, given: dict[str, Any])
         refinement=refinement.changed(),
         filter=given["filter"],
         raw=raw,
+        genes=gene_mode(given),
     )
 
 
 def _open_hmmer(
-    spec: BatchSpec, source: Source, notices: Notices, cores: Cores, cache: bool
+    spec: BatchSpec, sources: Iterable[Source], notices: Notices, cores: Cores, cache: bool
 ) -> tuple[BatchSpec, Backend, Iterable[Entry]]:
     from hmmhive.batch.hmmer.backend import HmmerBackend
     from hmmhive.database import ProfileDatabase, open_database
@@ -298,22 +339,26 @@ def _open_hmmer(
         spec.database, notices=notices, format=spec.database_format, expect=expect, cache=cache
     )
     scan = isinstance(database, ProfileDatabase)
-    queries = read_queries(source, notices, as_sequences=scan or spec.program == "phmmer")
+    as_sequences = scan or spec.program == "phmmer"
+    queries = (q for source in sources for q in read_queries(source, notices, as_sequences))
     first = list(islice(queries, 1))
     Request().check(first, database)
     program: Any = spec.program or (
         program_for(first[0], database) if first else "hmmscan" if scan else "phmmer"
     )
     spec = dataclasses.replace(spec, program=program)
-    if Refinement(**spec.refinement).spans_queries(program):
+    refinement = Refinement(**spec.refinement)
+    refinement.check(program)
+    if refinement.spans_queries(program):
         if spec.filter or spec.raw:
             raise click.UsageError(
-                "with profile queries, --best and --resolve-overlaps compare all results, "
-                "so a filter cannot see their effect. Drop them or the filter."
+                "--reciprocal and, with profile queries, --best and --resolve-overlaps compare "
+                "all results, so a filter cannot see their effect. Drop them or the filter."
             )
-        notices.warn("the filters on hits compare all profiles, so they apply on export.")
+        notices.warn("the filters on hits compare all queries, so they apply on export.")
     backend = HmmerBackend(spec, database, cores.engine)
-    return spec, backend, hmmer_entries(spec, chain(first, queries), database)
+    noting = partial(noting_unmatched, refinement=refinement, database=database, warn=notices.warn)
+    return spec, backend, hmmer_entries(spec, noting(chain(first, queries)), database)
 
 
 def _open_where_found(
@@ -328,12 +373,26 @@ def _open_where_found(
     return None, dataclasses.replace(plan, cores=None)
 
 
-def _shown(entries: Iterable[Entry], source: Source, bar: common.ProgressBar) -> Iterator[Entry]:
-    for number, entry in enumerate(entries):
-        if number % 1000 == 0:
-            fraction = source.fraction_read()
-            bar.update("Reading", fraction or 0, None if fraction is None else 1)
-        yield entry
+class _Reading:
+    """The files of the queries, with a bar for how far they are read."""
+
+    def __init__(self, sources: Iterable[Source], bar: common.ProgressBar) -> None:
+        self._sources, self._bar = sources, bar
+        self._current: tuple[int, Source] | None = None
+
+    def __iter__(self) -> Iterator[Source]:
+        for done, source in enumerate(self._sources):
+            self._current = done, source
+            yield source
+
+    def shown(self, entries: Iterable[Entry]) -> Iterator[Entry]:
+        for number, entry in enumerate(entries):
+            if number % 1000 == 0 and self._current:
+                done, source = self._current
+                fraction = source.fraction_read()
+                total = None if fraction is None else source.files
+                self._bar.update("Reading", done + (fraction or 0), total)
+            yield entry
 
 
 def _spec_of(store: Store) -> BatchSpec:

@@ -31,13 +31,21 @@ def reporting(
     bar: common.ProgressBar,
     every_seconds: float = 60,
     complete: Callable[[Counts], None] = lambda _: None,
+    resume: str = "",
 ) -> Iterator[Reporter]:
-    """Progress is a bar on a terminal, and in a log a line now and then."""
+    """Progress is a bar on a terminal, and in a log a line now and then.
+
+    `resume` is what to say when a signal stops the work.
+    """
     due = time.monotonic() + every_seconds
 
     def say(message: str) -> None:
         bar.hide()
-        click.echo(f"hmmhive: {one_line(message)}", err=True)
+        common.say(one_line(message))
+
+    def warn(message: str) -> None:
+        bar.hide()
+        common.warn(one_line(message))
 
     def show(progress: Progress) -> None:
         nonlocal due
@@ -52,8 +60,12 @@ def reporting(
         complete(counts)
 
     try:
-        yield Reporter(say, lambda message: say(f"warning: {message}"), show, hide_and_complete)
-    except TerminatedError:
+        yield Reporter(say, warn, show, hide_and_complete)
+    except (TerminatedError, KeyboardInterrupt) as stop:
+        if resume:
+            say(f"stopped. {resume}")
+        if isinstance(stop, KeyboardInterrupt):
+            raise
         bar.hide()
         die_by(signal.SIGTERM)
     finally:
@@ -66,7 +78,7 @@ def failures(store: Store) -> Iterator[tuple[str, str]]:
 
 
 def summarise(path: str, counts: Counts) -> None:
-    click.echo(f"hmmhive: job complete: {counts}, in {path}", err=True)
+    common.say(f"job complete: {counts}, in {path}")
     if counts.failed:
         with Store(path) as store:
             for key, reason in islice(failures(store), 5):

@@ -14,6 +14,7 @@ import click
 from hmmhive.cli.main import EXIT_SKIPPED_RECORDS, die_by
 from hmmhive.engine.options import OPTIONS, Option, SearchOptions
 from hmmhive.errors import HmmhiveError
+from hmmhive.formats.folders import files_of
 from hmmhive.notices import Notices
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -31,18 +32,38 @@ strict_option = click.option(
 )
 
 
+_FILE_OPTIONS = ("mxfile", "cutoffs", "clans")
+_quiet = False
+
+
+def _be_quiet(_context: click.Context, _option: click.Parameter, given: bool) -> None:
+    global _quiet
+    _quiet = given
+
+
+quiet_option = click.option(
+    "-q",
+    "--quiet",
+    is_flag=True,
+    expose_value=False,
+    callback=_be_quiet,
+    help="Print only warnings and errors.",
+)
+
+
 def declared(options: dict[str, Option]) -> Callable[[Command], Command]:
     """Add these options to a command, each under its own name."""
 
     def add(command: Command) -> Command:
         for option in reversed(options.values()):
             shown = "" if option.default in (None, False) else f" [default: {option.default}]"
-            metavar = {float: "X", int: "N", str: "FILE" if option.name == "mxfile" else "NAME"}
+            is_file = option.name in _FILE_OPTIONS
+            metavar = {float: "X", int: "N", str: "FILE" if is_file else "NAME"}
             command = click.option(
                 option.flag,
                 option.name,
                 is_flag=option.type is bool or None,  # False would make the value optional
-                type=click.Path(readable=False) if option.name == "mxfile" else None,
+                type=click.Path(readable=False) if is_file else None,
                 metavar=metavar.get(option.type),
                 help=option.help + shown,
             )(command)
@@ -53,6 +74,16 @@ def declared(options: dict[str, Option]) -> Callable[[Command], Command]:
 
 def take_search_options(parameters: dict[str, Any]) -> SearchOptions:
     return SearchOptions.from_given({name: parameters.pop(name) for name in OPTIONS})
+
+
+def quiet() -> bool:
+    return _quiet
+
+
+def say(message: str) -> None:
+    """News of the work, which --quiet leaves out."""
+    if not _quiet:
+        click.echo(f"hmmhive: {message}", err=True)
 
 
 def warn(message: str) -> None:
@@ -118,6 +149,13 @@ def refuse_overwriting(outputs: Mapping[str, str], inputs: list[str]) -> None:
         status = os.stat(path)
         return (status.st_dev, status.st_ino) if os.path.isfile(path) else object()
 
+    if any(map(os.path.isfile, outputs.values())):
+        inputs = inputs + [
+            file
+            for folder in filter(os.path.isdir, inputs)
+            for contigs in (False, True)
+            for file, _ in files_of(folder, Notices(warn=lambda _: None), contigs)
+        ]
     taken = {identity(path): "an input" for path in inputs if path != "-"}
     for flag, path in outputs.items():
         key = object() if path == "-" else identity(path)
@@ -134,7 +172,7 @@ class ProgressBar:
     """Appears on a terminal's standard error once work has taken a second."""
 
     def __init__(self, time_left: bool = True) -> None:
-        drawable = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        drawable = sys.stderr.isatty() and os.environ.get("TERM") != "dumb" and not _quiet
         self._due = time.monotonic() + 1 if drawable else float("inf")
         self._layout = "{desc}{bar} {percentage:3.0f}% " + "{remaining} " * time_left + "{note}"
         self._drawn_at: float | None = None

@@ -31,6 +31,7 @@ from hmmhive.output.writers import ALIGNMENT_FORMATS, HMMER_FORMATS, make_writer
 
 if TYPE_CHECKING:
     from hmmhive.output.rounds import RoundWriter
+    from hmmhive.views.sequences import HitSequences
 
 _FORMAT_OF_FLAG = {"-o": "hmmer", "-A": "stockholm", **{f"--{t}": t for t in hmmer.TABLES}}
 FILE_FLAGS = tuple(_FORMAT_OF_FLAG)
@@ -47,6 +48,8 @@ class SearchRun:
     seq_limit: how many of the hits of each round to keep, before anything is made of them.
     refine: passes each query's final result on, filtered.
     first_hits: `refine` reads no more of a result's hits.
+    hit_sequences: what --hits-fasta writes.
+    tells_rounds: say on standard error how each round went.
     """
 
     invocation: Invocation
@@ -58,6 +61,8 @@ class SearchRun:
     refine: Callable[[Iterable[Result]], Iterable[Result]] | None = None
     columns: Sequence[str] = tables.USUAL_COLUMNS
     first_hits: int | None = None
+    hit_sequences: "HitSequences | None" = None
+    tells_rounds: bool = False
 
 
 class _Output(NamedTuple):
@@ -148,6 +153,8 @@ class Driver(ExitStack):
             self._flush()
 
     def _writer(self, output: _Output, search_run: SearchRun) -> Writer:
+        if output.format == "--hits-fasta" and search_run.hit_sequences:
+            return search_run.hit_sequences.writer(output.file)
         width = 0
         if output.format == "table":
             from shutil import get_terminal_size
@@ -187,12 +194,15 @@ class Driver(ExitStack):
         request: Request,
     ) -> Iterator[Result]:
         """Give each round to `writers`, and yield each query's last result."""
+        from hmmhive.cli.round_news import RoundNews
         from hmmhive.engine.iteration import final_result, run_rounds
 
-        done = 0
+        done, news = 0, RoundNews()
 
         def search_all(batch: list[Query]) -> Iterator[Result]:
-            results = searcher.stream(batch, request, lambda _: self._show(done, queries))
+            results = searcher.stream(
+                batch, request, lambda _: self._show(done, queries, news.title)
+            )
             limit = search_run.seq_limit
             return results if limit is None else (first_hits(result, limit) for result in results)
 
@@ -203,12 +213,18 @@ class Driver(ExitStack):
             search_run.rounds,
             search_run.building,
             self.threads,
+            news.start,
         ):
+            if search_run.tells_rounds:
+                self._bar.hide()
+                news.tell(found)
             if not found.result.error:
                 self._write(found, found.result, writers)
             if found.last:
                 done += 1
                 yield final_result(found)
+        self._bar.hide()
+        news.sum_up()
         for writer in [] if self._failed else writers:
             writer.finish()
 
@@ -233,7 +249,7 @@ class Driver(ExitStack):
         format, file = _FORMAT_OF_FLAG.get(kind, kind), self._open(path)
         if format == "stockholm" and "--notextw" in search_run.invocation.flags:
             format = "pfam"
-        if not kind.startswith("-"):
+        if kind == "--hits-fasta" or not kind.startswith("-"):
             file = self.enter_context(paths.compressing(file, path))
         return _Output(format, path, file)
 
@@ -243,8 +259,8 @@ class Driver(ExitStack):
         self._on_terminal |= file.isatty()
         return file
 
-    def _show(self, done: float, queries: Queries) -> None:
-        self._bar.update("Searching", done, queries.total(), f"{int(done):,} queries done")
+    def _show(self, done: float, queries: Queries, title: str = "Searching") -> None:
+        self._bar.update(title, done, queries.total(), f"{int(done):,} queries done")
 
 
 def refuse_overwriting(files: Mapping[str, str], inputs: Iterable[str | None]) -> None:

@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from hmmhive.cli.common import Command
-from hmmhive.formats.source import FORMATS, GENE_MODES
+from hmmhive.formats import source
 
-FORMAT_CHOICE = click.Choice(FORMATS, case_sensitive=False)
+FORMAT_CHOICE = click.Choice(source.FORMATS, case_sensitive=False)
 
 
 def format_options(command: Command) -> Command:
@@ -29,7 +29,7 @@ def genes_options(command: Command) -> Command:
     """Add the parameters genes and gene_mode, which `gene_mode` reads."""
     command = click.option(
         "--gene-mode",
-        type=click.Choice(GENE_MODES),
+        type=click.Choice(source.GENE_MODES),
         help="single trains on each file; meta is for metagenomes. "
         "[default: single from 100,000 to 32 million bases, else meta]",
     )(command)
@@ -38,4 +38,4 @@ def genes_options(command: Command) -> Command:
 
 
 def gene_mode(given: dict[str, Any]) -> str | None:
-    return given["gene_mode"] or ("auto" if given["genes"] else None)
+    return source.gene_mode(given["gene_mode"] or given["genes"])

@@ -18,6 +18,8 @@ EXIT_FAILED, EXIT_USAGE, EXIT_SKIPPED_RECORDS = 1, 2, 3
 COMMANDS: dict[str, tuple[str, str | None]] = {
     "search": ("cli.search:search", "Search sequences or profiles against a database."),
     "db": ("cli.db:db", "Build, describe and verify databases."),
+    "profile": ("cli.family:profile", "Build a profile from an alignment, as hmmbuild does."),
+    "align": ("cli.family:align", "Align sequences to a profile, as hmmalign does."),
     "serve": ("cli.serve:serve", "Serve databases on hmmpgmd's socket, over HTTP, or both."),
     "worker": ("cli.worker:worker", "Lend this machine's cores to a server or a batch."),
     "status": ("cli.status:status", "Show a cluster's workers, shards and queue."),
@@ -65,7 +67,11 @@ class _LazyGroup(click.Group):
 
 @click.group(
     cls=_LazyGroup,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        "token_normalize_func": lambda word: word.replace("_", "-"),
+    },
 )
 @click.version_option(__version__, prog_name="hmmhive")
 def hmmhive() -> None:

@@ -3,12 +3,11 @@
 import shlex
 import sys
 from contextlib import closing
-from functools import partial
 from typing import Any
 
 import click
 
-from hmmhive.api import Searcher, locate
+from hmmhive.api import Searcher, locate, refiner
 from hmmhive.cli import common, output_options
 from hmmhive.cli.driver import CHECKPOINT_FLAGS, FILE_FLAGS, Driver, SearchRun, refuse_overwriting
 from hmmhive.cli.input_options import format_options, gene_mode, genes_options
@@ -16,7 +15,7 @@ from hmmhive.cli.query_file import PROFILE_CONTENT, queries_of
 from hmmhive.engine import getopts
 from hmmhive.engine.options import OPTIONS, Command, SearchOptions
 from hmmhive.engine.queries import Query
-from hmmhive.engine.refine import REFINE_OPTIONS, Refinement, refine
+from hmmhive.engine.refine import REFINE_OPTIONS, Refinement
 from hmmhive.errors import InputError
 from hmmhive.formats.folders import open_inputs
 from hmmhive.formats.profiles import NucleotideProfileError
@@ -50,6 +49,15 @@ _DISPLAY_FLAGS = ("--acc", "--noali", "--textw", "--notextw", "--qformat", "--tf
 @click.option("--tblout", type=_PATH, metavar="FILE", help="Write HMMER's table of hits.")
 @click.option("--domtblout", type=_PATH, metavar="FILE", help="Write HMMER's table of domains.")
 @click.option("--pfamtblout", type=_PATH, metavar="FILE", help="Write HMMER's Pfam-style table.")
+@click.option(
+    "--hits-fasta", type=_PATH, metavar="FILE", help="Write the included hits' proteins as FASTA."
+)
+@click.option(
+    "--hit-region",
+    type=click.Choice(["whole", "domain", "alignment"]),
+    help="For --hits-fasta: each protein, or each included domain's envelope or aligned part. "
+    "[default: whole]",
+)
 @click.option("--acc", is_flag=True, help="Prefer accessions to names in the report.")
 @click.option("--noali", is_flag=True, help="Leave alignments out of the report.")
 @click.option("--textw", type=click.IntRange(120, 10**6), metavar="N", help="Width of the report.")
@@ -73,6 +81,7 @@ _DISPLAY_FLAGS = ("--acc", "--noali", "--textw", "--notextw", "--qformat", "--tf
 @common.cpu_option
 @common.memory_option
 @common.strict_option
+@common.quiet_option
 def search(
     queries: str, database: str, stdout_format: str | None, iterations: int | None, **given: Any
 ) -> int:
@@ -83,19 +92,24 @@ def search(
     sequences against sequences                  as phmmer, or jackhmmer with --iterations
     sequences against profiles                   as hmmscan
 
-    DATABASE is a built database, a plain file, or a server's URL such as
-    http://HOST:PORT/ID. Either file may be compressed, and one may be - for
-    standard input.
+    Either side is a plain file, which may be compressed, a folder of them, or a built
+    database. One may be - for standard input. DATABASE may be a server's URL such as
+    http://HOST:PORT/ID.
 
     \b
     Examples:
       hmmhive search family.hmm proteins.fa
       hmmhive search proteome.fa Pfam-A.hive --cut_ga --resolve-overlaps --format gff3
+      hmmhive search profiles/ genomes/ --cutoffs ko_list --per-source --format matrix
       hmmhive search query.fa uniprot.hive --iterations 3 -A family.sto
       zcat queries.fa.gz | hmmhive search - http://lab:8080/uniprot -E 1e-5 > hits.tsv
     """
-    files = _by_flag(given, (*FILE_FLAGS, *CHECKPOINT_FLAGS))
-    options, refinement = _options(given, iterations), Refinement.take(given)
+    files = _by_flag(given, (*FILE_FLAGS, *CHECKPOINT_FLAGS, "--hits-fasta"))
+    side_files = [given["cutoffs"], given["clans"]]
+    refinement = Refinement.from_files(given)
+    options = refinement.searching(_options(given, iterations))
+    if given["hit_region"] and "--hits-fasta" not in files:
+        raise click.UsageError("--hit-region needs --hits-fasta FILE.")
     if queries == database == "-":
         raise click.UsageError("only one of QUERIES and DATABASE can be standard input.")
     if given["textw"] and given["notextw"]:
@@ -104,7 +118,7 @@ def search(
         if flag in files and not iterations:
             raise click.UsageError(f"{flag} needs --iterations.")
     named = {f"--out ({n})" if n > 1 else "--out": path for n, path in enumerate(given["out"], 1)}
-    refuse_overwriting(files | named, [queries, database, options.mxfile])
+    refuse_overwriting(files | named, [queries, database, options.mxfile, *side_files])
     outputs = _outputs(files, stdout_format, given["out"])
     columns = output_options.columns_of(given["columns"], (kind for kind, _ in outputs))
 
@@ -131,6 +145,14 @@ def search(
             raise click.UsageError("-A aligns the hits to one profile; a scan has many. Drop it.")
         for kind, _ in outputs:
             check_program(kind, program)
+        refinement.check(program)
+        sequences = None
+        if "--hits-fasta" in files:
+            from hmmhive.views.sequences import HitSequences
+
+            here = None if isinstance(located, str) else located
+            sequences = HitSequences(here, given["hit_region"] or "whole")
+            sequences.check(program)
         flags = files | _header_flags(given, iterations)
         command_line = shlex.join(["hmmhive", *sys.argv[1:]])
         search_run = SearchRun(
@@ -138,15 +160,17 @@ def search(
             options,
             outputs,
             rounds=iterations or 0,
+            refine=refiner(refinement, searcher, driver.notices.warn) if refinement else None,
             columns=columns,
-            refine=partial(refine, refinement=refinement) if refinement else None,
+            hit_sequences=sequences,
+            tells_rounds=True,
             first_hits=refinement.first_hits,
         )
         return driver.run(search_run, pending, searcher)
 
 
 def _by_flag(given: dict[str, Any], flags: tuple[str, ...]) -> dict[str, Any]:
-    values = {flag: given[flag.lstrip("-")] for flag in flags}
+    values = {flag: given[flag.lstrip("-").replace("-", "_")] for flag in flags}
     return {flag: v for flag, v in values.items() if v is not None and v is not False}
 
 
@@ -168,7 +192,7 @@ def _outputs(
     ]
     if out:
         return outputs + output_options.out_files(out, stdout_format)
-    to_stdout = [flag for flag in FILE_FLAGS if files.get(flag) in ("-", "/dev/stdout")]
+    to_stdout = [flag for flag, path in files.items() if path in ("-", "/dev/stdout")]
     if stdout_format == "parquet" and (to_stdout or sys.stdout.isatty()):
         raise click.UsageError(
             "Parquet is binary and needs a file of its own: add --out hits.parquet."

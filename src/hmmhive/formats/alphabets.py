@@ -12,7 +12,9 @@ class Alphabet:
     characters: str  # as for FastaRules in native/input/fasta.h
     residue: str = "an amino acid"
     max_residues: int = core.MAX_RESIDUES
-    if_too_long: str = "the limit of HMMER's method. Is it a genome rather than a protein?"
+    if_too_long: str = (
+        "the limit of HMMER's method. Is it a genome rather than a protein? Then use --genes."
+    )
     if_protein: str = ""
     if_nucleotides: str = ""
     dialect: core.Dialect = core.Dialect.PLAIN
@@ -20,7 +22,9 @@ class Alphabet:
 
 
 PROTEIN = Alphabet(
-    core.PROTEIN, if_nucleotides="this search is for protein. Translate nucleotides first."
+    core.PROTEIN,
+    if_nucleotides="this search is for protein. Translate nucleotides first, "
+    "or call their genes with --genes.",
 )
 NUCLEOTIDES = Alphabet(
     "ACGTURYMKSWHBVDNXI*._~",

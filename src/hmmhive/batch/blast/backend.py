@@ -103,7 +103,7 @@ class BlastBackend:
 def blast_record(
     spec: BatchSpec, origin: Origin, item: Item, hits: list[BlastHit], capped: bool = False
 ) -> BlastRecord:
-    name, _, description = map(as_text, split_label(item.own_label))
+    name, description = item.key, as_text(split_label(item.own_label)[2])
     database = DatabaseSummary.of(origin)
     program, version, date = spec.program.upper(), origin["version"], origin["date"]
     return BlastRecord(

@@ -17,7 +17,7 @@ from hmmhive.batch.blast import programs
 from hmmhive.batch.blast.sequences import Molecule, header, read_letters
 from hmmhive.errors import HmmhiveError, InputError, QueryError
 from hmmhive.files import locked
-from hmmhive.formats.source import open_source
+from hmmhive.formats.folders import open_inputs, qualified
 from hmmhive.notices import Notices
 
 KEEP_DAYS = 30  # a formatted FASTA that goes unused for longer is deleted
@@ -80,7 +80,7 @@ def format_fasta(
             folder = root / f"{_TYPES[molecule]}-{identity['checksum']}"
             with locked(root / "lock"):
                 if not folder.exists():
-                    title = os.path.basename(path).lstrip("-") or "database"
+                    title = os.path.basename(path.rstrip("/")).lstrip("-") or "database"
                     _format(cleaned, molecule, title if identity["letters"] else None, folder)
                 folder.touch()
                 _delete_unused(root)
@@ -109,16 +109,18 @@ def _clean(
 ) -> dict[str, Any]:
     digest, names = xxh3_128(), set()
     sequences = total = 0
-    with open_source(path, format) as source:
-        for label, letters in read_letters(source, notices, molecule):
+    for source in open_inputs(path, notices, format, nucleotides=molecule == "nucleotide"):
+        prefix = qualified(source.source * source.in_folder, "").encode()
+        for own_label, letters in read_letters(source, notices, molecule):
             if letters:  # makeblastdb leaves out the others
+                label = prefix + own_label
                 record = b">%b\n%b\n" % (header(label), letters.upper())
                 digest.update(record)
                 cleaned.write(record)
                 names.add(hash(label.partition(b"\0")[0]))
                 sequences, total = sequences + 1, total + len(letters)
     if repeated := sequences - len(names):
-        notices.warn(f"{source.name}: {repeated:,} sequences repeat an earlier name. All are kept.")
+        notices.warn(f"{path}: {repeated:,} sequences repeat an earlier name. All are kept.")
     return {"checksum": digest.hexdigest(), "sequences": sequences, "letters": total}
 
 

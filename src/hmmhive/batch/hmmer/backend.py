@@ -1,19 +1,21 @@
 """Search chunks of queries with our engine."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import cast
 
 from hmmhive.batch.hmmer.records import HmmerRecord, as_query
 from hmmhive.batch.spec import BatchSpec, Item, Origin
-from hmmhive.database import Database, ProfileDatabase
+from hmmhive.database import Database, ProfileDatabase, open_database
 from hmmhive.database.access import letters
 from hmmhive.engine.compare import Engine
 from hmmhive.engine.msa import HMMER_VERSION
 from hmmhive.engine.refine import Refinement, refine
 from hmmhive.engine.request import Program, Request
 from hmmhive.engine.search import stream
-from hmmhive.errors import InputError, QueryError
+from hmmhive.errors import InputError, QueryError, StoreError
 from hmmhive.formats.labels import as_text
+from hmmhive.notices import Notices
 from hmmhive.output.invocation import Invocation, flags_of
 from hmmhive.output.writers import text_of
 
@@ -21,6 +23,20 @@ from hmmhive.output.writers import text_of
 def invocation(spec: BatchSpec, query_file: str = "-", command_line: str = "") -> Invocation:
     program, flags = cast(Program, spec.program), flags_of(spec.search_options) | spec.report
     return Invocation(program, query_file, spec.database, flags, command_line)
+
+
+def open_again(spec: BatchSpec, origin: Origin, path: str | None) -> Database:
+    """The database that a job searched, where it was then or at `path`."""
+    remedy = "--reciprocal needs the database that was searched. Name it with --database."
+    path = path or os.path.join(spec.folder, spec.database)
+    if not os.path.exists(path):
+        raise StoreError(f"{path}: is not there, and {remedy}")
+    database = open_database(
+        path, notices=Notices(warn=lambda _: None), format=spec.database_format
+    )
+    if database.checksum != origin.get("database", {}).get("checksum", database.checksum):
+        raise StoreError(f"{path}: holds other sequences than the batch searched, and {remedy}")
+    return database
 
 
 class HmmerBackend:
@@ -53,7 +69,7 @@ class HmmerBackend:
         queries = [as_query(self._spec, item) for item in items]
         results = stream(self._engine(), queries, self.database, self._request)
         refinement = Refinement(**self._spec.refinement)
-        if not refinement.spans_queries(cast(Program, self._spec.program)):  # else on export
+        if not refinement.spans_queries(self._spec.program):  # else on export
             results = refine(results, refinement)
         for result in results:
             yield QueryError(result.error) if result.error else HmmerRecord.of(result, self.origin)

@@ -25,7 +25,7 @@ from hmmhive.output.invocation import Invocation
 _AMINO_TYPE = 3  # Easel's number for the alphabet, as a binary profile stores it
 # Warnings about input that HMMER searches without a word, and with the same answers.
 _MERE_ADVICE = re.compile(
-    r"(their positions tell them apart|Translate nucleotides first|its place, as in HMMER)\.$"
+    r"(their positions tell them apart|their genes with --genes|its place, as in HMMER)\.$"
 )
 
 
