@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import os
+import re
 import signal
 import socket
 from collections.abc import Callable
@@ -107,6 +109,7 @@ class _Run:
                     url = await stack.enter_async_context(daemon.http(service))
                     self.log.say(f"Serving HTTP on {url}")
                 self.log.say("Data loaded into memory. Master is ready.")
+                _tell_systemd(b"READY=1")
                 reloading = asyncio.create_task(self._keep_reloading())
                 await self._stop.wait()
                 reloading.cancel()
@@ -205,6 +208,13 @@ class _Run:
     def _use(self, log: Log) -> None:
         self.log.close()
         self.log = log
+
+
+def _tell_systemd(state: bytes) -> None:
+    """Under a unit of Type=notify. An address that starts with @ is an abstract one."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+            manager.sendto(state, socket.MSG_DONTWAIT, re.sub("^@", "\0", address))
 
 
 def _limits(settings: DaemonSettings) -> Limits:
