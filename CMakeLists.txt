@@ -18,6 +18,14 @@ execute_process(
 list(GET package_folders 0 nanobind_ROOT)
 list(GET package_folders 1 site_packages)
 find_package(nanobind CONFIG REQUIRED)
+# pip builds each time in other folders. Through a link, the paths that ccache sees stay the same.
+if(SKBUILD AND CMAKE_CXX_COMPILER_LAUNCHER STREQUAL "ccache")
+  file(CREATE_LINK "${site_packages}" "${PROJECT_BINARY_DIR}/packages" SYMBOLIC)
+  set(site_packages "${PROJECT_BINARY_DIR}/packages")
+  set(NB_DIR "${site_packages}/nanobind")
+  set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}"
+      CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime ccache)
+endif()
 find_package(PyHMMER CONFIG REQUIRED PATHS "${site_packages}/pyhmmer.libs/cmake/PyHMMER" NO_DEFAULT_PATH)
 
 # A fused multiply-add rounds once where HMMER rounds twice, so contraction is off.

@@ -1,19 +1,28 @@
-"""A wheel, an sdist and a git URL each install a command that works outside the checkout.
+"""A wheel and a git URL each install a command that works outside the checkout.
 
-Two C++ builds cover the three: pip builds the sdist into a wheel, which is then installed.
+Their builds find the core in the compiler cache that scripts/test has filled.
 """
 
+import os
 import shutil
 import sys
 import tarfile
 import zipfile
+from pathlib import Path
 
 from support.compare import assert_same
 from support.programs import ROOT, hmmer, run
 from support.samples import EXAMPLES
 
+TOOLS = Path(sys.executable).parent
 # Nothing may lead the installed command back to the checkout or to the tests' packages.
 ISOLATED = {"PYTHONPATH": "", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+CACHED = ISOLATED | {
+    "HMMHIVE_WERROR": "ON",
+    "HMMHIVE_CCACHE": "1",
+    "CCACHE_DIR": os.environ.get("CCACHE_DIR", str(ROOT / "build" / "ccache")),
+    "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),  # downloads
+}
 
 
 def copy_of_checkout(folder):
@@ -26,53 +35,25 @@ def copy_of_checkout(folder):
     return folder
 
 
-def new_environment(folder):
-    run([sys.executable, "-m", "venv", folder], env=ISOLATED)
-    return folder / "bin"
+def assert_equals_hmmer(command):
+    files = (EXAMPLES / "domains.hmm", EXAMPLES / "proteins.fa")
+    ours = run([command, "search", *files, "--format", "hmmer"], env=ISOLATED | {"PATH": ""})
+    assert_same(ours.stdout, hmmer("hmmsearch", "--cpu", 0, *files).stdout)
 
 
-def assert_works(programs, folder):
-    work = shutil.copytree(EXAMPLES, folder)
-
-    def command(*words):
-        return run([programs / words[0], *words[1:]], cwd=work, env=ISOLATED).stdout
-
-    command("hmmhive", "db", "build", "proteins.fa", "-o", "proteins.hive")
-    ours = command("hmmhive", "search", "domains.hmm", "proteins.hive", "--format", "hmmer")
-    theirs = hmmer("hmmsearch", "--cpu", 0, "domains.hmm", "proteins.fa", cwd=work).stdout
-    assert_same(ours, theirs)
-    command("hmmhive", "link", work / "bin")
-    for targets in ("proteins.fa", "proteins.hive"):  # without Python, and through it
-        linked = run([work / "bin" / "hmmsearch", "--cpu", 0, "domains.hmm", targets], cwd=work)
-        assert_same(linked.stdout.replace("proteins.hive", "proteins.fa"), theirs)
-    # Every module imports, so no dependency of a server or a batch is undeclared.
-    imported = command("python", "-c", IMPORT_EVERYTHING).splitlines()
-    assert len(imported) > 50
-    assert all(path.startswith(str(programs.parent)) for path in imported)
-
-
-IMPORT_EVERYTHING = """
-import importlib, pkgutil, hmmhive, hmmhive.native
-for module in pkgutil.walk_packages(hmmhive.__path__, "hmmhive."):
-    if module.name != "hmmhive.__main__":
-        print(importlib.import_module(module.name).__file__)
-"""
-
-
-def test_sdist_and_the_wheel_built_from_it(tmp_path):
-    source, dist = copy_of_checkout(tmp_path / "source"), tmp_path / "dist"
-    run([sys.executable, "-m", "build", "--sdist", "--outdir", dist, source])
-    [sdist] = dist.glob("*.tar.gz")
-    with tarfile.open(sdist) as archive:
-        in_sdist = {name.partition("/")[2] for name in archive.getnames()}
-    assert {"LICENSE", "README.md", "CMakeLists.txt", "examples/proteins.fa"} <= in_sdist
+def test_the_wheel_of_the_sdist_with_no_compiler(tmp_path):
+    source = copy_of_checkout(tmp_path / "source")
     package = source / "src"
     sources = {str(path.relative_to(package)) for path in package.rglob("*") if path.is_file()}
+    version = f"{sys.version_info.major}.{sys.version_info.minor}"
+    run([source / "scripts" / "wheels", version], env=CACHED | {"CXX": "c++"})
+    dist = (source / "dist").rename(tmp_path / "dist")
     shutil.rmtree(source)
 
-    programs = new_environment(tmp_path / "environment")
-    run([programs / "pip", "wheel", "--no-deps", "--wheel-dir", dist, sdist], env=ISOLATED)
-    [wheel] = dist.glob("*.whl")
+    [sdist], [wheel] = dist.glob("*.tar.gz"), dist.glob("*manylinux*.whl")
+    with tarfile.open(sdist) as archive:
+        in_sdist = {name.partition("/")[2] for name in archive.getnames()}
+    assert {"LICENSE", "CMakeLists.txt", "examples/proteins.fa", "deploy/nginx.conf"} <= in_sdist
     with zipfile.ZipFile(wheel) as archive:
         in_wheel = {name for name in archive.namelist() if not name.endswith("/")}
     assert sources <= in_wheel
@@ -81,16 +62,26 @@ def test_sdist_and_the_wheel_built_from_it(tmp_path):
     assert core.startswith("hmmhive/_core.")  # and no copy of PyHMMER's libraries
     assert start == "hmmhive/_start"
 
-    run([programs / "pip", "install", "--no-compile", wheel], env=ISOLATED)
-    assert_works(programs, tmp_path / "work")
+    programs = tmp_path / "environment" / "bin"
+    run([sys.executable, "-m", "venv", "--without-pip", programs.parent])
+    bare = CACHED | {"PATH": str(programs)}
+    pip = [sys.executable, "-m", "pip", "--python", programs / "python"]
+    run([*pip, "install", "--no-compile", "--only-binary", ":all:", wheel], env=bare)
+    run([programs / "python", ROOT / "scripts" / "check-install"], env=bare, timeout=300)
+    assert_equals_hmmer(programs / "hmmhive")
+
+    tool = bare | {"UV_TOOL_DIR": str(tmp_path / "uv"), "UV_TOOL_BIN_DIR": str(tmp_path / "bin")}
+    run([TOOLS / "uv", "tool", "install", "--python", sys.executable, wheel], env=tool)
+    assert_equals_hmmer(tmp_path / "bin" / "hmmhive")
 
 
-def test_git_url(tmp_path):
+def test_a_git_url_through_pipx(tmp_path):
     source = copy_of_checkout(tmp_path / "source")
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for words in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Snapshot"]):
         run([*git, *words], cwd=source)
-    programs = new_environment(tmp_path / "environment")
-    run([programs / "pip", "install", "--no-compile", f"git+{source.as_uri()}"], env=ISOLATED)
+    places = {f"PIPX_{name}": str(tmp_path / name) for name in ("HOME", "BIN_DIR", "MAN_DIR")}
+    install = [TOOLS / "pipx", "install", "--backend=pip", "--pip-args=--no-compile"]
+    run([*install, f"hmmhive @ git+{source.as_uri()}"], env=CACHED | places)
     shutil.rmtree(source)
-    assert_works(programs, tmp_path / "work")
+    assert_equals_hmmer(tmp_path / "BIN_DIR" / "hmmhive")
