@@ -10,6 +10,7 @@
 
 #include "profile.h"
 #include "search/leaders.h"
+#include "storage/subset.h"
 
 namespace hive {
 
@@ -49,12 +50,14 @@ struct Settings {
   uint32_t first_position = 0;  // in the database, of the segment that is searched
   // Of positions: sorted, disjoint and half-open.
   std::vector<std::pair<uint64_t, uint64_t>> ranges = {{0, uint64_t{1} << 32}};
+  std::shared_ptr<const Subset> subset;  // if there is one, only these count as targets
 
   void start_pass(size_t queries) {
     if (first_hits) leaders = std::make_shared<std::vector<Leaders>>(queries);
   }
   bool selects_all() const {
-    return !member_mask && ranges.size() == 1 && !ranges[0].first && ranges[0].second > UINT32_MAX;
+    return !member_mask && !subset && ranges.size() == 1 && !ranges[0].first &&
+           ranges[0].second > UINT32_MAX;
   }
   std::optional<Cutoff> cutoff_of(const Profile& profile) const {
     if (cutoff < 0) return std::nullopt;
@@ -75,7 +78,7 @@ struct Settings {
   }
   // HMMER keeps a hit that is reportable against the targets read so far.
   double running_Z(uint32_t position) const {
-    return Z_is_given ? Z : std::min(Z, double(position) + 1);
+    return Z_is_given ? Z : std::min(Z, double(subset ? subset->rank(position) : position) + 1);
   }
 };
 

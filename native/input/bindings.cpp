@@ -1,37 +1,18 @@
-// The parsers and the index, for Python. One object serves one thread at a time.
-#include <nanobind/nanobind.h>
-
-#include <cerrno>
-#include <system_error>
-
+// The parsers, for Python. One object serves one thread at a time.
 #include "fasta.h"
 #include "hmmer/alignment_error.h"
-#include "index.h"
 #include "map_guard.h"
 #include "profile_text.h"
-
-namespace nb = nanobind;
+#include "python.h"
 
 namespace hive {
 namespace {
 
 using input::Dialect;
 using input::FastaParser;
-using input::SequenceIndex;
 
-std::string_view view(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-
-template <class Array> nb::bytes to_bytes(const Array& array) {
-  return nb::bytes(static_cast<const void*>(array.data()), array.size() * sizeof(array[0]));
-}
-
-template <class Call> auto without_gil(Call call) {
-  nb::gil_scoped_release released;
-  return call();
-}
-
-nb::tuple feed(FastaParser& parser, const nb::bytes& text) {
-  const std::string_view piece = view(text);
+nb::tuple feed(FastaParser& parser, const nb::bytes& text, size_t size) {
+  const std::string_view piece = view(text).substr(0, size);
   const input::Records records = without_gil([&] { return parser.feed(piece); });
   nb::list problems;
   for (const input::Problem& problem : records.problems)
@@ -41,37 +22,16 @@ nb::tuple feed(FastaParser& parser, const nb::bytes& text) {
                         to_bytes(records.labels), problems);
 }
 
-nb::bytes add(SequenceIndex& index, const nb::bytes& residues, const nb::bytes& lengths,
-              const nb::bytes& labels, const nb::bytes& members) {
-  const std::string_view block[] = {view(residues), view(lengths), view(labels), view(members)};
-  try {
-    return to_bytes(without_gil([&] { return index.add(block[0], block[1], block[2], block[3]); }));
-  } catch (const std::system_error& error) {
-    errno = error.code().value();
-    PyErr_SetFromErrno(PyExc_OSError);
-    throw nb::python_error();
-  }
-}
-
-nb::dict arrays(const SequenceIndex& index) {
-  const input::Copies copies = without_gil([&] { return index.copies(); });
-  nb::dict sections;
-  sections["starts"] = to_bytes(index.starts());
-  sections["copy_starts"] = to_bytes(copies.starts);
-  sections["positions"] = to_bytes(copies.positions);
-  sections["members"] = to_bytes(copies.members);
-  sections["sequence_ids"] = to_bytes(index.sequence_ids());
-  sections["label_starts"] = to_bytes(index.label_starts());
-  return sections;
-}
-
 template <std::string FastaParser::*name> nb::bytes name_in(const FastaParser& parser) {
   return to_bytes(parser.*name);
 }
 
 }  // namespace
 
+void bind_storage(nb::module_& m);
+
 void bind_input(nb::module_& m) {
+  bind_storage(m);
   m.attr("SYMBOLS") = nb::str(input::kSymbols);
   m.attr("PROTEIN") = nb::str(input::kProtein);
   m.attr("MAX_RESIDUES") = nb::int_(input::kMaxResidues);
@@ -102,7 +62,9 @@ void bind_input(nb::module_& m) {
           nb::arg("alphabet") = nb::str(input::kProtein),
           nb::arg("max_residues") = input::kMaxResidues, nb::arg("keep_case") = false,
           nb::arg("dialect") = Dialect::kPlain)
-      .def("feed", &feed, nb::arg("text"))
+      .def("feed", &feed, nb::arg("text"), nb::arg("size") = SIZE_MAX)
+      .def("absorb", &FastaParser::absorb)
+      .def_prop_ro("lines", &FastaParser::lines)
       .def_prop_ro("regular", &FastaParser::regular)
       .def_ro("gaps", &FastaParser::gaps)
       .def_ro("nucleotide_records", &FastaParser::nucleotide_records)
@@ -125,15 +87,6 @@ void bind_input(nb::module_& m) {
       .def_prop_ro("faults", &input::MapGuard::faults)
       .def("survive", &input::MapGuard::survive)
       .def("restore", &input::MapGuard::restore);
-
-  nb::class_<SequenceIndex>(m, "SequenceIndex")
-      .def(nb::init<int, std::uint64_t>(), nb::arg("fd"), nb::arg("offset"))
-      .def("add", &add, nb::arg("residues"), nb::arg("lengths"), nb::arg("labels"),
-           nb::arg("members"))
-      .def("arrays", &arrays)
-      .def_ro("repeated_names", &SequenceIndex::repeated_names)
-      .def_prop_ro("first_repeated_name",
-                   [](const SequenceIndex& index) { return to_bytes(index.first_repeated_name); });
 }
 
 }  // namespace hive

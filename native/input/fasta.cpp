@@ -197,6 +197,17 @@ Records FastaParser::feed(std::string_view text) {
           std::exchange(problems_, {})};
 }
 
+void FastaParser::absorb(const FastaParser& next) {
+  line_ += next.lines();
+  problem_count += next.problem_count;
+  gaps += next.gaps;
+  nucleotide_records += next.nucleotide_records;
+  note_first(first_nucleotide_name, next.first_nucleotide_name);
+  note_first(first_spaced_name, next.first_spaced_name);
+  note_first(first_damaged_name, next.first_damaged_name);
+  note_first(first_unknown_annotation, next.first_unknown_annotation);
+}
+
 FastaParser::Cursor FastaParser::read_residues(Cursor at, Cursor end) {
   while (at < end && state_ == State::kResidues) {
     if (!wide_.empty()) {

@@ -63,6 +63,11 @@ class FastaParser {
            first_damaged_name.empty() && first_unknown_annotation.empty();
   }
 
+  // A text may be cut at the start of a header line. Each piece, followed by that '>', then goes
+  // to a parser of its own. This adds the tallies of the next such parser.
+  void absorb(const FastaParser& next);
+  std::uint64_t lines() const { return line_ - 1; }  // that have ended
+
   std::uint64_t problem_count = 0;
   // The reasons for a warning. They leave out the records that were problems.
   std::uint64_t gaps = 0;  // dropped

@@ -65,9 +65,11 @@ std::optional<Card> read_card(const std::string& file, const std::string& key) t
   const std::string_view checked = in.rest;
   if (in.text() != key || digest(checked) != checksum) return std::nullopt;
   Card card{in.number(), in.number() != 0, std::vector<Card::Piece>(in.number())};
+  std::string stamped;  // the pieces of one file come together
   for (Card::Piece& piece : card.pieces) {
     piece.path = in.text(), piece.stamp = in.text();
-    if (!piece.path.empty() && file_stamp(piece.path) != piece.stamp) return std::nullopt;
+    const bool is_new = std::exchange(stamped, piece.path) != piece.path;
+    if (is_new && !piece.path.empty() && file_stamp(piece.path) != piece.stamp) return std::nullopt;
     for (uint64_t left = in.number(); left; --left) {
       auto& [offset, length] = piece.sections[in.text()];
       offset = in.number(), length = in.number();
@@ -137,15 +139,16 @@ void Card::keep(const std::string& path, const std::string& stamp) const {
 std::vector<std::shared_ptr<const Segment>> Card::segments() const {
   std::vector<std::shared_ptr<const Segment>> all;
   uint32_t position = 0;
+  std::map<std::string, std::shared_ptr<const std::string_view>> files = {{"", data}};
   for (const Piece& piece : pieces) {
     if (piece.sections.empty()) continue;
-    const auto bytes = piece.path.empty() ? data : map_file(piece.path);
-    if (!bytes || (!piece.path.empty() && file_stamp(piece.path) != piece.stamp))
+    auto& bytes = files[piece.path];
+    if (!bytes && (!(bytes = map_file(piece.path)) || file_stamp(piece.path) != piece.stamp))
       throw std::invalid_argument("the database has changed");
     Segment::Sections sections;
     for (const auto& [name, extent] : piece.sections)
       sections[name] = bytes->substr(extent.first, extent.second);
-    all.push_back(std::make_shared<Segment>(sections, bytes, position));
+    all.push_back(std::make_shared<Segment>(sections, bytes, position, 0, Checking::kLater));
     position += uint32_t(all.back()->labels.size());
   }
   return all;

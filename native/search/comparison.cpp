@@ -148,15 +148,22 @@ void Comparison::sweep(Run& run, size_t index) {
   StageTimer timer(times_, kUngapped);
   const size_t begin = sequences_->cut(begin_, end_, index, run.sweeps);
   const size_t end = sequences_->cut(begin_, end_, index + 1, run.sweeps);
-  const Buffer<uint8_t> residues(unpacked_size(sequences_->packed(begin, end).size()));
-  unpack(sequences_->packed(begin, end), residues.data(), job_.pool().kernels);
+  // The residues of a sequence that is not selected are never read.
+  const bool all = scanned_ || settings_.selects_all();
+  std::string chosen;
+  for (size_t s = begin; !all && s < end; ++s)
+    if (copies(s)) chosen += sequences_->packed(s, s + 1);
+  const std::string_view block = all ? sequences_->packed(begin, end) : chosen;
+  const Buffer<uint8_t> residues(unpacked_size(block.size()));
+  unpack(block, residues.data(), job_.pool().kernels);
   std::vector<Subject> subjects;
   subjects.reserve(end - begin);
   uint64_t count = 0, length = 0;
   for (size_t s = begin, offset = 0; s < end; ++s) {
+    const uint64_t selected = copies(s);
+    if (!all && !selected) continue;
     const std::string_view packed = sequences_->packed(s, s + 1);
     const Sequence sequence = {residues.data() + offset, int(unpacked_length(packed))};
-    const uint64_t selected = copies(s);
     if (selected && sequence.length)
       subjects.push_back({uint32_t(s), msv_move_cost(sequence.length), sequence});
     count += selected, length += selected * sequence.length;

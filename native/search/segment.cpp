@@ -1,6 +1,7 @@
 #include "search/segment.h"
 
 #include "input/index.h"
+#include "storage/names.h"
 
 namespace hive {
 namespace {
@@ -13,7 +14,7 @@ std::string_view section(const Segment::Sections& sections, const char* name) {
 }  // namespace
 
 Segment::Segment(const Sections& all, std::shared_ptr<const void> owner, uint32_t first_position,
-                 uint32_t first_id)
+                 uint32_t first_id, Checking checking)
     : owner(std::move(owner)),
       first_position(first_position),
       labels(section(all, "labels"), section(all, "label_starts")) {
@@ -21,7 +22,7 @@ Segment::Segment(const Sections& all, std::shared_ptr<const void> owner, uint32_
     profiles.emplace(section(all, "tables"), section(all, "table_starts"));
   } else {
     sequences.emplace(section(all, "residues"), section(all, "starts"), section(all, "copy_starts"),
-                      section(all, "positions"), section(all, "members"), first_id);
+                      section(all, "positions"), section(all, "members"), first_id, checking);
   }
 }
 
@@ -34,7 +35,7 @@ std::shared_ptr<Segment> Segment::of_sequences(std::string_view residues, std::s
   };
   input::SequenceIndex index(0, 0);  // it reads its file only for a second block
   const std::vector<uint32_t> members(lengths.size() / sizeof(uint32_t), 1);
-  std::string distinct(index.add(residues, lengths, labels, bytes_of(members)));
+  std::string distinct(index.add({residues, lengths, labels}, 0, bytes_of(members)));
   const auto own =
       std::make_shared<Arrays>(Arrays{std::move(labels), std::move(distinct), index.starts(),
                                       index.label_starts(), index.copies()});
@@ -46,7 +47,7 @@ std::shared_ptr<Segment> Segment::of_sequences(std::string_view residues, std::s
                              {"labels", own->labels},
                              {"label_starts", bytes_of(own->label_starts)}};
   auto segment = std::make_shared<Segment>(sections, own, first_position);
-  segment->repeats_names = index.repeated_names > 0;
+  segment->repeats_names = storage::repeats_names(own->labels);
   return segment;
 }
 

@@ -1,4 +1,4 @@
-// A run of a database's entries. An ordinary database is one segment.
+// A run of a database's entries. A small database is one segment.
 #pragma once
 
 #include <map>
@@ -14,7 +14,7 @@ struct Segment {
 
   // `owner` keeps the sections in place. A shard has no labels, and its own `first_id`.
   Segment(const Sections& sections, std::shared_ptr<const void> owner, uint32_t first_position = 0,
-          uint32_t first_id = 0);
+          uint32_t first_id = 0, Checking checking = Checking::kNow);
 
   // In memory, from what the FASTA parser gives.
   static std::shared_ptr<Segment> of_sequences(std::string_view residues, std::string_view lengths,

@@ -28,18 +28,24 @@ void require_codes(std::string_view residues) {
 
 Sequences::Sequences(std::string_view residues, std::string_view starts,
                      std::string_view copy_starts, std::string_view positions,
-                     std::string_view members, uint32_t first_id)
+                     std::string_view members, uint32_t first_id, Checking checking)
     : residues_(residues),
       starts_(starts),
       copy_starts_(copy_starts),
       positions_(positions),
       members_(members),
       first_id_(first_id) {
-  require(are_offsets(starts_, residues.size(), packed_size(kMaxResidues), kGroupBytes),
+  if (checking == Checking::kNow) check();
+}
+
+void Sequences::check() const {
+  if (checked_) return;
+  require(are_offsets(starts_, residues_.size(), packed_size(kMaxResidues), kGroupBytes),
           "sequence offsets");
   require(are_offsets(copy_starts_, positions_.size(), UINT32_MAX) &&
               copy_starts_.size() == starts_.size() && members_.size() == positions_.size(),
           "lists of copies");
+  checked_ = true;
 }
 
 size_t Sequences::cut(size_t begin, size_t end, size_t index, size_t count) const {

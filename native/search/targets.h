@@ -32,11 +32,16 @@ template <class T> std::string_view bytes_of(const std::vector<T>& values) {
 
 void require_codes(std::string_view residues);
 
+// When offsets are checked. Until then nothing may use them.
+enum class Checking { kNow, kLater };
+
 // Distinct sequences and their copies; database/shards.py describes the arrays.
 class Sequences {
  public:
   Sequences(std::string_view residues, std::string_view starts, std::string_view copy_starts,
-            std::string_view positions, std::string_view members, uint32_t first_id);
+            std::string_view positions, std::string_view members, uint32_t first_id,
+            Checking checking = Checking::kNow);
+  void check() const;  // quick if that was done
 
   size_t size() const { return starts_.size() - 1; }
   uint32_t first_id() const { return first_id_; }
@@ -56,6 +61,7 @@ class Sequences {
          c < copy_starts_[index + 1] - copy_starts_[0]; ++c) {
       if (settings.member_mask && !(members_[c] & settings.member_mask)) continue;
       const uint32_t position = settings.first_position + positions_[c];
+      if (settings.subset && !settings.subset->has(position)) continue;
       const auto range = std::partition_point(ranges.begin(), ranges.end(),
                                               [&](const auto& r) { return r.second <= position; });
       if (range != ranges.end() && range->first <= position) visit(position);
@@ -67,6 +73,7 @@ class Sequences {
   Array<uint64_t> starts_;
   Array<uint32_t> copy_starts_, positions_, members_;
   uint32_t first_id_;
+  mutable bool checked_ = false;
 };
 
 struct Profiles {

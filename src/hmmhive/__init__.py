@@ -17,7 +17,13 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "api": ["iterate", "search"],
     "batch.results": ["open_results"],
-    "database": ["ProfileDatabase", "SequenceDatabase", "build_database", "open_database"],
+    "database": [
+        "ProfileDatabase",
+        "SequenceDatabase",
+        "append_database",
+        "build_database",
+        "open_database",
+    ],
     "engine.hits": ["Alignment", "Domain", "Hit"],
     "engine.iteration": ["Round"],
     "engine.options": ["SearchOptions"],

@@ -5,6 +5,7 @@ from hmmhive.api import search as search
 from hmmhive.batch.results import open_results as open_results
 from hmmhive.database import ProfileDatabase as ProfileDatabase
 from hmmhive.database import SequenceDatabase as SequenceDatabase
+from hmmhive.database import append_database as append_database
 from hmmhive.database import build_database as build_database
 from hmmhive.database import open_database as open_database
 from hmmhive.engine.hits import Alignment as Alignment

@@ -29,6 +29,7 @@ class Dialect(Enum):
 
 class FastaParser:
     regular: bool
+    lines: int
     gaps: int
     nucleotide_records: int
     first_nucleotide_name: bytes
@@ -43,7 +44,10 @@ class FastaParser:
         dialect: Dialect = ...,
     ) -> None:
         """The arguments are those of FastaRules in native/input/fasta.h."""
-    def feed(self, text: bytes) -> tuple[bytes, bytes, bytes, list[tuple[int, bytes, str, bytes]]]:
+    def absorb(self, next: FastaParser, /) -> None: ...
+    def feed(
+        self, text: bytes, size: int = ...
+    ) -> tuple[bytes, bytes, bytes, list[tuple[int, bytes, str, bytes]]]:
         """Residues, lengths, labels and problems of the records that `text` completes.
 
         Empty text ends the input. A problem is (line, name, kind, what was found).
@@ -66,14 +70,34 @@ class MapGuard:
     def survive(self) -> None: ...
     def restore(self) -> None: ...
 
+# native/input/index.h and the headers of native/storage/ describe the following.
+class PackedBlock:
+    label_starts: bytes
+    def __init__(self, residues: bytes, lengths: bytes, labels: bytes, /) -> None: ...
+
 class SequenceIndex:
-    repeated_names: int
-    first_repeated_name: bytes
     def __init__(self, fd: int, offset: int) -> None:
         """The caller appends each result of `add` to `fd`, the first at `offset`."""
-    def add(self, residues: bytes, lengths: bytes, labels: bytes, members: bytes) -> bytes:
-        """Index a block of sequences; return the packed residues of those not seen before."""
+    def add(self, block: PackedBlock, begin: int, members: bytes, /) -> bytes:
+        """Index some sequences; return the packed residues of those not seen before."""
     def arrays(self) -> dict[str, bytes]: ...
+
+class Subset:
+    size: int
+    def __init__(self, mask: bytes, /) -> None: ...
+    def restrict(self, settings: Settings, /) -> None: ...
+
+def key_hash(key: bytes, /) -> int: ...
+def keys_of(label: bytes, /) -> list[bytes]: ...
+def index_names(labels: Sequence[_Bytes], /) -> tuple[bytes, bytes, int]: ...
+def new_names(
+    earlier: Sequence[_Bytes], added: Sequence[_Bytes], part: int, parts: int, /
+) -> tuple[int, int]: ...
+def unpack_entries(residues: _Bytes, starts: _Bytes, ids: _Bytes, /) -> tuple[bytes, bytes]: ...
+def members_by_position(positions: _Bytes, members: _Bytes, shift: int, /) -> bytes: ...
+def fasta_text(letters: bytes, lengths: bytes, labels: bytes, /) -> bytes: ...
+def taxa_of_labels(labels: _Bytes, /) -> bytes: ...
+def mask_of_taxa(columns: Sequence[_Bytes], wanted: _Bytes, invert: bool, /) -> bytes: ...
 
 class ScoreSystem:
     def __init__(self, options: _Numbers, matrix_name: str, matrix_text: str) -> None:

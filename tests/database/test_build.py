@@ -50,7 +50,11 @@ def test_the_index_equals_a_dictionary(blocks):
         for block in blocks:
             lengths = array("I", map(len, block)).tobytes()
             members = array("I", range(position, position := position + len(block))).tobytes()
-            file.write(index.add(b"".join(block), lengths, b"n\0\0\0" * len(block), members))
+            file.write(
+                index.add(
+                    core.PackedBlock(b"".join(block), lengths, b"n\0\0\0" * len(block)), 0, members
+                )
+            )
         file.seek(4)
         stored = file.read()
     arrays = {
@@ -67,14 +71,15 @@ def test_the_index_equals_a_dictionary(blocks):
         "sequence_ids": list(map(distinct.index, sequences)),
         "label_starts": list(range(0, 4 * len(sequences) + 1, 4)),
     }
-    assert index.repeated_names == max(0, len(sequences) - 1)
 
 
 @given(st.binary(max_size=40).map(lambda b: bytes(c % len(core.SYMBOLS) for c in b)))
 def test_packing_keeps_every_code_and_length(codes):
     with tempfile.TemporaryFile() as file:
         length = array("I", [len(codes)]).tobytes()
-        packed = core.SequenceIndex(file.fileno(), 0).add(codes, length, b"n\0\0\0", length)
+        packed = core.SequenceIndex(file.fileno(), 0).add(
+            core.PackedBlock(codes, length, b"n\0\0\0"), 0, length
+        )
     assert (core.unpack(packed), len(packed)) == (codes, 5 * -(-len(codes) // 8))
 
 
@@ -85,7 +90,7 @@ def test_equal_hashes_do_not_merge_different_sequences(tmp_path):
     sequences = list({letters[i : i + 12]: None for i in range(0, len(letters), 12)})
     text = b"".join(b">%d\n%b\n" % pair for pair in enumerate(sequences + sequences[:1000]))
     built = build_database(written(tmp_path / "many.fa", text), tmp_path / "many.hive")
-    ids = built._container["sequence_ids"].cast("I")
+    ids = built._segments[0]["sequence_ids"].cast("I")
     assert list(ids) == [*range(len(sequences)), *range(1000)]
 
 
@@ -95,8 +100,8 @@ def test_several_inputs_are_members_and_share_their_sequences(tmp_path):
     built = build_database(inputs, tmp_path / "set.hive", notices=Heard())
     assert [protein.name for protein in built] == list("abcde")
     assert built.member_sizes == [2, 0, 3]
-    assert len(built._container["residues"]) == 3 * 5
-    assert list(built._whole.members) == [1, 1, 4, 4, 4]
+    assert len(built._segments[0]["residues"]) == 3 * 5
+    assert list(built._segments[0]["members"].cast("I")) == [1, 1, 4, 4, 4]
 
 
 def test_more_inputs_than_members_or_open_files(tmp_path):
@@ -115,7 +120,7 @@ def test_builds_that_make_no_sense_are_refused(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     for inputs, output, cause in [
         ([plain, EXAMPLES / "globins.hmm"], tmp_path / "x", "one database for each kind"),
-        ([built], tmp_path / "x", "already built"),
+        ([built, EXAMPLES / "globins.hmm"], tmp_path / "x", "one database for each kind"),
         ([plain], plain, "is also an input"),
         ([plain], tmp_path, "is a folder"),
         ([plain], tmp_path / "pipe", "or a device"),
@@ -187,9 +192,10 @@ def test_an_open_database_outlives_its_replacement(existing, tmp_path):
     assert len(open_database(existing)) == 1
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("kind", ["sequences", "profiles"])
-def test_any_damage_is_refused(tmp_path, kind):
-    whole, path = (SAMPLES / f"{kind}-1.hive").read_bytes(), tmp_path / "damaged.hive"
+def test_any_damage_is_refused(tmp_path, kind, version):
+    whole, path = (SAMPLES / f"{kind}-{version}.hive").read_bytes(), tmp_path / "damaged.hive"
     places = sorted({*range(64), *range(0, len(whole), len(whole) // 1500 + 1), len(whole) - 1})
     for place in places:
         flipped = whole[:place] + bytes([whole[place] ^ 1 << place % 8]) + whole[place + 1 :]
@@ -199,8 +205,8 @@ def test_any_damage_is_refused(tmp_path, kind):
             open_database(written(path, whole[:place]))
     with pytest.raises(DatabaseError, match="appended"):
         open_database(written(path, whole + b"\n"))
-    with pytest.raises(DatabaseError, match="format 2 is newer"):
-        open_database(written(path, whole[:8] + b"\2" + whole[9:]))
+    with pytest.raises(DatabaseError, match="format 3 is newer"):
+        open_database(written(path, whole[:8] + b"\3" + whole[9:]))
 
 
 def test_the_commands_describe_verify_and_refuse(existing):
@@ -216,12 +222,17 @@ def test_the_commands_describe_verify_and_refuse(existing):
         assert "residues section fails its checksum" in done.stderr
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("kind", ["sequences", "profiles"])
-def test_a_committed_database_of_version_1_answers_as_its_source_does(kind):
+def test_a_committed_database_answers_as_its_source_does(kind, version):
     def answers(database):
         results = search(SAMPLES / "sequences.fa", database, cpu=1)
         return [(h.name, h.description, h.score, h.evalue) for result in results for h in result]
 
     source = SAMPLES / ("sequences.fa" if kind == "sequences" else "profiles.hmm")
-    assert open_database(SAMPLES / f"{kind}-1.hive")._container.version == 1
-    assert answers(SAMPLES / f"{kind}-1.hive") == answers(source) != []
+    stored, fresh = open_database(SAMPLES / f"{kind}-{version}.hive"), open_database(source)
+    assert stored._container.version == version
+    assert answers(stored) == answers(source) != []
+    assert [stored[entry.name] for entry in fresh] == [fresh[entry.name] for entry in fresh]
+    # Stores of results know a database by its checksum, so a build gives what format 1 did.
+    assert version > 1 or kind == "profiles" or stored.checksum == fresh.checksum

@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import pytest
 
 from hmmhive import InputError, OptionError, open_database
 from hmmhive.database import build, cache
+from support.databases import settled
 from support.inputs import Heard, as_targets, random_fasta, written
 from support.programs import hmmhive
 from support.samples import EXAMPLES
@@ -28,15 +28,8 @@ def folder(tmp_path, monkeypatch):
 def parses(monkeypatch):
     """A list that grows each time a plain file is read."""
     calls, real = [], build._write
-    monkeypatch.setattr(build, "_write", lambda *given: (calls.append(1), real(*given)))
+    monkeypatch.setattr(build, "_write", lambda *a, **k: (calls.append(1), real(*a, **k)))
     return calls
-
-
-def settled(path):
-    """Wait until the file is old enough to be cached."""
-    while not cache.Cache(Path(), 2**40)._suits(path.stat()):
-        time.sleep(0.01)
-    return path
 
 
 @pytest.fixture

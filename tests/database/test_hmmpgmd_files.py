@@ -46,8 +46,8 @@ def test_a_file_loads_as_it_is(tmp_path, line_end):
     database = open_database(written(tmp_path / "db", THREE.replace("\n", line_end)), notices=heard)
     assert database.member_sizes == [10, 20, 30]
     assert [p.description for p in database] == ['{"id": "café", "n":  1}', "", "two words", ""]
-    shard = database._whole
-    assert dict(zip(shard.positions, shard.members, strict=True)) == {0: 5, 1: 1, 2: 7, 3: 0}
+    positions, members = (database._segments[0][s].cast("I") for s in ("positions", "members"))
+    assert dict(zip(positions, members, strict=True)) == {0: 5, 1: 1, 2: 7, 3: 0}
     assert heard.messages == []
 
 
@@ -55,7 +55,7 @@ def test_it_can_join_a_set(tmp_path):
     inputs = [written(tmp_path / "a.fa", ">a\nMKF\n"), written(tmp_path / "db", THREE)]
     built = build_database(inputs, tmp_path / "set.hive")
     assert built.member_sizes == [1, 10, 20, 30]
-    assert list(built._whole.members) == [1, 10, 14, 2, 0]
+    assert list(built._segments[0]["members"].cast("I")) == [1, 10, 14, 2, 0]
 
 
 @pytest.mark.parametrize(

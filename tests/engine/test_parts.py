@@ -11,6 +11,7 @@ from hmmhive.engine.queries import as_queries
 from hmmhive.engine.request import Request
 from hmmhive.notices import Notices
 from support.compare import PROGRAMS
+from support.databases import answer, shards_of
 from support.samples import read_fasta, write_fasta
 
 
@@ -18,11 +19,6 @@ from support.samples import read_fasta, write_fasta
 def engine():
     with Engine(3) as engine:
         yield engine
-
-
-def answer(result):
-    """Everything in a result but the time that it took."""
-    return result._records, result._offsets, {**vars(result.statistics), "elapsed": None}
 
 
 def load(samples, program):
@@ -58,7 +54,7 @@ def test_shards_of_a_database_with_repeated_sequences(engine, samples, tmp_path)
     copies = [(f"copy{n}", residues) for n, (_, residues) in enumerate(records[::3])]
     database = open_database(write_fasta(tmp_path / "copies.fa", copies + records))
     queries, _ = load(samples, "hmmsearch")
-    shards = [database._whole.split(i, 3) for i in range(3)]
+    shards = shards_of(database, 3)
     parts = [engine.start(queries, shard, Request(), (i, 2)) for shard in shards for i in (0, 1)]
     assert merged(queries, database, parts) == whole(queries, database)
 

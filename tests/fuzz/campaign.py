@@ -162,9 +162,10 @@ def fuzz_profile_text(chance):
 
 def fuzz_database(chance):
     """A built database with one part damaged and its checksums made right again."""
-    container = database(chance.choice(["sequences", "profiles"]))._container
-    manifest = dict(container.manifest)
-    sections = {name: bytes(container[name]) for name in manifest.pop("sections")}
+    source = database(chance.choice(["sequences", "profiles"]))
+    (segment,), manifest = source._segments, dict(source._container.manifest)
+    sections = {name: bytes(segment[name]) for name in segment.extents}
+    del manifest["sections"], manifest["segments"]
     if chance.random() < 0.1:
         manifest[chance.choice(list(manifest))] = chance.choice([*NUMBERS, -1, None, "x", [], [[]]])
     else:
@@ -174,10 +175,14 @@ def fuzz_database(chance):
         sections[name] = same_size if chance.random() < 0.8 else changed
     with tempfile.NamedTemporaryFile() as file, suppress(HmmhiveError, ValueError):
         writer = ContainerWriter(file)
-        for name, data in sections.items():
-            writer.add(name, [data])
+        extents = {name: writer.section([data]) for name, data in sections.items()}
+        if chance.random() < 0.5:
+            manifest["segments"] = [{"entries": segment.entries, "sections": extents}]
+        else:
+            writer.sections = extents
         writer.finish(**manifest)
         search_in(file.name)
+        open_database(file.name).positions_of("a")
 
 
 def fuzz_native(chance):

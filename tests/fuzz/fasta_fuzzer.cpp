@@ -61,7 +61,7 @@ Parsed parse_and_index(std::string_view text, std::size_t step, int fd, Dialect 
     more = !text.empty();
     const Records found = parser.feed(Exact(text.substr(0, step)));
     const Exact lengths(found.lengths);
-    const auto unseen = index.add(Exact(found.residues), lengths, Exact(found.labels), lengths);
+    const auto unseen = index.add({Exact(found.residues), lengths, Exact(found.labels)}, 0, lengths);
     if (!unseen.empty()) CHECK(write(fd, unseen.data(), unseen.size()) > 0);
     all.residues += found.residues;
     all.lengths += found.lengths;
@@ -80,7 +80,7 @@ void index_damaged(const Parsed& parsed, std::string_view damage, int fd) {
     given[damaged] = damage.substr(0, given[damaged].size() + damage.size() % 2);
     SequenceIndex index(fd, 0);
     try {
-      index.add(Exact(given[0]), Exact(given[1]), Exact(given[2]), Exact(given[3]));
+      index.add({Exact(given[0]), Exact(given[1]), Exact(given[2])}, 0, Exact(given[3]));
     } catch (const std::invalid_argument&) {
       CHECK(index.sequence_ids().empty());
     }

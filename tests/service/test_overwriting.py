@@ -56,12 +56,12 @@ def test_a_served_map_reads_zeros_past_the_end_and_comes_back(tmp_path):
     whole = path.read_bytes()
     access.outlast_overwriting(database)
     path.write_bytes(b"")
-    assert bytes(access.file_bytes(database)) == bytes(len(whole))
+    assert bytes(access.container(database).data) == bytes(len(whole))
     with pytest.raises(DatabaseError, match="overwritten"):
         access.require_intact(database)
     path.write_bytes(whole)
     access.require_intact(database)
-    assert bytes(access.file_bytes(database)) == whole
+    assert bytes(access.container(database).data) == whole
 
 
 def test_a_search_refuses_an_overwritten_database_but_not_a_touched_one(tmp_path):

@@ -10,12 +10,20 @@ from typing import Any
 import click
 
 from hmmhive.cli import common
-from hmmhive.cli.input_options import FORMAT_CHOICE
-from hmmhive.cli.main import die_by
-from hmmhive.database import Database, SequenceDatabase, access, build_database
-from hmmhive.database.build import is_built, open_built
+from hmmhive.cli.input_options import FORMAT_CHOICE, gene_mode, genes_options
+from hmmhive.cli.main import EXIT_FAILED, die_by
+from hmmhive.database import (
+    Database,
+    SequenceDatabase,
+    access,
+    append_database,
+    build_database,
+    open_database,
+)
+from hmmhive.database.built import is_built, open_built
 from hmmhive.database.cache import Cache
-from hmmhive.database.export import export_blocks, export_hmmpgmd
+from hmmhive.database.export import export_blocks, export_entries, export_hmmpgmd
+from hmmhive.engine.machine import thread_count
 from hmmhive.errors import HmmhiveError, InputError
 from hmmhive.files import using_tmpdir
 from hmmhive.formats.sequences import read_sequences
@@ -29,11 +37,28 @@ _informat_option = click.option(
     metavar="NAME",
     help="Format of the inputs, if their content does not tell.",
 )
+_output_option = click.option(
+    "-o", "--output", default="-", type=_PATH, metavar="FILE", help="[default: standard output]"
+)
+
+
+def _reading_options(command: common.Command) -> common.Command:
+    for option in (common.strict_option, common.cpu_option, genes_options, _informat_option):
+        command = option(command)
+    return command
+
+
+def _reading(given: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "format": given["informat"],
+        "genes": gene_mode(given),
+        "cpu": thread_count(given["cpu"]),
+    }
 
 
 @click.group()
 def db() -> None:
-    """Build, describe, verify and export databases.
+    """Build, extend, describe, verify and export databases.
 
     \b
     Examples:
@@ -47,23 +72,83 @@ def db() -> None:
 @click.option(
     "-o", "--output", required=True, type=_PATH, metavar="NAME.hive", help="The database to write."
 )
-@_informat_option
-@common.strict_option
-def build(inputs: tuple[str, ...], output: str, informat: str | None, strict: bool) -> int:
-    """Build a database from files of sequences or of profiles.
+@_reading_options
+def build(inputs: tuple[str, ...], output: str, **given: Any) -> int:
+    """Build a database from files or folders of sequences or of profiles.
 
-    Identical sequences are stored and searched once. Several files of sequences
-    become the numbered members of one set.
+    Several inputs of sequences become the numbered members of one set. An input may be
+    a built database, even the output itself, which merges and compacts.
 
     \b
     Examples:
       hmmhive db build uniprot_sprot.fasta.gz -o sprot.hive
       hmmhive db build Pfam-A.hmm -o pfam.hive
+      hmmhive db build genomes/ -o genomes.hive
     """
-    with _writing(strict) as notices:
-        database = build_database(inputs, output, notices=notices, format=informat)
+    with _writing(given["strict"]) as notices:
+        database = build_database(inputs, output, notices=notices, **_reading(given))
     click.echo(f"{output}: {_summary(database)}")
     return common.exit_status(notices)
+
+
+@db.command()
+@click.argument("database", type=_PATH)
+@click.argument("inputs", nargs=-1, required=True, type=_PATH)
+@click.option(
+    "--member",
+    type=int,
+    metavar="N",
+    help="The member of a set that gets them; the next number starts one. [default: the last]",
+)
+@_reading_options
+def append(database: str, inputs: tuple[str, ...], member: int | None, **given: Any) -> int:
+    """Add sequences or profiles to a built database, atomically.
+
+    Searches that are running go on with the database as it was.
+
+    \b
+    Examples:
+      hmmhive db append sprot.hive new.fa
+    """
+    with _writing(given["strict"]) as notices:
+        grown = append_database(database, inputs, member=member, notices=notices, **_reading(given))
+    click.echo(f"{database}: now {_summary(grown)}")
+    return common.exit_status(notices)
+
+
+@db.command()
+@click.argument("database", type=_PATH)
+@click.argument("names", nargs=-1)
+@click.option(
+    "-f", "--names-from", type=_PATH, metavar="FILE", help="The first word of each line is a name."
+)
+@_output_option
+def fetch(database: str, names: tuple[str, ...], names_from: str | None, output: str) -> int:
+    """Write the sequences or profiles of these names or accessions, as FASTA or HMM text.
+
+    An accession may lack its version. Every entry of a name that repeats is written.
+
+    \b
+    Examples:
+      hmmhive db fetch sprot.hive P69905 HBB_HUMAN
+      hmmhive db fetch pfam.hive PF00042 -o globin.hmm
+      hmmhive db fetch sprot.hive -f names.txt
+    """
+    if not names and not names_from:
+        raise click.UsageError("Give the names to fetch, or a file of them with -f.")
+    common.refuse_overwriting({"-o": output}, [database, names_from or "-"])
+    wanted = dict.fromkeys([*names, *(_names_in(names_from) if names_from else ())])
+    with _writing(strict=False) as notices:
+        opened = open_database(database, notices=notices)
+    found = {name: opened.positions_of(name) for name in wanted}
+    with common.open_output(output) as file:
+        export_entries(opened, file, dict.fromkeys(p for own in found.values() for p in own))
+    if missing := [name for name, own in found.items() if not own]:
+        more = f" and {len(missing) - 10:,} more" if len(missing) > 10 else ""
+        listed = ", ".join(map(click.format_filename, missing[:10])) + more
+        click.echo(f"hmmhive: error: {database} has no name or accession {listed}.", err=True)
+        return EXIT_FAILED
+    return 0
 
 
 @db.command()
@@ -100,10 +185,12 @@ def verify(database: str) -> None:
 
 @db.command()
 @click.argument("inputs", nargs=-1, required=True, type=_PATH)
-@click.option("--format", type=click.Choice(["hmmpgmd"]), required=True, help="What to write.")
 @click.option(
-    "-o", "--output", default="-", type=_PATH, metavar="FILE", help="[default: standard output]"
+    "--format",
+    type=click.Choice(["fasta", "hmm", "hmmpgmd"]),
+    help="What to write. [default: fasta for sequences, hmm for profiles]",
 )
+@_output_option
 @click.option(
     "--id-map", "--id_map", type=_PATH, metavar="FILE", help="Write the name of each number."
 )
@@ -111,42 +198,44 @@ def verify(database: str) -> None:
 @common.strict_option
 def export(
     inputs: tuple[str, ...],
-    format: str,
+    format: str | None,
     output: str,
     id_map: str | None,
     informat: str | None,
     strict: bool,
 ) -> int:
-    """Write sequences as the database file of HMMER's hmmpgmd.
+    """Write a database as FASTA, as HMMER's profiles, or as hmmpgmd's file.
 
-    INPUTS are one built database or any number of plain files. Several files become
+    INPUTS are built databases, plain files or folders. In hmmpgmd's file several become
     the numbered databases of one set, with shared sequences written once.
 
     \b
     Examples:
+      hmmhive db export sprot.hive -o sprot.fa
       hmmhive db export --format hmmpgmd --id-map sprot.map sprot.fa > sprot.hmmpgmd
       hmmhive db export --format hmmpgmd pdb.fa sprot.fa -o both.hmmpgmd
     """
+    if id_map and format != "hmmpgmd":
+        raise click.UsageError("--id-map belongs to --format hmmpgmd.")
     paths = {"-o": output} | ({"--id-map": id_map} if id_map else {})
     common.refuse_overwriting(paths, list(inputs))
-    bar = common.ProgressBar()
-    notices = common.reading_notices(strict, bar)
-    with ExitStack() as stack:
-        stack.callback(bar.hide)
-        source = None
-        if len(inputs) == 1 and not is_built(inputs[0]):
+    with _writing(strict) as notices, ExitStack() as stack:
+        source, is_file = None, not (is_built(inputs[0]) or os.path.isdir(inputs[0]))
+        if format == "hmmpgmd" and len(inputs) == 1 and is_file:
             source = stack.enter_context(open_source(inputs[0], informat))
             if source.content in ("profiles", "binary profiles", "hive"):
                 raise InputError(f"{source.name}: is not a plain file of sequences.")
             if source.content == "hmmpgmd":
                 raise InputError(f"{source.name}: is already in hmmpgmd's format.")
         with using_tmpdir("work"):
-            database = None if source else _as_one_set(inputs, informat, notices)
+            database = None if source else _as_one(inputs, informat, format, notices)
             files = [stack.enter_context(common.open_output(path)) for path in paths.values()]
             if source:  # straight from the text, which keeps its case
                 export_blocks(read_sequences(source, notices, keep_case=True), *files)
-            elif database is not None:
+            elif isinstance(database, SequenceDatabase) and format == "hmmpgmd":
                 export_hmmpgmd(database, *files)
+            elif database is not None:
+                export_entries(database, files[0])
     return common.exit_status(notices)
 
 
@@ -207,15 +296,31 @@ def _writing(strict: bool) -> Iterator[Notices]:
         die_by(stopped.args[0])
 
 
-def _as_one_set(inputs: tuple[str, ...], format: str | None, notices: Notices) -> SequenceDatabase:
+def _names_in(path: str) -> list[str]:
+    from hmmhive.formats.tables import lines_of, read_text
+
+    text = read_text("/dev/stdin" if path == "-" else path)
+    words = (
+        line.split()[0].strip('"').removeprefix(">") for _, line in lines_of(text) if line.split()
+    )
+    return [word for word in words if word and not word.startswith("#")]
+
+
+def _as_one(
+    inputs: tuple[str, ...], informat: str | None, format: str | None, notices: Notices
+) -> Database:
     if len(inputs) == 1:
-        database = open_built(inputs[0])
+        database = open_database(inputs[0], notices=notices, format=informat)
     else:
         with tempfile.TemporaryDirectory() as folder:
             built = os.path.join(folder, "set.hive")
-            database = build_database(inputs, built, notices=notices, format=format)
-    if not isinstance(database, SequenceDatabase):
-        raise InputError(f"{inputs[0]}: holds profiles, and hmmpgmd's file is for sequences.")
+            database = build_database(inputs, built, notices=notices, format=informat)
+    holds_sequences = isinstance(database, SequenceDatabase)
+    if format and holds_sequences == (format == "hmm"):
+        held, other = ("sequences", "profiles") if holds_sequences else ("profiles", "sequences")
+        what = "hmmpgmd's file" if format == "hmmpgmd" else f"--format {format}"
+        raise InputError(f"{inputs[0]}: holds {held}, and {what} is for {other}.")
+    access.verify(database, again=False)  # before any of it is written
     return database
 
 

@@ -10,12 +10,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
+from weakref import WeakValueDictionary
 
-from hmmhive.cluster.file_server import FileOffer, ShardOffer, file_checksum
-from hmmhive.database import Database
-from hmmhive.database.build import open_built
+from hmmhive.cluster.file_server import FileOffer, ShardOffer, SliceOffer, file_checksum
+from hmmhive.database import Database, access
+from hmmhive.database.built import open_built
 from hmmhive.database.container import Container, ContainerWriter
-from hmmhive.database.shards import Shard
+from hmmhive.database.header import HEADER
+from hmmhive.database.shards import ARRAYS, Shard, Slice
 from hmmhive.database.watch import FileMap, Watch
 from hmmhive.errors import DatabaseError, HmmhiveError
 from hmmhive.files import locked, replace_atomically
@@ -24,17 +26,19 @@ T = TypeVar("T")
 
 UNUSED_DAYS = 30  # after which a cached file is removed
 _CHUNK_BYTES = 4 << 20
+_MOST_MAPPED_APART = 4
 _SUFFIXES = (".hive", ".shard", ".file")
 
 
 class FileClient:
-    """Its methods block. `read(checksum, offset, length)` asks the master for bytes."""
+    """Its methods block. `read(key, offset, length)` asks the master for bytes."""
 
     def __init__(
         self, cache: Path, read: Callable[[str, int, int], bytes], say: Callable[[str], None]
     ) -> None:
         self._cache, self._read, self._say = cache, read, say
-        self._watches: dict[str, Watch] = {}
+        self._watches: dict[tuple[str, int], Watch] = {}
+        self._slices: WeakValueDictionary[tuple[str, int], Slice] = WeakValueDictionary()
 
     def is_stale(self) -> bool:
         """Whether a file that is used in place has been written to since it was checked."""
@@ -42,60 +46,84 @@ class FileClient:
 
     def database(self, offer: FileOffer) -> Database:
         def load(path: Path) -> Database:
-            _require(open_built(path, verify=False).checksum == offer.checksum, path)
-            return open_built(path)
+            database = open_built(path, verify=False, as_of=offer.header)
+            _require(database.checksum == offer.checksum, path)
+            access.verify(database, again=False)
+            return database
 
-        return self._whole(offer, ".hive", load)
+        def write(file: BinaryIO) -> None:
+            assert offer.header
+            file.write(offer.header.pack())
+            file.write(self._earlier(offer)[HEADER.size :])
+            file.writelines(self._download(offer, file.tell(), offer.size - file.tell()))
+
+        found = self._in_place(offer, load)
+        return (
+            self._cached(f"{offer.key}.hive", offer.name, load, write) if found is None else found
+        )
 
     def file(self, offer: FileOffer) -> Path:
         def load(path: Path) -> Path:
             _require(file_checksum(path) == offer.checksum, path)
             return path
 
-        return self._whole(offer, ".file", load)
+        def write(file: BinaryIO) -> None:
+            file.writelines(self._download(offer, 0, offer.size))
+
+        return self._in_place(offer, load) or self._cached(
+            f"{offer.key}.file", offer.name, load, write
+        )
 
     def shard(self, offer: ShardOffer) -> Shard:
-        def checked(shard: Shard, path: Path) -> Shard:
-            _require(shard.checksum() == offer.checksum, path)
-            return shard
+        """Slices that this worker has from before an append are not read again."""
+        keys = [(each.checksum, each.first_position) for each in offer.slices]
+        held = {key: found for key in keys if (found := self._slices.get(key))}
+        new = {key: each for key, each in zip(keys, offer.slices, strict=True) if key not in held}
 
-        def from_database(path: Path) -> Shard:
+        def from_database(path: Path) -> list[Slice]:
             with open(path, "rb") as file:
-                _require(Container(file, str(path)).checksum == offer.database.checksum, path)
-                arrays = {name: _map(file, *extent) for name, extent in offer.extents.items()}
-            return checked(Shard.from_arrays(arrays, offer.facts), path)
+                header = offer.database.header
+                _require(header is not None and header.lives_on_in(file.fileno()), path)
+                return _mapped_slices(file, list(new.values()))
 
-        def from_cache(path: Path) -> Shard:
+        loaded = self._in_place(offer.database, from_database)
+        if loaded is None:
+            loaded = [self._cached_slice(offer.database, each) for each in new.values()]
+        held |= zip(new, loaded, strict=True)
+        self._slices.update(held)
+        return Shard(tuple(held[key] for key in keys), offer.entries, offer.member_sizes)
+
+    def _cached_slice(self, database: FileOffer, offer: SliceOffer) -> Slice:
+        def load(path: Path) -> Slice:
             with open(path, "rb") as file:
-                return checked(Shard.of(Container(file, str(path))), path)
+                stored = Container(file, str(path))
+            stored.trust()  # to the checksum of the slice
+            return _checked({name: stored[name] for name in ARRAYS}, offer, path)
 
         def write(file: BinaryIO) -> None:
             writer = ContainerWriter(file)
             for name, extent in offer.extents.items():
-                writer.add(name, self._download(offer.database, *extent))
+                writer.add(name, self._download(database, *extent))
             writer.finish(kind="shard", **offer.facts)
 
-        shard = self._in_place(offer.database, from_database)
-        if shard is None:
-            what = f"a shard of {offer.database.name}"
-            shard = self._cached(f"{offer.checksum}.shard", what, from_cache, write)
-        return shard
+        return self._cached(f"{offer.checksum}.shard", f"a shard of {database.name}", load, write)
 
-    def _whole(self, offer: FileOffer, suffix: str, load: Callable[[Path], T]) -> T:
-        def write(file: BinaryIO) -> None:
-            file.writelines(self._download(offer, 0, offer.size))
-
-        found = self._in_place(offer, load)
-        if found is None:
-            found = self._cached(offer.checksum + suffix, offer.name, load, write)
-        return found
+    def _earlier(self, offer: FileOffer) -> memoryview:
+        """The bytes of the cached database that the latest appends started from, if any."""
+        for key, size in reversed(offer.history[:-1]):
+            with suppress(HmmhiveError):
+                earlier = open_built(self._cache / f"{key}.hive", verify=False)
+                access.verify(earlier, again=False)
+                if (file := access.container(earlier)).history[-1] == (key, size):
+                    return file.data
+        return memoryview(b"")
 
     def _in_place(self, offer: FileOffer, load: Callable[[Path], T]) -> T | None:
         for path in (offer.path, offer.descriptor):
             if path and os.path.isfile(path):
                 try:
-                    watch, loaded = Watch(path), load(Path(path))
-                    self._watches.setdefault(path, watch)
+                    watch, loaded = Watch.of(path), load(Path(path))
+                    self._watches[path, os.stat(path).st_ino] = watch
                     return loaded
                 except (HmmhiveError, OSError) as error:
                     if path == offer.path:  # on another host, a descriptor means nothing
@@ -129,7 +157,7 @@ class FileClient:
 
     def _download(self, offer: FileOffer, offset: int, length: int) -> Iterator[bytes]:
         for start in range(offset, offset + length, _CHUNK_BYTES):
-            yield self._read(offer.checksum, start, min(_CHUNK_BYTES, offset + length - start))
+            yield self._read(offer.key, start, min(_CHUNK_BYTES, offset + length - start))
 
     def _remove_unused(self) -> None:
         """Each use touches a file's lock. A worker that has a removed file mapped keeps it."""
@@ -144,6 +172,26 @@ class FileClient:
 def _require(matches: bool, path: Path) -> None:
     if not matches:
         raise DatabaseError(f"{path} differs from what the master has.")
+
+
+def _checked(arrays: dict[str, memoryview], offer: SliceOffer, path: Path) -> Slice:
+    found = Slice.of(arrays, offer.facts, offer.first_position)
+    _require(found.checksum() == offer.checksum, path)
+    return found
+
+
+def _mapped_slices(file: BinaryIO, offers: list[SliceOffer]) -> list[Slice]:
+    """A map takes descriptors, so many slices share one."""
+    extents = [extent for offer in offers for extent in offer.extents.values()]
+    if len(offers) > _MOST_MAPPED_APART:
+        whole = _map(file, 0, max(map(sum, extents)))
+        views = {(start, size): whole[start : start + size] for start, size in extents}
+    else:
+        views = {extent: _map(file, *extent) for extent in extents}
+    return [
+        _checked({name: views[at] for name, at in offer.extents.items()}, offer, Path(file.name))
+        for offer in offers
+    ]
 
 
 def _map(file: BinaryIO, offset: int, length: int) -> memoryview:

@@ -7,15 +7,15 @@ worker reads them through the master.
 import hashlib
 import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from hmmhive.database import Database, SequenceDatabase, access
-from hmmhive.database.build import is_built
-from hmmhive.database.container import HEADER
+from hmmhive.database.built import is_built
+from hmmhive.database.header import Header
+from hmmhive.database.shards import Extents
 from hmmhive.errors import InputError
 
 
@@ -26,14 +26,30 @@ class FileOffer:
     size: int
     path: str | None  # where a worker may find the same file
     descriptor: str | None = None  # the master's own open file, for workers on its host
+    # Of a database. Appends may have changed the header in the file since.
+    header: Header | None = None
+    history: tuple[tuple[str, int], ...] = ()  # its key and size after its build and each append
+
+    @property
+    def key(self) -> str:
+        """Identifies the bytes. Databases with one checksum may differ in how they are stored."""
+        return self.history[-1][0] if self.history else self.checksum
+
+
+@dataclass(frozen=True)
+class SliceOffer:
+    checksum: str
+    facts: dict[str, Any]
+    first_position: int
+    extents: Extents
 
 
 @dataclass(frozen=True)
 class ShardOffer:
     database: FileOffer
-    checksum: str
-    facts: dict[str, Any]
-    extents: dict[str, tuple[int, int]]  # of each array in the database's file: offset, length
+    slices: tuple[SliceOffer, ...]
+    entries: int
+    member_sizes: tuple[int, ...]
 
 
 class FileServer:
@@ -53,19 +69,29 @@ class FileServer:
         # Shard i is part i of every sharded database.
         self.shards: list[tuple[ShardOffer, ...]] = list(zip(*parts, strict=True))
 
-    def read(self, checksum: str, offset: int, length: int) -> bytes | None:
+    def read(self, key: str, offset: int, length: int) -> bytes | None:
         """None for what an earlier master on this port offered."""
-        return self._readers[checksum](offset, length) if checksum in self._readers else None
+        return self._readers[key](offset, length) if key in self._readers else None
 
     def _database(self, database: Database) -> FileOffer:
-        data = access.file_bytes(database)
-        self._readers[database.checksum] = lambda start, length: bytes(data[start : start + length])
+        access.verify(database, again=False)
+        file = access.container(database)
         path = os.path.abspath(database.name) if is_built(database.name) else None
-        return FileOffer(database.name, database.checksum, len(data), path, _descriptor_of(data))
+        descriptor = f"/proc/{os.getpid()}/fd/{file.map.guard.fd}"  # if it has no name; on Linux
+        history = tuple(file.history)
+        offer = FileOffer(
+            database.name, database.checksum, file.size, path, descriptor, file.header, history
+        )
+        self._readers[offer.key] = lambda start, length: bytes(file.data[start : start + length])
+        return offer
 
     def _shards(self, database: SequenceDatabase, count: int) -> list[ShardOffer]:
-        file, splits = self._database(database), access.splits(database, count)
-        return [ShardOffer(file, s.checksum(), s.facts, extents) for s, extents in splits]
+        file, sizes = self._database(database), (len(database), tuple(database.member_sizes))
+        offers = (
+            tuple(SliceOffer(s.checksum(), s.facts, s.first_position, at) for s, at in slices)
+            for slices in access.splits(database, count)
+        )
+        return [ShardOffer(file, slices, *sizes) for slices in offers]
 
     def _file(self, path: Path) -> FileOffer:
         try:
@@ -85,14 +111,3 @@ def _read(path: str, offset: int, length: int) -> bytes:
     with open(path, "rb") as file:
         file.seek(offset)
         return file.read(length)
-
-
-def _descriptor_of(data: memoryview) -> str | None:
-    """A path to the mapped file, though it has no name: a database built from a plain file."""
-    with suppress(OSError):  # only Linux has /proc
-        for link in Path(f"/proc/{os.getpid()}/fd").iterdir():
-            with suppress(OSError):
-                fits = link.is_file() and link.stat().st_size == len(data)
-                if fits and os.pread(int(link.name), HEADER.size, 0) == data[: HEADER.size]:
-                    return str(link)
-    return None

@@ -2,33 +2,43 @@
 
 import mmap
 from collections.abc import Iterable, Iterator
-from typing import Any
+from itertools import pairwise
 
 from hmmhive.database import Database, ProfileDatabase, SequenceDatabase
+from hmmhive.database.container import Container
 from hmmhive.database.profiles import CUTOFF_OPTIONS
-from hmmhive.database.shards import Shard
+from hmmhive.database.shards import Extents, Shard, Slice, slices_of
+from hmmhive.database.streamed import StreamedDatabase
+from hmmhive.formats.folders import Sources
 from hmmhive.formats.labels import as_text, split_label
 from hmmhive.native import core
 
 Targets = Database | Shard
 
 
+def is_streamed(targets: Targets) -> bool:
+    """If so, its length takes a reading of its file, and its entries take a temporary copy."""
+    return isinstance(targets, StreamedDatabase) and not targets._is_copied
+
+
 def letters(database: Database) -> int:
-    return database.nodes if isinstance(database, ProfileDatabase) else database.residues
+    """Of a streamed database, an estimate."""
+    return database._expected[1]
 
 
 def expected_entries(database: Database) -> int:
-    """For progress."""
-    return len(database)
+    """Of a streamed database that has not been read yet, an estimate."""
+    return database._expected[0]
 
 
 def may_repeat_names(targets: Targets) -> bool:
-    return isinstance(targets, Shard) or targets._container.manifest["repeated_names"] > 0
+    return isinstance(targets, Shard) or targets._may_repeat_names
 
 
 def names_without(database: ProfileDatabase, cutoff_option: str) -> list[str]:
     bit = 1 << CUTOFF_OPTIONS.index(cutoff_option)
-    lacking = (i for i, bits in enumerate(database._container["cutoffs"]) if not bits & bit)
+    cutoffs = b"".join(segment["cutoffs"] for segment in database._segments)
+    lacking = (i for i, bits in enumerate(cutoffs) if not bits & bit)
     return [as_text(split_label(label)[0]) for label in labels(database, lacking)]
 
 
@@ -37,65 +47,95 @@ def labels(database: Database, positions: Iterable[int]) -> Iterator[bytes]:
 
 
 def residues(database: SequenceDatabase, positions: Iterable[int]) -> Iterator[bytes]:
-    ids = database._container["sequence_ids"].cast("I")
-    return (database._codes(ids[position]) for position in positions)
+    return map(database._codes, positions)
+
+
+def sources(database: Database) -> Sources:
+    return database._sources
+
+
+def source_sizes(database: Database) -> list[int]:
+    return [end - start for start, end in pairwise([*database._sources.starts, len(database)])]
+
+
+def taxa(database: SequenceDatabase) -> list[memoryview]:
+    """The taxon of each sequence, or 0, as the uint32s of each segment in turn."""
+    return [segment.taxa for segment in database._segments]
+
+
+def taxa_at(database: SequenceDatabase, positions: Iterable[int]) -> list[int]:
+    return [segment.taxa[place] for segment, place in map(database._locate, positions)]
+
+
+def extra(database: Database, name: str) -> memoryview | None:
+    """A section that an `Annotation` stored."""
+    return database._container[name] if name in database._extras else None
 
 
 def segments(targets: Targets) -> Iterator[core.Segment]:
-    if not isinstance(targets, Shard):
-        require_intact(targets)
-    yield targets._native
+    """At least one, in order. Asking for the next may find damage, and raise."""
+    if isinstance(targets, Shard):
+        return (each.native for each in targets.slices)
+    return targets._searchable()
+
+
+def segment_weights(targets: Targets) -> list[int]:
+    """Roughly the share of each in a search. Not for a streamed database."""
+    if isinstance(targets, Shard):
+        return [len(each.starts) for each in targets.slices]
+    return [each.entries + 1 for each in targets._segments]
 
 
 def require_intact(database: Database) -> None:
-    """Raise DatabaseError if its file was overwritten in place, as `cp` does."""
-    database._container.require_intact()
+    """Raise if its file was overwritten in place, as `cp` does."""
+    database._require_intact()
 
 
 def file_state(database: Database) -> object:
     """What was read between two equal states is not disturbed by a write."""
-    return database._container.map.state
+    return database._container.state
 
 
 def outlast_overwriting(database: Database) -> None:
-    """For a server. The core checks these offsets only once, so it gets copies of them."""
-    offsets = ("starts", "copy_starts") if isinstance(database, SequenceDatabase) else ()
-    database._container.outlast_overwriting(offsets)
-    for stale in ("_whole", "_native"):
-        vars(database).pop(stale, None)
+    """For a server: verify it now, and read on, though nonsense, if its file is overwritten."""
+    database._verify()
+    for segment in database._segments:
+        segment.copy_offsets()
+    database._container.map.guard.survive()
 
 
-def file_bytes(database: Database) -> memoryview:
-    return database._container.data
+def container(database: Database) -> Container:
+    """Its file, to hand on."""
+    return database._container
 
 
-def splits(database: SequenceDatabase, count: int) -> Iterator[tuple[Shard, dict[str, Any]]]:
-    """Each shard, with the offset and length of each of its arrays in `file_bytes`."""
-    whole, sections = database._whole, database._container.manifest["sections"]
+def splits(database: SequenceDatabase, count: int) -> Iterator[list[tuple[Slice, Extents]]]:
+    """The slices of each shard, and where in the file their arrays are."""
     for index in range(count):
-        spans = whole.spans(index, count).items()
-        extents = {name: (sections[name][0] + s.start, s.stop - s.start) for name, s in spans}
-        yield whole.split(index, count), extents
+        yield list(slices_of(database._commits, index, count))
     # Whoever splits a database reads little of it again. The pages stay in the system's cache.
     database._container.map.madvise(mmap.MADV_DONTNEED)
 
 
-def verify(database: Database) -> None:
-    """Read every byte, whatever was verified before."""
-    database._container.verify()
+def verify(database: Database, again: bool = True) -> None:
+    """Read every byte or, unless `again`, those that are not known to be sound."""
+    database._container.verify(again)
+    database._verify()
 
 
 def facts(database: Database) -> dict[str, object]:
-    container = database._container
-    found: dict[str, object] = {"kind": container.manifest["kind"], "entries": len(database)}
+    file, parts = database._container, database._segments
+    found: dict[str, object] = {"kind": file.manifest["kind"], "entries": len(database)}
     if isinstance(database, SequenceDatabase):
         found["residues"] = database.residues
-        found["distinct sequences"] = len(database._whole.starts) - 1
+        found["distinct sequences"] = sum(each.extents["starts"][1] // 8 - 1 for each in parts)
         found["member sizes"] = " ".join(map(str, database.member_sizes))
     else:
         found["nodes"] = database.nodes
     return found | {
-        "bytes": container.size,
-        "format": container.version,
+        "bytes": file.size,
+        "format": file.version,
         "checksum": database.checksum,
+        "sources": len(database._sources.names),
+        "segments": len(parts),
     }

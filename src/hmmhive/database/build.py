@@ -1,28 +1,36 @@
-"""Build databases from plain files, and open either kind."""
+"""Build a database, append to one, and open one of either kind: built or plain."""
 
 import os
 import pathlib
-import tempfile
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from itertools import chain
-from typing import BinaryIO, Literal
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from hmmhive.database import cards
-from hmmhive.database.cache import Cache
-from hmmhive.database.container import Container, ContainerWriter
-from hmmhive.database.profiles import ProfileDatabase, write_profiles
-from hmmhive.database.sequences import SequenceDatabase, write_sequences
-from hmmhive.errors import DatabaseError, HmmhiveError, InputError
-from hmmhive.files import replace_atomically, using_tmpdir
+from hmmhive.database.built import is_built, load, open_built
+from hmmhive.database.cache import MIN_BYTES, Cache
+from hmmhive.database.container import Container
+from hmmhive.database.contents import Contents, Kind, copy_built
+from hmmhive.database.header import APPENDING, HEADER, VERSION, Header
+from hmmhive.database.profiles import ProfileDatabase
+from hmmhive.database.sequences import SequenceDatabase
+from hmmhive.database.streamed import StreamedDatabase, Survey
+from hmmhive.errors import HmmhiveError, InputError, OptionError
+from hmmhive.files import NoLocksError, locked, replace_atomically, using_tmpdir
 from hmmhive.formats import pressed
-from hmmhive.formats.hmmpgmd import MAX_MEMBERS, Totals
-from hmmhive.formats.profiles import HMM, read_and_check, read_profiles
-from hmmhive.formats.sequences import SequenceBlock, read_sequences
-from hmmhive.formats.source import FASTA_LIKE, HIVE_MAGIC, Path, Source, checked_format, open_source
+from hmmhive.formats.folders import files_of, open_inputs
+from hmmhive.formats.hmmpgmd import MAX_MEMBERS
+from hmmhive.formats.source import Path, checked_format
+from hmmhive.native import core
 from hmmhive.notices import Notices
 
-Kind = Literal["sequences", "profiles"]
+if TYPE_CHECKING:
+    from hmmhive.database.writing import Annotation
+
+__all__ = ["Kind", "append_database", "build_database", "is_built", "open_built", "open_database"]
+
+_BYTES_FOR_THREADS = 4 << 20
 
 
 def open_database(
@@ -32,48 +40,88 @@ def open_database(
     format: str | None = None,
     expect: Kind | None = None,
     cache: bool = True,
+    genes: str | None = None,
+    cpu: int | None = None,
+    stream: bool = False,
 ) -> SequenceDatabase | ProfileDatabase:
-    """Open a built database, or a plain file of sequences or profiles (`-` is standard input).
+    """Open a built database, a plain file of sequences or profiles, or a folder of those.
 
-    A built database is verified against its checksums. A plain file is built into
-    the cache, or else into an unnamed temporary file that goes when the database does.
+    No part of a built database is used before it is verified against its checksum. Plain files
+    are built into the cache, or else into an unnamed temporary file that goes when the database
+    does. `-` is standard input.
 
     format: what the file is, such as "fasta" or "stockholm", if its content does not tell.
     expect: what to take an alignment or an empty file as.
     cache: False neither reads nor writes the cache of plain files.
+    genes: "auto", "single" or "meta", to call the genes of contigs.
+    cpu: threads that read; by default every core that the process may use.
+    stream: for a caller that only searches. Sequences that cannot be cached at once are then read
+        anew in each pass, and need no temporary file.
     """
     if is_built(path):
         return open_built(path)
     notices, format = notices or Notices(), checked_format(format)
-    stored = os.fspath(pressed.file_to_read(path))
-    name = "standard input" if path == "-" else os.fspath(path)
+    given, before = os.fspath(path), cards.stamp(path)
+    name = "standard input" if path == "-" else given
+    files = [file for file, _ in files_of(path, Notices(warn=lambda _: None), bool(genes))]
+    stored, threads = given if os.path.isdir(given) else files[0], _threads(files, cpu)
 
     def write(file: BinaryIO, notices: Notices, folder: pathlib.Path | None) -> None:
-        with open_source(stored, format) as source:
-            if source.content == "hive":  # compressed, or from a pipe
-                file.writelines(source.chunks())
-                file.flush()
-                Container(file, name).verify()
+        with closing(open_inputs(path, notices, format, genes, cpu)) as sources:
+            first = next(sources)
+            if first.content == "hive" and not first.in_folder:
+                copy_built(first, file)
             else:
-                _write(file, iter([source]), 1, notices, folder, expect)
+                _write(file, Contents([chain([first], sources)], notices, expect, folder), threads)
 
-    container, before = None, cards.stamp(path)
-    if cache and path != "-" and (kept := Cache.configured()):
-        container = kept.open(stored, f"{format} {expect}", name, notices, write)
-    if container is None:
-        with using_tmpdir(f"prepare {name}"), tempfile.TemporaryFile() as file:
-            write(file, notices, None)
-            container = Container(file, name)
-    database = _load(container)
+    def temporary(notices: Notices) -> Container:
+        return _temporary(name, lambda file: write(file, notices, None))
+
+    regular = path != "-" and all(os.path.isfile(f) and os.access(f, os.R_OK) for f in files)
+    kept = Cache.configured() if cache and path != "-" else None
+    entry = kept.entry(stored, files, (format, expect, genes), name) if kept and regular else None
+    container = entry.open(notices) if entry else None
+    if not container and regular and sum(map(os.path.getsize, files)) >= MIN_BYTES:
+        survey = Survey.of(files, format, expect)
+        streams = stream and survey.holds_sequences and not genes
+        if entry:
+            container = entry.build(notices, write, survey.text_bytes, wait=not streams)
+        if streams and not container:
+            return StreamedDatabase(given, files, format, notices, survey, threads, temporary)
+    database = load(container := container or temporary(notices))
     if isinstance(database, ProfileDatabase):  # never cached: the pressed files may have changed
         told: list[str] = []
         pressed.check(stored, len(database), database._digest, Notices(warn=told.append))
         for warning in told:
             notices.warn(warning)
             before = ""
-    if container.clean_stamp and format is None:
-        cards.keep(os.fspath(path), before, container, container.clean_stamp)
+    if container.clean_stamp and format is None and not genes:
+        cards.keep(given, before, container, container.clean_stamp)
     return database
+
+
+def database_of(
+    given: Any,
+    notices: Notices,
+    format: str | None = None,
+    genes: str | None = None,
+    expect: Kind | None = None,
+) -> SequenceDatabase | ProfileDatabase:
+    """A temporary database of whatever `entries_of` takes."""
+    from hmmhive.formats.objects import entries_of
+
+    entries = entries_of(given, notices, format, genes, keep=(SequenceDatabase, ProfileDatabase))
+    return database_of_entries(entries, notices, expect)
+
+
+def database_of_entries(
+    entries: Iterable[Any], notices: Notices, expect: Kind | None = None
+) -> SequenceDatabase | ProfileDatabase:
+    """A temporary database of whatever `entries_of` yields."""
+    contents = Contents([entries], notices, expect)
+    if contents.kind == "sequences":
+        contents.into_member, contents.member_sizes = 0, [0]
+    return load(_temporary("the database in memory", lambda file: _write(file, contents, 1)))
 
 
 def build_database(
@@ -82,135 +130,146 @@ def build_database(
     *,
     notices: Notices | None = None,
     format: str | None = None,
+    genes: str | None = None,
+    cpu: int | None = None,
+    annotation: "Annotation | None" = None,
 ) -> SequenceDatabase | ProfileDatabase:
-    """Build `output` atomically. Several sequence files become the members of one set."""
-    given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
-    paths = [pressed.file_to_read(path) for path in given]
-    target = pathlib.Path(os.path.realpath(output))
+    """Build `output` atomically, from files, folders and built databases.
+
+    Several inputs of sequences become the members of one set. The keywords are `open_database`'s.
+    """
+    notices, target = notices or Notices(), pathlib.Path(os.path.realpath(output))
     if target.exists() and not target.is_file():
         raise InputError(f"{output}: is a folder or a device. Name the database file to write.")
-    for path in paths:
-        if path != "-" and not os.path.exists(path):
+    paths = _checked_inputs(inputs, output, compacting=True)
+    built = (open_built(path, verify=False) for path in paths if is_built(path))
+    sets = (len(each.member_sizes) - 1 for each in built if isinstance(each, SequenceDatabase))
+    with _writing(output), replace_atomically(target) as file, ExitStack() as stack:
+        members = _members(paths, stack, notices, format, genes, cpu)
+        contents = Contents(members, notices, None, target.parent, check_pressed=True)
+        if contents.kind == "sequences" and len(paths) + sum(sets) > MAX_MEMBERS:
+            notices.warn(f"over {MAX_MEMBERS} inputs: they form one database, without members.")
+            contents.into_member, contents.member_sizes = 0, [0]
+        _write(file, contents, _threads(paths, cpu), annotation, flush=True)
+        container = Container(file, os.fspath(output), os.fspath(target))
+    container.trust()
+    return load(container)
+
+
+def append_database(
+    database: Path,
+    inputs: Path | Iterable[Path],
+    *,
+    member: int | None = None,
+    notices: Notices | None = None,
+    format: str | None = None,
+    genes: str | None = None,
+    cpu: int | None = None,
+    annotation: "Annotation | None" = None,
+) -> SequenceDatabase | ProfileDatabase:
+    """Add entries to a built database, atomically. Whoever has it open keeps it as it was.
+
+    member: which member of a set gets the sequences, from 1. By default the last; the number after
+        that starts a new one. The other keywords are `build_database`'s.
+    """
+    notices, target = notices or Notices(), pathlib.Path(os.path.realpath(database))
+    open_built(database, verify=False)
+    paths = _checked_inputs(inputs, database)
+    with _writing(database), locked(target) as file, ExitStack() as stack:
+        old = load(Container(file, os.fspath(database)))
+        kind: Kind = "sequences" if isinstance(old, SequenceDatabase) else "profiles"
+        members = _members(paths, stack, notices, format, genes, cpu)
+        contents = Contents(members, notices, kind, target.parent, check_pressed=True)
+        if contents.kind != kind:
+            raise InputError(
+                f"{database} holds {kind}, so {contents.kind} cannot be added. "
+                "Build one database for each kind."
+            )
+        sizes = old.member_sizes if isinstance(old, SequenceDatabase) else [0]
+        most = min(len(sizes) + (kind == "sequences"), MAX_MEMBERS)
+        if member is not None and not 1 <= member <= most:
+            raise OptionError(f"{database}: the member must be from 1 to {most}, not {member}.")
+        contents.into_member = (member or len(sizes)) - 1
+        contents.member_sizes = sizes + [0] * (contents.into_member == len(sizes))
+        with _extending(file, old._container.header) as writable:
+            _write(writable, contents, _threads(paths, cpu), annotation, old, flush=True)
+    return open_built(database, verify=False)
+
+
+def _write(file: BinaryIO, contents: Contents, *how: Any, **named: Any) -> None:
+    from hmmhive.database.writing import write_database
+
+    write_database(file, contents, *how, **named)
+
+
+def _temporary(name: str, write: Callable[[BinaryIO], None]) -> Container:
+    import tempfile
+
+    with using_tmpdir(f"prepare {name}"), tempfile.TemporaryFile() as file:
+        write(file)
+        container = Container(file, name)
+    container.trust()
+    return container
+
+
+def _threads(paths: Iterable[Path], cpu: int | None) -> int:
+    sizes = (os.path.getsize(p) if os.path.isfile(p) else _BYTES_FOR_THREADS for p in paths)
+    if sum(sizes) < _BYTES_FOR_THREADS:
+        return 1
+    return core.available_cores() if cpu is None else max(cpu, 1)
+
+
+def _checked_inputs(
+    inputs: Path | Iterable[Path], output: Path, compacting: bool = False
+) -> list[Path]:
+    given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+    for path in (path for path in map(pressed.file_to_read, given) if path != "-"):
+        if not os.path.exists(path):
             raise InputError(f"{path}: No such file or directory.")
-        if path != "-" and target.exists() and target.samefile(path):
-            raise InputError(f"{output}: is also an input. Choose another name for the database.")
+        inside = [file for file, _ in files_of(path, Notices(warn=lambda _: None))]
+        for file in inside if os.path.exists(output) else ():
+            same = os.path.exists(file) and os.path.samefile(file, output)
+            if same and not (compacting and os.path.isfile(path) and is_built(path)):
+                raise InputError(
+                    f"{output}: is also an input. Choose another name for the database."
+                )
+    return given
+
+
+def _members(
+    paths: list[Path], stack: ExitStack, notices: Notices, *reading: Any
+) -> Iterator[Iterable[Any]]:
+    """One file is open at a time, so that there may be any number."""
+    for path in paths:
+        yield stack.enter_context(closing(open_inputs(path, notices, *reading)))
+
+
+@contextmanager
+def _writing(output: Path) -> Iterator[None]:
     try:
-        with replace_atomically(target) as file, closing(_opened(paths, format)) as sources:
-            _write(file, sources, len(paths), notices or Notices(), target.parent, None, True)
-            return _load(Container(file, os.fspath(output), os.fspath(target)))
+        yield
+    except NoLocksError as error:
+        raise HmmhiveError(
+            f"{output}: cannot append to it, since {error.strerror}. Use "
+            f"'hmmhive db build {output} MORE -o {output}'."
+        ) from error
     except OSError as error:
         raise HmmhiveError(f"{output}: cannot write it ({error.strerror}).") from error
 
 
-def open_built(path: Path, verify: bool = True) -> SequenceDatabase | ProfileDatabase:
-    """`verify` reads every byte, unless that was done since the file last changed."""
-    before = cards.stamp(path)
+@contextmanager
+def _extending(file: BinaryIO, header: Header) -> Iterator[BinaryIO]:
+    """The mark lets readers pass over what follows the end, even if this process is killed."""
+    fd, marked = file.fileno(), header._replace(version=VERSION, mark=APPENDING).pack()
     try:
-        with open(path, "rb") as file:
-            container = Container(file, os.fspath(path), os.path.abspath(path))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}.") from error
-    if verify:
-        cards.verify_once(container, os.fspath(path), before)
-    return _load(container)
-
-
-def is_built(path: Path) -> bool:
-    if path == "-" or not os.path.isfile(path) or not os.access(path, os.R_OK):
-        return False
-    with open(path, "rb") as file:
-        # By name too, so that a file whose start is damaged is reported as that.
-        return file.read(len(HIVE_MAGIC)) == HIVE_MAGIC or os.fspath(path).endswith(".hive")
-
-
-def _load(container: Container) -> SequenceDatabase | ProfileDatabase:
-    match container.manifest.get("kind"):
-        case "profiles":
-            return ProfileDatabase(container)
-        case "sequences":
-            return SequenceDatabase(container)
-    raise DatabaseError(f"{container.name}: holds neither sequences nor profiles.")
-
-
-def _opened(paths: Sequence[Path], format: str | None) -> Generator[Source, None, None]:
-    """One at a time, so that there may be any number."""
-    for path in paths:
-        with open_source(path, format) as source:
-            yield source
-
-
-def _kind_of(source: Source, expect: Kind | None) -> Kind | None:
-    if source.content == "hive":
-        raise InputError(f"{source.name}: is already built. Build from the plain files.")
-    if source.content == "empty":
-        return "profiles" if source.name.endswith(".h3m") else None
-    if source.content == "alignment":
-        return expect or ("sequences" if source.format in FASTA_LIKE else "profiles")
-    return "profiles" if source.content in ("profiles", "binary profiles") else "sequences"
-
-
-def _write(
-    file: BinaryIO,
-    sources: Iterator[Source],
-    count: int,
-    notices: Notices,
-    folder: pathlib.Path | None,
-    expect: Kind | None,
-    check_pressed: bool = False,
-) -> None:
-    leading: list[Source] = []  # up to the first that is not empty, which decides the kind
-    kind = None
-    while not kind and (source := next(sources, None)):
-        leading.append(source)
-        kind = _kind_of(source, expect)
-
-    def of_one_kind() -> Iterator[Source]:
-        for source in chain(leading, sources):
-            if source.content == "empty":
-                notices.warn(f"{source.name}: the file is empty.")
-            if (other := _kind_of(source, kind)) not in (None, kind):
-                raise InputError(
-                    f"{leading[-1].name} holds {kind} but {source.name} holds {other}. "
-                    "Build one database for each kind."
-                )
-            yield source
-
-    with tempfile.TemporaryFile(dir=folder) as spool:
-        writer = ContainerWriter(file)
-        if (kind or expect) == "profiles":
-            write_profiles(writer, _profiles(of_one_kind(), notices, check_pressed), spool, notices)
-        else:
-            sizes: list[int] = []
-            blocks = _member_blocks(of_one_kind(), count <= MAX_MEMBERS, sizes, notices)
-            write_sequences(writer, blocks, sizes, spool, notices)
-
-
-def _profiles(sources: Iterable[Source], notices: Notices, check_pressed: bool) -> Iterator[HMM]:
-    for source in sources:
-        read = read_and_check if check_pressed else read_profiles
-        for hmm in read(source, notices=notices):
-            notices.progress(source.fraction_read())
-            yield hmm
-
-
-def _member_blocks(
-    sources: Iterable[Source], numbered: bool, sizes: list[int], notices: Notices
-) -> Iterator[SequenceBlock]:
-    """Each input is a member database, or several if it is an hmmpgmd file. Fills `sizes`."""
-    if not numbered:
-        notices.warn(f"over {MAX_MEMBERS} inputs: they form one database, without members.")
-        sizes.append(0)
-    for source in sources:
-        first = len(sizes) if numbered else 0
-        own_members = numbered and source.content == "hmmpgmd"
-        if numbered:
-            sizes += Totals.of(source).full_counts if own_members else [0]
-        if len(sizes) > MAX_MEMBERS:
-            raise InputError(f"{source.name}: a set holds at most {MAX_MEMBERS} databases.")
-        for block in read_sequences(source, notices) if source.content != "empty" else ():
-            notices.progress(source.fraction_read())
-            if not own_members:
-                sizes[first] += len(block)
-            yield block.numbered_from(first) if own_members else block.in_member(first)
-    if not sizes:
-        sizes.append(0)
+        os.pwrite(fd, marked, 0)
+        os.fsync(fd)
+        os.ftruncate(fd, header.size)
+        with open(fd, "r+b", closefd=False) as writable:  # its buffer is gone before any undoing
+            yield writable
+    finally:
+        if os.pread(fd, HEADER.size, 0) == marked:
+            os.ftruncate(fd, header.size)
+            os.fsync(fd)
+            os.pwrite(fd, header.pack(), 0)
+        os.fsync(fd)

@@ -9,12 +9,11 @@ NAME.hive when complete. Any trouble with the cache means only that it is not us
 import json
 import os
 import re
-import shutil
-import stat
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -33,7 +32,7 @@ MIN_BYTES = 1 << 20  # a smaller file is parsed in a few milliseconds
 DEFAULT_SIZE = "10G"
 PATIENCE_SECONDS = 30.0  # with another process whose build has stopped growing
 
-_READERS = 2  # raise it when some file comes to be read differently
+_READERS = 3  # raise it when some file comes to be read differently
 _OUR_FILE = re.compile(r"[0-9a-f]{32}-[0-9a-f]{32}\.(?:hive|notes|partial)")
 
 Write = Callable[[BinaryIO, Notices, Path], None]  # into a file, spooling in a folder
@@ -52,26 +51,20 @@ class Cache:
         size = os.environ.get("HMMHIVE_CACHE_SIZE") or DEFAULT_SIZE
         return cls(Path(folder).absolute(), parse_size(size, "HMMHIVE_CACHE_SIZE"))
 
-    def open(
-        self, path: str, reading: str, name: str, notices: Notices, write: Write
-    ) -> Container | None:
-        """The database of a plain file, built by `write` if need be; None if it is not for here.
+    def entry(self, path: str, files: Sequence[str], reading: object, name: str) -> "Entry | None":
+        """The place of a plain file, or of a folder with these files. None if it is not for here.
 
-        `reading` is whatever else decides how the file is read.
+        `reading` is whatever else decides how they are read.
         """
         try:
-            status = os.stat(path)
-            if not self._suits(status) or not os.access(path, os.R_OK):
+            if not self._suits([os.stat(file) for file in files]):
                 return None
             source = os.path.realpath(path)
-            key = f"{_digest(source, reading, Path(path).name)}-{_state(status)}"
-            entry = _Entry(self.folder / key, source, name)
-            self.folder.mkdir(0o700, parents=True, exist_ok=True)
-            container = entry.load() or entry.build(notices, write, lambda: self._tidy(key))
-            entry.replay(notices)
-            return container
+            state = partial(_state, path, files)
+            key = f"{_digest(source, reading, Path(path).name)}-{state()}"
         except OSError:
             return None
+        return Entry(self, self.folder / key, source, name, state)
 
     def entries(self) -> list[tuple[Path, int, str | None]]:
         """The file, size and source of each entry, the most recently used first."""
@@ -85,17 +78,17 @@ class Cache:
         return [entry[1:] for entry in sorted(found, reverse=True)]
 
     def clear(self) -> None:
+        import shutil
+
         replace(self, max_bytes=0)._tidy()
         with suppress(FileNotFoundError):
             shutil.rmtree(self.folder / "cards")
 
-    def _suits(self, status: os.stat_result) -> bool:
+    def _suits(self, statuses: Sequence[os.stat_result]) -> bool:
         # A file changed within the present tick of its clock could change again unnoticed.
-        tick = 0.02 if status.st_ctime_ns % 10**9 else 2.0
-        return (
-            stat.S_ISREG(status.st_mode)
-            and MIN_BYTES <= status.st_size <= self.max_bytes
-            and abs(time.time() - status.st_ctime) > tick
+        return MIN_BYTES <= sum(each.st_size for each in statuses) <= self.max_bytes and all(
+            abs(time.time() - each.st_ctime) > (0.02 if each.st_ctime_ns % 10**9 else 2.0)
+            for each in statuses
         )
 
     def _tidy(self, newest: str = "-") -> None:
@@ -121,19 +114,47 @@ class Cache:
 
 
 @dataclass
-class _Entry:
+class Entry:
+    """Both ways to get its database tell the notices that reading gave, or return None."""
+
+    cache: Cache
     stem: Path
     source: str
     name: str
+    state: Callable[[], str]
     notes: list[str] = field(default_factory=list)
 
-    def load(self) -> Container | None:
+    def open(self, notices: Notices) -> Container | None:
+        with suppress(OSError):
+            if container := self._load():
+                self._replay(notices)
+                return container
+        return None
+
+    def build(self, notices: Notices, write: Write, size: int, wait: bool) -> Container | None:
+        """`size` is an estimate. Unless `wait`, give up if another process is building it."""
+        try:
+            self.cache.folder.mkdir(0o700, parents=True, exist_ok=True)
+            disk = os.statvfs(self.cache.folder)
+            if size > min(self.cache.max_bytes, disk.f_bavail * disk.f_frsize):
+                return None
+            container = self._build(notices, write, PATIENCE_SECONDS if wait else 0)
+        except OSError:
+            return None
+        self._replay(notices)
+        return container
+
+    def _load(self) -> Container | None:
         try:
             path = self.stem.with_suffix(".hive")
             before = cards.stamp(path)
             with open(path, "rb") as file:
                 container = Container(file, self.name, os.fspath(path))
-            cards.verify_once(container, os.fspath(path), before)
+            if cards.vouches_for(os.fspath(path), before):
+                container.trust()
+            else:
+                container.verify()
+                cards.keep(os.fspath(path), before, container, before)
             *lines, digest = self.stem.with_suffix(".notes").read_text().splitlines()
             if digest != _digest(lines):
                 return None
@@ -145,25 +166,25 @@ class _Entry:
             os.utime(self.stem.with_suffix(".notes"))
         return container
 
-    def build(self, notices: Notices, write: Write, tidy: Callable[[], None]) -> Container:
+    def _build(self, notices: Notices, write: Write, patience: float) -> Container:
         partial = self.stem.with_suffix(".partial")
-        with locked(partial, PATIENCE_SECONDS, 0o600) as file:
+        with locked(partial, patience, 0o600) as file:
             try:
                 # Bytes in it are a killed builder's, or a live one's on a host with its own locks.
                 in_use = os.fstat(file.fileno()).st_size
-                container = self.load() or (None if in_use else self._write(file, notices, write))
+                container = self._load() or (None if in_use else self._write(file, notices, write))
             finally:
                 if is_at(file, partial):
                     partial.unlink()
         if container is None:
-            return self.build(notices, write, tidy)
+            return self._build(notices, write, patience)
         with suppress(OSError):
-            tidy()
+            self.cache._tidy(self.stem.name)
         if container.path and not os.path.exists(container.path):
             container.path = None
         return container
 
-    def replay(self, notices: Notices) -> None:
+    def _replay(self, notices: Notices) -> None:
         for skipped, message in map(json.loads, self.notes):
             (notices.skip if skipped else notices.warn)(message)
 
@@ -173,7 +194,8 @@ class _Entry:
         write(file, recorder, self.stem.parent)
         self.notes = recorder.notes
         container = Container(file, self.name)
-        unchanged = self.stem.name.endswith(_state(os.stat(self.source)))  # while it was read
+        container.trust()
+        unchanged = self.stem.name.endswith(self.state())  # while it was read
         if unchanged and is_at(file, self.stem.with_suffix(".partial")):
             lines = [json.dumps(self.source), *self.notes]
             self.stem.with_suffix(".notes").write_text("\n".join([*lines, _digest(lines)]))
@@ -199,8 +221,12 @@ def _digest(*parts: object) -> str:
     return xxh3_128_hexdigest(ascii(parts).encode())
 
 
-def _state(status: os.stat_result) -> str:
-    """No write to a file, and no other file in its place, leaves all of these as they were."""
-    reader = os.stat(core.__file__)
-    file = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    return _digest(file, _READERS, __version__, reader.st_size, reader.st_mtime_ns)
+def file_state(files: Sequence[str]) -> list[tuple[int, ...]]:
+    """No write to a file, and no other file in its place, leaves this as it was."""
+    return [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, files)]
+
+
+def _state(path: str, files: Sequence[str]) -> str:
+    reader, names = os.stat(core.__file__), [file.removeprefix(path).lstrip("/") for file in files]
+    version = _READERS, __version__, reader.st_size, reader.st_mtime_ns
+    return _digest(names, file_state(files), version)

@@ -2,7 +2,7 @@
 
 import os
 
-from hmmhive.database.container import Container
+from hmmhive.database.container import Container, segments_in
 from hmmhive.native import core
 
 
@@ -11,21 +11,22 @@ def stamp(path: str | os.PathLike[str]) -> str:
     return core.file_stamp(os.fsencode(path))
 
 
-def verify_once(container: Container, path: str, before: str) -> None:
-    """`before` is the stamp of `path`, which the container maps."""
-    if before != stamp(path) or not core.has_card(os.fsencode(path)):
-        container.verify()
-        keep(path, before, container, before)
+def vouches_for(path: str, before: str) -> bool:
+    """Whether the file was verified in the state `before`, and still has it."""
+    return before == stamp(path) and core.has_card(os.fsencode(path))
 
 
 def keep(path: str, before: str, container: Container, own_stamp: str) -> None:
     """Note that `path`, as it was `before`, reads as this container without a warning."""
-    manifest, file = container.manifest, container.path
+    manifest, file = container.manifest, os.fsencode(container.path or "")
     try:
-        extents = {name: (start, size) for name, (start, size, _) in manifest["sections"].items()}
-        letters = manifest["nodes" if manifest["kind"] == "profiles" else "residues"]
-        pieces = [(os.fsencode(file or ""), own_stamp, extents)]
+        pieces = [
+            (file, own_stamp, {name: (at, size) for name, (at, size, _) in own["sections"].items()})
+            for commit in container.manifests
+            for own in segments_in(commit)
+        ]
         pieces.append((os.fsencode(core.__file__), stamp(core.__file__), {}))
+        letters = manifest["nodes" if manifest["kind"] == "profiles" else "residues"]
         if file:
             core.keep_card(
                 os.fsencode(path), before, letters, manifest["repeated_names"] > 0, pieces

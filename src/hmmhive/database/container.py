@@ -1,4 +1,4 @@
-"""The .hive file: a header, named arrays, and a JSON manifest that describes them.
+"""The .hive file: a header, then named arrays and a JSON manifest for the build and each append.
 
 Every byte is covered by a check, and the header is written last, so a file that
 is unfinished, truncated or damaged never opens as if it were whole.
@@ -6,128 +6,232 @@ is unfinished, truncated or damaged never opens as if it were whole.
 
 import json
 import os
-import struct
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from operator import index
 from typing import Any, BinaryIO
 
 from xxhash import xxh3_128
 
-from hmmhive.database.watch import OVERWRITTEN, FileMap
+from hmmhive.database.header import APPENDING, AT_REST, HEADER, VERSION, Header, settled_header
+from hmmhive.database.watch import OVERWRITTEN, FileMap, Watch
 from hmmhive.errors import DatabaseError
+from hmmhive.formats.parallel import Helpers
 from hmmhive.formats.source import HIVE_MAGIC
+from hmmhive.native import core
 
-VERSION = 1
 ALIGNMENT = 64
-# Magic, version, file size, manifest offset, manifest checksum, zeros.
-HEADER = struct.Struct("<8sQQQ16s16s")
+QUICK_BYTES = 32 << 20  # checking so many takes a few milliseconds
+
+Manifest = dict[str, Any]
+Extent = Sequence[Any]  # a section's offset, its length, and the checksum of it with its padding
+
+
+def segments_in(manifest: Manifest) -> list[Manifest]:
+    """In format 1 the manifest is that of the only segment."""
+    return list(manifest.get("segments", [manifest]))
 
 
 class Container:
-    """A mapped .hive file. Opening checks the header and manifest; `verify` checks the rest."""
+    """A mapped .hive file. Opening checks its header and manifests; a section is checked when read.
 
-    def __init__(self, file: BinaryIO, name: str, path: str | None = None) -> None:
+    `as_of` is a header that the file once had, to leave out what was appended since.
+    """
+
+    def __init__(
+        self, file: BinaryIO, name: str, path: str | None = None, as_of: Header | None = None
+    ) -> None:
         self.name, self.path = name, path
         self.clean_stamp = ""  # of a cached file whose source was read without a warning
-        self.size = os.fstat(file.fileno()).st_size
-        if self.size < HEADER.size:
-            raise self.damaged(f"it has only {self.size} bytes, so it is truncated")
-        self.map = FileMap.of(file, name)
+        self.header = self._sound_header(file.fileno())
+        if as_of and as_of.lives_on_in(file.fileno()):
+            self.header = as_of
+        self.size, self.version = self.header.size, self.header.version
+        self.map = FileMap.of(file, name, self.size)
         self.data = memoryview(self.map)
-        self._copies: dict[str, memoryview] = {}
-        self._opened = self._checked = self.map.state
+        self._watch = Watch(self.map.guard.fd)
+        self._checked = self.state
         self._intact, self._checking = True, threading.Lock()
-        magic, self.version, size, start, digest, zeros = HEADER.unpack_from(self.data)
-        if magic != HIVE_MAGIC:
-            raise DatabaseError(f"{name}: not a built database. Make one with 'hmmhive db build'.")
-        if self.version > VERSION:
-            raise DatabaseError(
-                f"{name}: database format {self.version} is newer than this release reads "
-                f"({VERSION}). Upgrade hmmhive, or build the database again."
-            )
-        if size != self.size:
-            cause = "it is truncated" if self.size < size else "something was appended"
-            raise self.damaged(f"it has {self.size:,} bytes instead of {size:,}, so {cause}")
-        if not self.version or any(zeros) or xxh3_128(self.data[start:]).digest() != digest:
-            raise self.damaged("its header or manifest fails its checksum")
-        self.checksum: str = digest.hex()
+        # Oldest first, each with the checksum of its manifest and where that ends.
+        self.manifests: list[Manifest] = []
+        self.history: list[tuple[str, int]] = []
         try:
-            self.manifest: dict[str, Any] = json.loads(bytes(self.data[start:]))
-            end = HEADER.size
-            for begin, length, _ in self.manifest["sections"].values():
-                if index(begin) != end or index(length) < 0:
-                    raise ValueError
-                end += length + -length % ALIGNMENT
-            if end != start:
-                raise ValueError
+            self._read_manifests()
+            self.manifest = self.manifests[-1]
+            self.checksum = str(self.manifest.get("checksum", self.header.digest.hex()))
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             raise self.damaged("its manifest does not describe its content") from None
+        self._verified: set[tuple[int, int]] = set()
+        self._trusted = False
+
+    @property
+    def state(self) -> object:
+        """It differs after any write that could disturb a reader."""
+        return self.map.guard.faults, self._watch.state
 
     def __getitem__(self, section: str) -> memoryview:
-        start, length, _ = self.manifest["sections"][section]
-        return self._copies.get(section, self.data[start : start + length])
+        """The newest section of this name that belongs to no segment."""
+        for manifest in reversed(self.manifests):
+            if section in manifest["sections"]:
+                return self.read(section, manifest["sections"][section])
+        raise KeyError(section)
 
-    def outlast_overwriting(self, sections: Iterable[str]) -> None:
-        """Read on, though nonsense, if the file is overwritten. These sections will stay true."""
-        self._copies = {section: memoryview(bytes(self[section])) for section in sections}
-        self.map.guard.survive()
+    def read(self, section: str, extent: Extent) -> memoryview:
+        start, length, _ = extent
+        if not (self._trusted or (start, length) in self._verified):
+            self._check(section, extent)
+        return self.unchecked(extent)
+
+    def unchecked(self, extent: Extent) -> memoryview:
+        return self.data[extent[0] : extent[0] + extent[1]]
+
+    def trust(self) -> None:
+        """The file is known to be as it was when it was written or verified."""
+        self._trusted = True
+
+    def verify(self, again: bool = False) -> None:
+        """Check every section or, unless `again`, those that have not been."""
+        if self._trusted and not again:
+            return
+        due = [
+            (section, extent)
+            for manifest in self.manifests
+            for section, extent in _sections_of(manifest)
+            if again or tuple(extent[:2]) not in self._verified
+        ]
+        slow = sum(extent[1] for _, extent in due) > 8 * QUICK_BYTES
+        with Helpers(core.available_cores() if slow else 0) as helpers:
+            list(helpers.in_order(partial(self._check, *each) for each in due))
+        self._trusted = True
 
     def require_intact(self) -> None:
         """Quick, unless the file was written to and may be the same as before."""
         with self._checking:
-            if (state := self.map.state) != self._checked:
-                self._intact, self._checked = self._is_as_opened(state), state
+            if (state := self.state) != self._checked:
+                self._intact, self._checked = self._is_as_opened(), state
             if not self._intact:
                 raise DatabaseError(OVERWRITTEN.format(self.name))
-
-    def verify(self) -> None:
-        for section, (start, length, digest) in self.manifest["sections"].items():
-            if (
-                xxh3_128(self.data[start : start + length + -length % ALIGNMENT]).hexdigest()
-                != digest
-            ):
-                raise self.damaged(f"its {section} section fails its checksum")
 
     def damaged(self, cause: str) -> DatabaseError:
         return DatabaseError(f"{self.name}: damaged database: {cause}. Copy or build it again.")
 
-    def _is_as_opened(self, state: tuple[int, int, int, bytes]) -> bool:
-        _, size, _, header = state
-        if (size, header) != (self.size, self._opened[-1]):
-            return False
-        self.map.guard.restore()
+    def _sound_header(self, fd: int) -> Header:
+        header, size = settled_header(fd)
+        if size < HEADER.size:
+            raise self.damaged(f"it has only {size} bytes, so it is truncated")
+        if header.magic != HIVE_MAGIC:
+            raise DatabaseError(
+                f"{self.name}: not a built database. Make one with 'hmmhive db build'."
+            )
+        if header.version > VERSION:
+            raise DatabaseError(
+                f"{self.name}: database format {header.version} is newer than this release reads "
+                f"({VERSION}). Upgrade hmmhive, or build the database again."
+            )
+        if size < header.size or (size > header.size and header.mark != APPENDING):
+            cause = "it is truncated" if size < header.size else "something was appended"
+            raise self.damaged(f"it has {size:,} bytes instead of {header.size:,}, so {cause}")
+        if not (header.version and header.mark in (AT_REST, APPENDING) and header.size):
+            raise self.damaged("its header or manifest fails its checksum")
+        return header._replace(mark=AT_REST)
+
+    def _read_manifests(self) -> None:
+        """Each names the one before, and its sections fill the space between the two."""
+        start, stop, digest = self.header.start, self.size, self.header.digest.hex()
+        while stop:
+            text = bytes(self.data[start:stop])
+            if xxh3_128(text).hexdigest() != digest:
+                raise self.damaged("its header or manifest fails its checksum")
+            self.manifests.append(manifest := json.loads(text))
+            self.history.append((digest, stop))
+            before, length, digest = manifest.get("previous", (0, 0, ""))
+            stop = index(before) + index(length)
+            end = max(_aligned(stop), HEADER.size)
+            if not 0 <= before <= stop <= start or (stop and any(self.data[stop:end])):
+                raise self.damaged("the padding after a manifest is not blank")
+            for begin, length in sorted(tuple(extent[:2]) for _, extent in _sections_of(manifest)):
+                if index(begin) != end or index(length) < 0:
+                    raise ValueError
+                end = _aligned(end + length)
+            if end != start:
+                raise ValueError
+            start = before
+        self.manifests.reverse()
+        self.history.reverse()
+
+    def _check(self, section: str, extent: Extent) -> None:
+        start, length, digest = extent
+        if xxh3_128(self.data[start : _aligned(start + length)]).hexdigest() != digest:
+            raise self.damaged(f"its {section} section fails its checksum")
+        self._verified.add((start, length))
+
+    def _is_as_opened(self) -> bool:
         try:
-            self.verify()
-        except DatabaseError:
+            if not self.header.lives_on_in(self.map.guard.fd):
+                return False
+            self.map.guard.restore()
+            self.verify(again=True)
+        except (DatabaseError, OSError):
             return False
         return True
 
 
 class ContainerWriter:
-    def __init__(self, file: BinaryIO) -> None:
-        self.file = file
-        self._sections: dict[str, tuple[int, int, str]] = {}
-        file.write(bytes(HEADER.size))
+    """Writes a new file or, from the end of `after`, an append. Neither counts until `finish`."""
+
+    def __init__(self, file: BinaryIO, after: Header | None = None) -> None:
+        self.file, self._after = file, after
+        self.sections: dict[str, Extent] = {}  # of no segment
+        file.seek(after.size if after else 0)
+        file.write(bytes(-after.size % ALIGNMENT if after else HEADER.size))
+        file.flush()
+        self._start, self._digest = file.tell(), xxh3_128()
+
+    def write(self, chunk: bytes | memoryview) -> None:
+        """More of the present section. It is in the file at once."""
+        self._digest.update(chunk)
+        self.file.write(chunk)
+        self.file.flush()
+
+    def section(self, chunks: Iterable[bytes | memoryview] = ()) -> Extent:
+        """End the present section with these."""
+        for chunk in chunks:
+            self.write(chunk)
+        start, length = self._start, self.file.tell() - self._start
+        self.write(bytes(-length % ALIGNMENT))
+        digest = self._digest.hexdigest()
+        self._start, self._digest = self.file.tell(), xxh3_128()
+        return start, length, digest
 
     def add(self, section: str, chunks: Iterable[bytes | memoryview]) -> None:
-        """Each chunk is in the file before the next is asked for."""
-        start, digest = self.file.tell(), xxh3_128()
-        for chunk in chunks:
-            digest.update(chunk)
-            self.file.write(chunk)
-            self.file.flush()
-        length = self.file.tell() - start
-        padding = bytes(-length % ALIGNMENT)
-        digest.update(padding)
-        self.file.write(padding)
-        self._sections[section] = (start, length, digest.hexdigest())
+        self.sections[section] = self.section(chunks)
 
     def finish(self, **manifest: Any) -> None:
-        start = self.file.tell()
-        text = json.dumps({**manifest, "sections": self._sections}).encode()
-        self.file.write(text)
-        self.file.seek(0)
-        size, digest = start + len(text), xxh3_128(text).digest()
-        self.file.write(HEADER.pack(HIVE_MAGIC, VERSION, size, start, digest, b""))
-        self.file.flush()
+        """A manifest without "segments" is of format 1."""
+        if after := self._after:
+            manifest["previous"] = after.start, after.size - after.start, after.digest.hex()
+        text = json.dumps({**manifest, "sections": self.sections}).encode()
+        self.write(text)
+        if after:  # a new file is made safe by its rename
+            os.fsync(self.file.fileno())
+        version, end = VERSION if "segments" in manifest else 1, self._start + len(text)
+        header = Header(HIVE_MAGIC, version, end, self._start, self._digest.digest(), AT_REST)
+        os.pwrite(self.file.fileno(), header.pack(), 0)
+
+
+def checksum_in_format_1(facts: Manifest, sections: Mapping[str, Extent]) -> str:
+    """Of a file with just these sections. Stores of results know their databases by it."""
+    laid_out, end = {}, HEADER.size
+    for section, (_, length, digest) in sections.items():
+        laid_out[section], end = (end, length, digest), _aligned(end + length)
+    return xxh3_128(json.dumps({**facts, "sections": laid_out}).encode()).hexdigest()
+
+
+def _sections_of(manifest: Manifest) -> Iterator[tuple[str, Extent]]:
+    for owner in (*manifest.get("segments", ()), manifest):
+        yield from owner["sections"].items()
+
+
+def _aligned(offset: int) -> int:
+    return offset + -offset % ALIGNMENT

@@ -1,18 +1,21 @@
-"""Write sequences as hmmpgmd's database file, with the map from its numbers to names."""
+"""Write a database's entries as FASTA, as profiles, or as hmmpgmd's file with its map of names."""
 
 import shutil
 import tempfile
 import time
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import reduce
-from operator import or_
 from typing import BinaryIO, NamedTuple
 
+from xxhash import xxh3_128_intdigest
+
+from hmmhive.database.profiles import ProfileDatabase
 from hmmhive.database.sequences import SequenceDatabase
 from hmmhive.formats.hmmpgmd import Totals
 from hmmhive.formats.labels import split_label
 from hmmhive.formats.sequences import SequenceBlock, spell
+from hmmhive.native import core
 
 _LINE = 60
 
@@ -21,6 +24,26 @@ class _Record(NamedTuple):
     labels: list[bytes]
     residues: bytes
     members: int
+
+
+def export_entries(
+    database: SequenceDatabase | ProfileDatabase,
+    file: BinaryIO,
+    positions: Iterable[int] | None = None,
+) -> None:
+    """All, or those at `positions`: sequences as FASTA, and profiles as HMMER's text."""
+    if isinstance(database, ProfileDatabase):
+        for hmm in database if positions is None else (database[p] for p in positions):
+            hmm.write(file)
+    elif positions is None:
+        file.writelines(as_fasta(block) for block, _ in database._blocks())
+    else:
+        entries = ((database._label(p), database._codes(p)) for p in positions)
+        file.writelines(as_fasta(SequenceBlock.of([entry])) for entry in entries)
+
+
+def as_fasta(block: SequenceBlock) -> bytes:
+    return core.fasta_text(spell(block.residues).encode(), block.lengths, block.labels)
 
 
 def export_hmmpgmd(
@@ -41,23 +64,23 @@ def export_blocks(
 
 
 def _every(database: SequenceDatabase) -> Iterator[_Record]:
-    ids, shard = database._container["sequence_ids"].cast("I"), database._whole
-    next_copy = list(shard.copy_starts)  # a sequence's copies are in order of position
-    for position, sequence in enumerate(ids):
-        residues = database._codes(sequence)
-        yield _Record([database._label(position)], residues, shard.members[next_copy[sequence]])
-        next_copy[sequence] += 1
+    for block, _ in database._blocks():
+        for (label, residues), members in zip(block, array("I", block.members), strict=True):
+            yield _Record([label], residues, members)
 
 
 def _distinct(database: SequenceDatabase) -> Iterator[_Record]:
-    shard = database._whole
-    for sequence in range(len(shard.starts) - 1):
-        copies = slice(shard.copy_starts[sequence], shard.copy_starts[sequence + 1])
-        yield _Record(
-            [database._label(position) for position in shard.positions[copies]],
-            database._codes(sequence),
-            reduce(or_, shard.members[copies], 0),
-        )
+    """In order of first appearance. Equal sequences may lie in different segments."""
+    firsts, repeats, members = dict[int, int](), dict[int, list[int]](), array("I")
+    for position, record in enumerate(_every(database)):
+        members.append(record.members)
+        first = firsts.setdefault(xxh3_128_intdigest(record.residues), position)
+        if first != position:
+            repeats.setdefault(first, []).append(position)
+            members[first] |= record.members
+    for first in firsts.values():
+        labels = [database._label(position) for position in (first, *repeats.get(first, ()))]
+        yield _Record(labels, database._codes(first), members[first])
 
 
 def _write(

@@ -1,18 +1,16 @@
-"""A database of protein sequences, in which identical sequences are stored once."""
+"""A database of protein sequences. Within a segment, identical sequences are stored once."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, partial
-from typing import BinaryIO, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from hmmhive.database.base import BaseDatabase, is_count
-from hmmhive.database.container import ContainerWriter
-from hmmhive.database.shards import Shard
+from hmmhive.database.base import BaseDatabase
+from hmmhive.database.segment import Segment
 from hmmhive.formats.hmmpgmd import MAX_MEMBERS as MAX_MEMBERS
 from hmmhive.formats.labels import as_text, split_label
 from hmmhive.formats.sequences import SequenceBlock, spell
-from hmmhive.formats.source import CHUNK_BYTES
 from hmmhive.native import core
-from hmmhive.notices import Notices
+
+_BLOCK_ENTRIES = 2048
 
 
 class Protein(NamedTuple):
@@ -22,8 +20,10 @@ class Protein(NamedTuple):
     sequence: str
 
 
-class SequenceDatabase(BaseDatabase):
+class SequenceDatabase(BaseDatabase[Protein]):
     """One or more member databases (at most 32) over one set of sequences."""
+
+    _LETTERS = "residues"
 
     @property
     def residues(self) -> int:
@@ -33,69 +33,28 @@ class SequenceDatabase(BaseDatabase):
     @property
     def member_sizes(self) -> list[int]:
         """The search space Z of each member database."""
-        return list(self._container.manifest["member_sizes"])
+        return list(self._segments[-1].member_sizes)
 
-    def __getitem__(self, position: int) -> Protein:
-        name, accession, description = map(as_text, split_label(self._label(position)))
-        sequence_id = self._container["sequence_ids"].cast("I")[position]
-        return Protein(name, accession, description, spell(self._codes(sequence_id)))
+    def _entry(self, segment: Segment, position: int) -> Protein:
+        name, accession, description = map(as_text, split_label(segment.entry("labels", position)))
+        return Protein(name, accession, description, spell(segment.codes(position)))
 
-    def __iter__(self) -> Iterator[Protein]:
-        return (self[position] for position in range(len(self)))
+    def _codes(self, position: int) -> bytes:
+        segment, place = self._locate(position)
+        return segment.codes(place)
 
-    def _codes(self, sequence_id: int) -> bytes:
-        return core.unpack(self._entry("residues", "starts", sequence_id))
-
-    def _is_consistent(self) -> bool:
-        container = self._container
-        distinct = len(container["copy_starts"].cast("I")) - 1
-        by_entry = ("positions", "members", "sequence_ids")
-        return (
-            super()._is_consistent()
-            and all(map(is_count, [container.manifest["residues"], *self.member_sizes]))
-            and 1 <= len(self.member_sizes) <= MAX_MEMBERS
-            and self._divides("residues", "starts", distinct)
-            and all(len(container[section]) == 4 * len(self) for section in by_entry)
-        )
-
-    @cached_property
-    def _whole(self) -> Shard:
-        return Shard.of(self._container)
-
-
-def write_sequences(
-    writer: ContainerWriter,
-    blocks: Iterable[SequenceBlock],
-    member_sizes: Sequence[int],
-    spool: BinaryIO,
-    notices: Notices,
-) -> None:
-    """Residues and labels stream; the index is in memory. `member_sizes` is read at the end."""
-    index = core.SequenceIndex(writer.file.fileno(), writer.file.tell())
-    entries = residues = 0
-
-    def unseen_residues() -> Iterator[bytes]:
-        nonlocal entries, residues
-        for block in blocks:
-            entries += len(block)
-            residues += len(block.residues)
-            spool.write(block.labels)
-            yield index.add(block.residues, block.lengths, block.labels, block.members)
-
-    writer.add("residues", unseen_residues())
-    spool.seek(0)
-    writer.add("labels", iter(partial(spool.read, CHUNK_BYTES), b""))
-    for section, data in index.arrays().items():
-        writer.add(section, [data])
-    writer.finish(
-        kind="sequences",
-        entries=entries,
-        residues=residues,
-        member_sizes=list(member_sizes),
-        repeated_names=index.repeated_names,
-    )
-    if index.repeated_names:
-        notices.warn(
-            f"{index.repeated_names:,} sequences repeat an earlier name (first: "
-            f"{as_text(index.first_repeated_name)}). All are kept; their positions tell them apart."
-        )
+    def _blocks(self, first_member: int = 0) -> Iterator[tuple[SequenceBlock, bytes]]:
+        """Every entry in order, with its taxon. The members are numbered from `first_member`."""
+        for segment in self._segments:
+            segment.verify()
+            ids = segment["sequence_ids"]
+            members = core.members_by_position(
+                segment["positions"], segment["members"], first_member
+            )
+            for start in range(0, segment.entries, _BLOCK_ENTRIES):
+                count = min(_BLOCK_ENTRIES, segment.entries - start)
+                own = slice(4 * start, 4 * (start + count))
+                unpacked = core.unpack_entries(segment["residues"], segment["starts"], ids[own])
+                labels = segment.entry("labels", start, count)
+                taxa = bytes(segment.taxa[start : start + count])
+                yield SequenceBlock(*unpacked, labels, members[own]), taxa

@@ -8,10 +8,10 @@ from collections.abc import Iterable
 
 from hmmhive.database import Database, access
 from hmmhive.database.access import segments
+from hmmhive.engine.compare import unbundled
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request, program_for
 from hmmhive.engine.results import Result, Statistics
-from hmmhive.formats.folders import NO_SOURCES, Sources
 from hmmhive.native import core
 
 
@@ -30,12 +30,9 @@ def merge(
     """
     settings, held = request.settings(database), list(segments(database))
     own = (query.label, query.kind == "sequence")
-    ranking = core.rank(list(partials), settings, *own, held, numeric_ids, elapsed)
+    each = [one for partial in partials for one in unbundled(partial)]
+    ranking = core.rank(each, settings, *own, held, numeric_ids, elapsed)
     return result_of(query, database, request, ranking)
-
-
-def sources_of(database: Database) -> Sources:
-    return getattr(access, "sources", lambda _: NO_SOURCES)(database)
 
 
 def failure_of(query_name: str, cause: str) -> str:
@@ -49,7 +46,7 @@ def result_of(
     error = failure_of(query.name, cause) if cause else None
     program = program_for(query, database)
     hits = (records, offsets, unreported)
-    sources = sources_of(database)
+    sources = access.sources(database)
     result = Result(
         query, program, request.options, Statistics(*statistics), *hits, error, sources=sources
     )

@@ -6,8 +6,9 @@ from functools import lru_cache
 from typing import Literal
 
 from hmmhive.database import Database, ProfileDatabase, SequenceDatabase
-from hmmhive.database.access import Targets, may_repeat_names, names_without
+from hmmhive.database.access import Targets, is_streamed, may_repeat_names, names_without
 from hmmhive.database.shards import Shard
+from hmmhive.database.subset import Subset
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
 from hmmhive.errors import InputError, OptionError
@@ -25,6 +26,7 @@ class Request:
 
     member: search only this member of a multi-database set, from 1. Its size is Z.
     ranges: search only these inclusive ranges of positions, from 1. Z is unchanged.
+    subset: search only these sequences, as if there were no others. Hits keep their positions.
     alignments: False skips the alignments, for outputs that show neither them nor
         their coordinates. Scores, envelopes and counts are the same.
     daemon_cutoffs: treat missing cutoffs as hmmpgmd does, instead of refusing them.
@@ -38,13 +40,15 @@ class Request:
     alignments: bool = True
     daemon_cutoffs: bool = False
     first_hits: int | None = None
+    subset: Subset | None = None
 
     def check(self, queries: Sequence[Query], database: Database) -> None:
         """Refuse, before any searching, what cannot be searched."""
         scan = isinstance(database, ProfileDatabase)
-        members = database.member_sizes if isinstance(database, SequenceDatabase) else []
-        if self.member is not None and not 1 <= self.member <= len(members):
-            raise OptionError(f"{database.name} has no member database {self.member}.")
+        if self.member is not None:
+            members = database.member_sizes if isinstance(database, SequenceDatabase) else []
+            if not 1 <= self.member <= len(members):
+                raise OptionError(f"{database.name} has no member database {self.member}.")
         for query in queries:
             if scan and query.kind == "profile":
                 raise InputError(
@@ -66,6 +70,11 @@ class Request:
         require_cutoffs(cutoff, lacking, remedy)
 
     def target_count(self, targets: Targets) -> int:
+        """0 for a streamed database, whose entries a pass counts as it goes."""
+        if self.subset is not None:
+            return self.subset.count
+        if is_streamed(targets):
+            return 0
         if self.member is not None and not isinstance(targets, ProfileDatabase):
             return targets.member_sizes[self.member - 1]
         return targets.entries if isinstance(targets, Shard) else len(targets)
@@ -73,6 +82,8 @@ class Request:
     def settings(self, targets: Targets) -> core.Settings:
         options = self.options
         numbers = {**options.numbers, "first_hits": min(self.first_hits or 0, 2**32)}
+        if options.per_source and not isinstance(targets, ProfileDatabase):
+            numbers = {"Z": 1.0, "domZ": 1.0} | numbers | {"first_hits": 0}  # see per_source.py
         settings = core.Settings(numbers, self.target_count(targets))
         settings.without_cutoff = _ORDINARY_THRESHOLDS
         if self.daemon_cutoffs and not options.cut_fallback:
@@ -81,6 +92,8 @@ class Request:
         settings.alignments = self.alignments or may_repeat_names(targets)
         settings.member_mask = 1 << (self.member - 1) if self.member else 0
         settings.ranges = _disjoint([(1, 2**32)] if self.ranges is None else self.ranges)
+        if self.subset is not None:
+            self.subset.restrict(settings)
         return settings
 
 

@@ -6,10 +6,10 @@ from contextlib import closing
 from typing import NamedTuple
 
 from hmmhive.database import Database, ProfileDatabase
-from hmmhive.database.access import require_intact
+from hmmhive.database.access import expected_entries, require_intact, sources
 from hmmhive.engine.compare import POLL_SECONDS, Engine
 from hmmhive.engine.findings import search_of
-from hmmhive.engine.merge import failure_of, result_of, sources_of
+from hmmhive.engine.merge import failure_of, result_of
 from hmmhive.engine.passes import passes
 from hmmhive.engine.queries import Query, QueryBlock, count_of, one_by_one
 from hmmhive.engine.request import Request
@@ -56,7 +56,7 @@ def stream_findings(
     search = None
     for _, answers in _answered(engine, queries, database, request, progress):
         scan = isinstance(database, ProfileDatabase)
-        search = search or search_of(scan, request.options, sources_of(database))
+        search = search or search_of(scan, request.options, sources(database))
         failures = [failure_of(as_text(name), cause) for name, cause in answers.failures()]
         yield PassFindings(core.Findings.of_answers(answers, search), failures)
 
@@ -86,7 +86,8 @@ def _answered(
     run = engine.run(next_pass, database, request)
     while (answers := run.next(POLL_SECONDS)) is None or answers:
         if answers is None:
-            progress(done + sum(map(count_of, running[0])) * run.progress / max(len(database), 1))
+            fraction = min(1, run.progress / max(expected_entries(database), 1))
+            progress(done + sum(map(count_of, running[0])) * fraction)
             continue
         require_intact(database)
         done += len(answers)

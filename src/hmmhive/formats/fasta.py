@@ -1,12 +1,14 @@
 """Run the native FASTA parser, and put what it finds into words."""
 
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import partial
+from typing import Any
 
 from hmmhive.formats.alphabets import PROTEIN, Alphabet
 from hmmhive.formats.labels import as_text
+from hmmhive.formats.parallel import ALONE, Helpers
 from hmmhive.native import core
 from hmmhive.notices import Notices
 
@@ -27,6 +29,9 @@ _HINTS = [
     ("*", "This format has no stops. Delete it, or write X."),
     ("\N{EN DASH}\N{EM DASH}\N{HORIZONTAL ELLIPSIS}", "Has a word processor replaced gaps?"),
 ]
+
+# What a parser made of some text, and the parser if that was its last.
+_Fed = tuple[tuple[bytes, bytes, bytes, list[Any]], core.FastaParser | None]
 
 
 @dataclass(frozen=True)
@@ -78,20 +83,38 @@ def read_fasta(
     first_line: int = 1,
     alphabet: Alphabet = PROTEIN,
     keep_case: bool = False,
+    helpers: Helpers = ALONE,
 ) -> Iterator[SequenceBlock]:
-    parser = core.FastaParser(
-        alphabet.characters, alphabet.max_residues, keep_case, alphabet.dialect
-    )
-    for chunk in chain(filter(None, chunks), [b""]):
-        residues, lengths, labels, problems = parser.feed(chunk)
+    """With helpers the text is cut at headers, and each piece has a parser of its own."""
+    rules = (alphabet.characters, alphabet.max_residues, keep_case, alphabet.dialect)
+
+    def feed(parser: core.FastaParser, text: bytes, size: int, last: bool) -> _Fed:
+        return parser.feed(text, size), parser if last else None
+
+    def calls() -> Iterator[Callable[[], _Fed]]:
+        parser = core.FastaParser(*rules)
+        for chunk in filter(None, chunks):
+            if helpers.threads and (cut := chunk.rfind(b"\n>") + 1):
+                yield partial(feed, parser, chunk, cut + 1, True)
+                parser, chunk = core.FastaParser(*rules), chunk[cut:]
+            yield partial(_given, feed(parser, chunk, len(chunk), False))
+        yield partial(feed, parser, b"", 0, True)
+
+    whole = core.FastaParser(*rules)
+    for (residues, lengths, labels, problems), ended in helpers.in_order(calls()):
         for line, record, kind, found in problems:
-            notices.skip(
-                f"{name}, line {line + first_line - 1}: {cause(kind, record, found, alphabet)}"
-            )
+            number = whole.lines + line + first_line - 1
+            notices.skip(f"{name}, line {number}: {cause(kind, record, found, alphabet)}")
+        if ended:
+            whole.absorb(ended)
         if lengths:
             yield SequenceBlock(residues, lengths, labels)
-    for warning in _warnings(parser, alphabet):
+    for warning in _warnings(whole, alphabet):
         notices.warn(f"{name}: {warning}")
+
+
+def _given(fed: _Fed) -> _Fed:
+    return fed
 
 
 def cause(kind: str, record: bytes, found: bytes, alphabet: Alphabet) -> str:

@@ -8,6 +8,7 @@ from hmmhive.formats import alignments, flatfile, hmmpgmd
 from hmmhive.formats.alphabets import PROTEIN, Alphabet
 from hmmhive.formats.fasta import SequenceBlock, cause, read_fasta
 from hmmhive.formats.labels import label_of, split_label
+from hmmhive.formats.parallel import ALONE, Helpers
 from hmmhive.formats.source import FASTA_LIKE, Source
 from hmmhive.native import core
 from hmmhive.notices import Notices
@@ -35,14 +36,23 @@ def digitize(letters: str, name: str) -> bytes:
 
 
 def read_sequences(
-    source: Source, notices: Notices, alphabet: Alphabet = PROTEIN, keep_case: bool = False
+    source: Source,
+    notices: Notices,
+    alphabet: Alphabet = PROTEIN,
+    keep_case: bool = False,
+    helpers: Helpers = ALONE,
 ) -> Iterator[SequenceBlock]:
     """The sequences of any source that has some. An alignment gives its rows, without gaps."""
 
     def parse(
-        chunks: Iterable[bytes], notices: Notices = notices, alphabet: Alphabet = alphabet
+        chunks: Iterable[bytes],
+        notices: Notices = notices,
+        alphabet: Alphabet = alphabet,
+        helpers: Helpers = helpers,
     ) -> Iterator[SequenceBlock]:
-        return read_fasta(chunks, source.name, notices, source.first_line, alphabet, keep_case)
+        return read_fasta(
+            chunks, source.name, notices, source.first_line, alphabet, keep_case, helpers
+        )
 
     if source.content == "empty":
         notices.warn(f"{source.name}: the file is empty.")
@@ -50,7 +60,7 @@ def read_sequences(
         found = "a built protein database" if source.content == "hive" else "a file of profiles"
         raise InputError(f"{source.name}: is {found}. Give sequences as FASTA, GenBank or EMBL.")
     elif source.content == "flatfile":
-        for block in parse(flatfile.as_fasta(source, notices)):
+        for block in parse(flatfile.as_fasta(source, notices), helpers=ALONE):  # notices in order
             yield replace(block, labels=flatfile.restore_labels(block.labels))
     elif source.content == "hmmpgmd":
         membership, residues = hmmpgmd.Membership(source), 0

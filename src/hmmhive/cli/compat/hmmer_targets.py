@@ -1,23 +1,17 @@
 """Targets that only HMMER's command lines ask for: a run of a file, or a format of Easel's own."""
 
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
 from typing import Any
 
 from pyhmmer import easel
 
-from hmmhive.database import Database, SequenceDatabase, access, open_database
-from hmmhive.database.container import ContainerWriter
-from hmmhive.database.sequences import write_sequences
+from hmmhive.database import Database, SequenceDatabase, access
+from hmmhive.database.build import database_of_entries
 from hmmhive.errors import InputError
-from hmmhive.files import using_tmpdir
 from hmmhive.formats.alignments import AMINO
 from hmmhive.formats.labels import as_text, label_of, split_label
-from hmmhive.formats.sequences import SequenceBlock, searchable
+from hmmhive.formats.sequences import searchable
 from hmmhive.notices import Notices
-
-_BLOCK = 10_000
 
 
 def restricted_range(
@@ -39,7 +33,7 @@ def restricted_database(database: SequenceDatabase, values: Mapping[str, Any]) -
     labels = access.labels(database, range(len(database)))
     chosen = restricted_range(labels, len(database), database.name, values)
     sequences = zip(access.labels(database, chosen), access.residues(database, chosen), strict=True)
-    return _database_of(sequences, Notices(warn=lambda _: None))  # it has warned already
+    return database_of_entries(sequences, Notices(warn=lambda _: None))  # it has warned already
 
 
 def read_by_easel(path: str, format: Any, notices: Notices) -> Database:
@@ -52,23 +46,4 @@ def read_by_easel(path: str, format: Any, notices: Notices) -> Database:
         except (OSError, ValueError, EOFError, RuntimeError) as error:
             raise InputError(f"{path}: cannot be read in {format} format ({error}).") from error
 
-    return _database_of(searchable(sequences(), path, notices), notices)
-
-
-def _database_of(sequences: Iterator[tuple[bytes, bytes]], notices: Notices) -> Database:
-    sizes = [0]
-
-    def blocks() -> Iterator[SequenceBlock]:
-        while block := SequenceBlock.of(islice(sequences, _BLOCK)):
-            sizes[0] += len(block)
-            yield block.in_member(0)
-
-    with (
-        using_tmpdir("prepare the targets"),
-        tempfile.NamedTemporaryFile() as named,
-        tempfile.TemporaryFile() as spool,
-    ):
-        file: Any = named.file
-        write_sequences(ContainerWriter(file), blocks(), sizes, spool, notices)
-        file.flush()
-        return open_database(named.name)
+    return database_of_entries(searchable(sequences(), path, notices), notices)

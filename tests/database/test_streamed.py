@@ -1,0 +1,76 @@
+"""A plain file that the cache does not take is searched as it is read."""
+
+import fcntl
+import gzip
+from pathlib import Path
+
+import pytest
+
+from hmmhive import InputError, open_database
+from hmmhive.database import access, streamed
+from hmmhive.formats import source
+from support.databases import answers, settled
+from support.inputs import Heard, written
+from support.samples import EXAMPLES, uniprot, write_fasta
+
+GLOBINS = EXAMPLES / "globins.hmm"
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(tmp_path, monkeypatch):
+    monkeypatch.setenv("HMMHIVE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("HMMHIVE_CACHE_SIZE", "1K")
+    monkeypatch.setattr(streamed, "PIECE_BYTES", 1)
+    monkeypatch.setattr(source, "CHUNK_BYTES", 100_000)
+
+
+@pytest.fixture
+def plain(tmp_path):
+    path = write_fasta(tmp_path / "plain.fa", uniprot()[:2600])
+    return settled(written(path, path.read_bytes() + (EXAMPLES / "proteins.fa").read_bytes()))
+
+
+@pytest.mark.parametrize("options", [{}, {"E": 1e-60}, {"Z": 10}, {"max_hits": 3}, {"cpu": 4}])
+def test_it_answers_as_a_built_database_does(plain, options):
+    database = open_database(plain, stream=True, cpu=4)
+    for _ in range(3):  # read, read and kept, kept
+        assert answers(GLOBINS, database, **options) == answers(
+            GLOBINS, open_database(plain), **options
+        )
+    assert access.is_streamed(database)
+    assert (len(database), database[-1]) == (2694, open_database(plain)[-1])
+
+
+def test_a_folder_with_compressed_and_untidy_files(plain, tmp_path):
+    (folder := tmp_path / "genomes").mkdir()
+    written(
+        folder / "a.faa.gz",
+        gzip.compress(b">bad\n?\n" + GLOBINS.with_name("queries.fa").read_bytes()),
+    )
+    plain.rename(folder / "b.faa")
+    heard, told = Heard(), Heard()
+    database, whole = (
+        open_database(folder, stream=True, notices=heard),
+        open_database(folder, notices=told),
+    )
+    assert [answers(GLOBINS, database) for _ in range(2)] == [answers(GLOBINS, whole)] * 2
+    assert access.is_streamed(database) and access.sources(database) == access.sources(whole)
+    assert (heard.skipped, heard.messages[:1]) == (1, told.messages[:1])
+    with pytest.raises(InputError, match="record bad"):
+        answers(GLOBINS, open_database(folder, stream=True, notices=Heard(strict=True)))
+
+
+def test_a_file_that_changes_between_passes_is_refused(plain):
+    answers(GLOBINS, database := open_database(plain, stream=True))
+    with open(plain, "a") as file:
+        file.write(">late\nMKV\n")
+    with pytest.raises(InputError, match="changed while it was searched"):
+        answers(GLOBINS, database)
+
+
+def test_nobody_waits_for_the_process_that_fills_the_cache(plain, monkeypatch):
+    monkeypatch.delenv("HMMHIVE_CACHE_SIZE")
+    entry = Path(open_database(plain, stream=True).path)
+    with open(entry.rename(entry.with_suffix(".partial")), "r+b") as building:
+        fcntl.flock(building, fcntl.LOCK_EX)
+        assert access.is_streamed(open_database(plain, stream=True))
