@@ -1,4 +1,6 @@
 // The parsers, for Python. One object serves one thread at a time.
+#include <algorithm>
+
 #include "fasta.h"
 #include "hmmer/alignment_error.h"
 #include "map_guard.h"
@@ -39,6 +41,18 @@ void bind_input(nb::module_& m) {
   m.def("profile_to_binary", [](const nb::bytes& text) {
     const std::string_view profile = view(text);
     return to_bytes(without_gil([&] { return input::profile_to_binary(profile); }));
+  });
+
+  m.def("pack_profiles", [](const nb::bytes& piece) -> nb::object {
+    const std::string_view text = view(piece);
+    const auto [lines, profiles] = without_gil([&] {
+      return std::pair(std::count(text.begin(), text.end(), '\n'), input::pack_profiles(text));
+    });
+    if (!profiles) return nb::none();
+    nb::list all;
+    for (const auto& [nodes, label, binary, cutoffs] : *profiles)
+      all.append(nb::make_tuple(nodes, to_bytes(label), to_bytes(binary), cutoffs));
+    return nb::make_tuple(lines, all);
   });
 
   m.def("alignment_error_line", [](const nb::bytes& path, const char* format) {

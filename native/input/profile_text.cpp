@@ -283,9 +283,7 @@ std::string to_binary(const Profile& p) {
   return out;
 }
 
-}  // namespace
-
-std::string profile_to_binary(std::string_view text) try {
+Profile read_profile(std::string_view text) {
   require(text.find('\0') == text.npos && text.find('\r') == text.npos);
   Scanner in(text);
   Profile profile;
@@ -297,9 +295,39 @@ std::string profile_to_binary(std::string_view text) try {
   in.end_line();
   read_header(in, profile);
   read_nodes(in, profile);
-  return to_binary(profile);
+  return profile;
+}
+
+PackedProfile packed(const Profile& p) {
+  require(p.version == 'f' && p.flags & kConsensus);
+  require(!std::count(p.statistics.begin(), p.statistics.end(), kUnset));
+  PackedProfile result{p.nodes, {}, to_binary(p), p.flags / kGathering & 7};
+  for (const auto* text : {&p.name, &p.accession, &p.description})
+    (result.label += text->value_or("")) += '\0';
+  return result;
+}
+
+}  // namespace
+
+std::string profile_to_binary(std::string_view text) try {
+  return to_binary(read_profile(text));
 } catch (const Irregular&) {
   return {};
+}
+
+std::optional<std::vector<PackedProfile>> pack_profiles(std::string_view text) try {
+  std::vector<PackedProfile> profiles;
+  for (std::size_t start; (start = text.find_first_not_of('\n')) != text.npos;) {
+    std::size_t end = start;  // few of a profile's bytes are slashes
+    do require((end = text.find('/', end + 1)) != text.npos);
+    while (text.substr(end - 1, 3) != "\n//");
+    require(text.substr(end, 3) == "//\n");
+    profiles.push_back(packed(read_profile(text.substr(start, end + 3 - start))));
+    text.remove_prefix(end + 3);
+  }
+  return profiles;
+} catch (const Irregular&) {
+  return std::nullopt;
 }
 
 }  // namespace hive::input

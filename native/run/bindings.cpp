@@ -72,7 +72,7 @@ struct SeenNames {
 // A QueryBlock of engine/queries.py, or with `single` a Query.
 struct GivenQueries {
   void unpack_onto(std::vector<Query>& queries) {
-    if (single) return queries.push_back(std::move(*single));
+    if (single) return single->hmm = hmm, queries.push_back(std::move(*single));
     const Array<uint32_t> sizes(lengths);
     for (size_t i = 0; i < std::min(end, sizes.size()); ++i) {
       const size_t size = size_of(Label(labels));
@@ -86,7 +86,7 @@ struct GivenQueries {
   }
 
   std::optional<Query> single;
-  std::string_view labels, residues, lengths;
+  std::string_view hmm, labels, residues, lengths;
   size_t begin = 0, end = 0;
   std::shared_ptr<const Origin> origin;
 };
@@ -111,10 +111,10 @@ Run::Queries queries_of(nb::handle list) {
       const auto field = [&](const char* name) {
         return copy_of(nb::cast<nb::bytes>(item.attr(name)));
       };
-      given.single = Query{field("label"), field("residues"), field("hmm"),
+      given.single = Query{field("label"), field("residues"), "",
                            nb::cast<std::string>(item.attr("kind")) == "sequence",
                            nb::cast<uint64_t>(item.attr("length"))};
-      given.single->origin = given.origin;
+      given.single->origin = given.origin, given.hmm = (*borrowed)(nb::object(item.attr("hmm")));
     }
   }
   if (all.empty()) return nullptr;

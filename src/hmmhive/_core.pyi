@@ -7,6 +7,8 @@ from typing import Any, Protocol, TypeAlias
 _Bytes: TypeAlias = bytes | memoryview
 _Numbers: TypeAlias = dict[str, float]
 # The cause of a failure, the fields of Statistics, the records, their offsets, unreported records.
+# The lines read; and each one's nodes, label, binary form, and bits for its GA, TC and NC.
+_Profiles: TypeAlias = tuple[int, list[tuple[int, bytes, bytes, int]]]
 _Ranking: TypeAlias = tuple[str, tuple[Any, ...], bytes, bytes, bytes]
 
 PROTEIN: str
@@ -55,6 +57,9 @@ class FastaParser:
 
 def alignment_error_line(path: bytes, format: str) -> int:
     """Where Easel stops reading an alignment, or 0. With an empty format it guesses."""
+
+def pack_profiles(text: bytes) -> _Profiles | None:
+    """None unless the text is nothing but whole, regular profiles of version 3/f."""
 
 def profile_to_binary(text: bytes) -> bytes:
     """What libhmmer would read from one protein profile's text; empty unless that is regular."""

@@ -14,7 +14,7 @@ from pyhmmer import easel
 
 from hmmhive import InputError
 from hmmhive.engine.queries import parse_queries
-from hmmhive.formats.alignments import AMINO, LIBRARY_ERRORS
+from hmmhive.formats.alignments import LIBRARY_ERRORS, amino
 from hmmhive.formats.labels import label_of
 from support.compare import assert_same_files, run_hmmer, run_search, table_rows
 from support.dropin import assert_drops_in, assert_same_outputs, run_ours, run_theirs
@@ -22,6 +22,7 @@ from support.inputs import AMINO_ACIDS, Heard, written
 from support.programs import hmmer
 from support.samples import EXAMPLES, read_fasta, write_fasta
 
+AMINO = amino()
 PROTEIN = "".join(random.Random(11).choices(AMINO_ACIDS, k=48)).encode()
 ROLES = ["name", "name's start", "description", "residue", "extra residue", "line", "header's line"]
 FORMATS = ["fasta", "afa", "a2m", "stockholm"]

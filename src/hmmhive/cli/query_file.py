@@ -61,7 +61,11 @@ def open_queries(path: str, format: str | None) -> AbstractContextManager[Source
 
 
 def queries_of(
-    source: Source, notices: Notices, as_sequences: bool = False, rest: Iterable[Source] = ()
+    source: Source,
+    notices: Notices,
+    as_sequences: bool = False,
+    rest: Iterable[Source] = (),
+    threads: int = 1,
 ) -> Queries:
     """`rest` are the other files of a folder."""
 
@@ -87,7 +91,7 @@ def queries_of(
         nonlocal current
         first: tuple[str, str] | None = None
         for current in chain([source], rest):
-            read = read_query_blocks(current, notices, as_sequences)
+            read = read_query_blocks(current, notices, as_sequences, threads)
             for item in islice(read, 1):
                 query = first_of(item)
                 first = first or (current.name, query.kind)

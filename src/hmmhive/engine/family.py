@@ -45,7 +45,7 @@ def align(profile: Query, sequences: Iterable[Query], trim: bool = False) -> eas
 
     trim: leave out the residues before and after the part that matches.
     """
-    rows = easel.DigitalSequenceBlock(profiles.AMINO, map(_row, sequences))
+    rows = easel.DigitalSequenceBlock(alignments.amino(), map(_row, sequences))
     if not rows:
         return None
     hmm, aligner = profiles.from_binary(profile.hmm), plan7.TraceAligner()
@@ -59,4 +59,4 @@ def _row(query: Query) -> "easel.DigitalSequence[Any]":
     row.name, row.accession, row.description = split_label(query.label)
     if query.in_folder:
         row.name = qualified(query.source, query.name)
-    return row.digitize(profiles.AMINO)  # type: ignore[no-any-return]
+    return row.digitize(alignments.amino())  # type: ignore[no-any-return]

@@ -26,7 +26,7 @@ from hmmhive.engine.refine import Refinement, refine
 from hmmhive.engine.request import Program
 from hmmhive.engine.results import Result
 from hmmhive.errors import InputError, OptionError, QueryError
-from hmmhive.formats import profiles
+from hmmhive.formats import alignments, profiles
 from hmmhive.formats.labels import split_label
 
 INCLUSION_EVALUE = 0.001  # stricter than in a single search: a false hit spoils later rounds
@@ -134,7 +134,7 @@ class Round:
         text = hit_alignment(self._going_on, first=self.query)
         if text is None:
             return None
-        msa = text.digitize(profiles.AMINO)
+        msa = text.digitize(alignments.amino())
         annotate(msa, self._label, "jackhmmer")
         return msa
 
@@ -149,10 +149,10 @@ class Round:
             raise QueryError(f"query {self.query.name}: no hit is chosen to build a profile from.")
         calibration = {name: getattr(self.result.options, name) for name in _CALIBRATION}
         builder = plan7.Builder(
-            profiles.AMINO, architecture="hand", **calibration, **(building or {})
+            alignments.amino(), architecture="hand", **calibration, **(building or {})
         )
         try:
-            hmm, _, _ = builder.build_msa(msa, plan7.Background(profiles.AMINO))
+            hmm, _, _ = builder.build_msa(msa, plan7.Background(alignments.amino()))
         except (ValueError, RuntimeError, SystemError) as error:  # the last: Easel's own faults
             raise QueryError(
                 f"query {self.query.name}: round {self.number} gives no profile ({error})."

@@ -1,15 +1,15 @@
 """The included domains of a result, as one multiple alignment."""
 
 import dataclasses
-from typing import Any
-
-from pyhmmer import easel, plan7
+from typing import TYPE_CHECKING, Any
 
 from hmmhive.engine.queries import Query
 from hmmhive.engine.records import ALIGNMENT, domains
 from hmmhive.engine.results import Result
 from hmmhive.formats.labels import split_label
-from hmmhive.formats.profiles import AMINO
+
+if TYPE_CHECKING:
+    from pyhmmer import easel
 
 HMMER_VERSION = "3.4"
 
@@ -17,13 +17,14 @@ HMMER_VERSION = "3.4"
 _NO_QUERY = Query("sequence", 0, b"-\0\0\0")
 
 
-def hit_alignment(
-    result: Result, first: Query | None = None, alphabet: easel.Alphabet = AMINO
-) -> easel.TextMSA | None:
+def hit_alignment(result: Result, first: Query | None = None) -> "easel.TextMSA | None":
     """Named after the query, with a column for each of its positions. None if it has no rows.
 
     `first` becomes the first row if it is a sequence. It must be as long as the query.
     """
+    from pyhmmer import easel, plan7
+
+    alphabet = easel.Alphabet.amino()
     sequences: list[Any] = []
     if first is not None and first.residues:
         name, accession, description = split_label(first.label)

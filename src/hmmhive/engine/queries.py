@@ -5,20 +5,22 @@ from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from itertools import islice
-from typing import Any, Literal, get_args
-
-from pyhmmer import easel
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from hmmhive.database import Database, ProfileDatabase, access, open_database
 from hmmhive.errors import InputError
 from hmmhive.formats import alignments, profiles
 from hmmhive.formats.folders import NO_SOURCES
-from hmmhive.formats.labels import as_text, label_of, make_label, split_label
+from hmmhive.formats.labels import as_text, make_label, split_label
 from hmmhive.formats.objects import entries_of
+from hmmhive.formats.packed import Packed, pack, read_packed
 from hmmhive.formats.sequences import SequenceBlock, digitize, read_sequences, spell
 from hmmhive.formats.source import Source
 from hmmhive.native import core
 from hmmhive.notices import Notices
+
+if TYPE_CHECKING:
+    from pyhmmer import easel
 
 _REMEMBERED_NAMES = 200_000
 
@@ -46,9 +48,7 @@ class Query:
     @classmethod
     def from_hmm(cls, hmm: profiles.HMM) -> "Query":
         profiles.require_searchable(hmm, "query")
-        label = label_of(hmm)
-        cutoffs = tuple(profiles.cutoffs_of(hmm))
-        return cls("profile", hmm.M, label, hmm=profiles.to_binary(hmm), cutoffs=cutoffs)
+        return _profile_query(pack(hmm))
 
     @property
     def name(self) -> str:
@@ -68,6 +68,8 @@ class Query:
         return spell(self.residues)
 
     def to_pyhmmer(self) -> "profiles.HMM | easel.DigitalSequence[Any]":
+        from pyhmmer import easel
+
         if self.kind == "profile":
             return profiles.from_binary(self.hmm)
         return easel.TextSequence(
@@ -75,7 +77,7 @@ class Query:
             accession=self.accession,
             description=self.description,
             sequence=self.sequence,
-        ).digitize(profiles.AMINO)
+        ).digitize(alignments.amino())
 
     def __repr__(self) -> str:
         return f"<Query {self.name!r}, {self.kind} of length {self.length}>"
@@ -107,6 +109,11 @@ class QueryBlock:
             yield Query("sequence", len(residues), label, residues, b"", (), *origin)
 
 
+def _profile_query(profile: Packed) -> Query:
+    nodes, label, binary, cutoffs = profile
+    return Query("profile", nodes, label, b"", binary, cutoffs)
+
+
 def one_by_one(queries: Iterable[Query | QueryBlock]) -> Iterator[Query]:
     for item in queries:
         if isinstance(item, QueryBlock):
@@ -123,13 +130,15 @@ def first_of(item: Query | QueryBlock) -> Query:
     return next(iter(item)) if isinstance(item, QueryBlock) else item
 
 
-def read_queries(source: Source, notices: Notices, as_sequences: bool = False) -> Iterator[Query]:
+def read_queries(
+    source: Source, notices: Notices, as_sequences: bool = False, threads: int = 1
+) -> Iterator[Query]:
     """An alignment is one profile, or with `as_sequences` a list of its rows."""
-    return one_by_one(read_query_blocks(source, notices, as_sequences))
+    return one_by_one(read_query_blocks(source, notices, as_sequences, threads))
 
 
 def read_query_blocks(
-    source: Source, notices: Notices, as_sequences: bool = False
+    source: Source, notices: Notices, as_sequences: bool = False, threads: int = 1
 ) -> Iterator[Query | QueryBlock]:
     """As `read_queries`, with sequences left in their blocks, of which none is empty."""
     if source.content == "hive":
@@ -145,7 +154,7 @@ def read_query_blocks(
     elif aligned:
         yield from map(Query.from_hmm, profiles.build_profiles(source, aligned, notices))
     elif source.content not in ("fasta", "hmmpgmd", "flatfile") and not as_rows:
-        read = map(Query.from_hmm, profiles.read_and_check(source, notices))
+        read = map(_profile_query, read_packed(source, notices, threads))
         yield from _noting_repeats(read, source, notices)
     else:
         blocks, origin = read_sequences(source, notices), (source.source, source.in_folder)
@@ -212,11 +221,12 @@ def as_queries(
     format: str | None = None,
     as_sequences: bool = False,
     genes: str | None = None,
+    threads: int = 1,
 ) -> Iterator[Query]:
     """From a `Query`, a database, whatever `entries_of` takes, or an iterable of those."""
     for entry in entries_of(given, notices, format, genes, keep=(Query, *get_args(Database))):
         if isinstance(entry, Source):
-            yield from read_queries(entry, notices, as_sequences)
+            yield from read_queries(entry, notices, as_sequences, threads)
         elif isinstance(entry, Query):
             yield entry
         elif isinstance(entry, tuple):

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, BinaryIO, overload
 
-from pyhmmer import easel, plan7
-
 import hmmhive
 from hmmhive.engine.hits import Hit
 from hmmhive.engine.options import SearchOptions
@@ -21,6 +19,7 @@ from hmmhive.native import core
 if TYPE_CHECKING:
     import pandas
     import polars
+    from pyhmmer import plan7
 
 
 @dataclass(frozen=True)
@@ -109,6 +108,8 @@ class Result(Sequence[Hit]):
         self._alone().write(file, format, columns)
 
     def to_pyhmmer(self) -> "plan7.TopHits[Any]":
+        from pyhmmer import easel, plan7
+
         top_hits: plan7.TopHits[Any] = plan7.TopHits(self.query.to_pyhmmer())
         state: dict[str, Any] = top_hits.__getstate__()
         pipeline = state["pipeline"]

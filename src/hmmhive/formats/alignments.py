@@ -3,15 +3,12 @@
 import io
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from string import ascii_lowercase, ascii_uppercase
-from typing import Any
-
-from pyhmmer import easel
+from typing import TYPE_CHECKING, Any
 
 from hmmhive.errors import InputError
 from hmmhive.formats.alphabets import PROTEIN, Alphabet
@@ -27,7 +24,9 @@ from hmmhive.formats.source import (
 from hmmhive.native import core
 from hmmhive.notices import Notices
 
-AMINO = easel.Alphabet.amino()
+if TYPE_CHECKING:
+    from pyhmmer import easel
+
 # What PyHMMER raises for bad input. An exception inside Easel can surface as SystemError.
 LIBRARY_ERRORS = (ValueError, EOFError, RuntimeError, MemoryError, SystemError)
 
@@ -48,6 +47,12 @@ _ANNOTATION = re.compile(rb">[ \t]*(?:ss|sa|aa)_")
 _TELLING_SUFFIXES = ("ph", "phy", "phyi", "phys", "slx", "selex", "pb")
 _TWO_NUMBERS = rb"[\s\0]*\d+[ \t\0]+\d+(?![^\s\0])"
 _QUIET = Notices(warn=lambda _: None)
+
+
+def amino() -> "easel.AA":
+    from pyhmmer import easel
+
+    return easel.Alphabet.amino()
 
 
 def format_by_suffix(source: Source) -> str | None:
@@ -223,9 +228,10 @@ def _parse(
     text: bytes, format: Any, source: Source, first_line: int = 1
 ) -> list["easel.DigitalMSA[Any]"]:
     """With no format, Easel guesses."""
+    from pyhmmer import easel
 
     def read(stored: Any) -> list["easel.DigitalMSA[Any]"]:
-        with easel.MSAFile(stored, format, digital=True, alphabet=AMINO) as file:
+        with easel.MSAFile(stored, format, digital=True, alphabet=amino()) as file:
             if alignments := list(file):
                 return alignments
         raise ValueError("it has no rows")
@@ -270,6 +276,8 @@ def _complaint(error: Exception, line: bytes, hint: str) -> str:
 
 @contextmanager
 def _as_file(text: bytes, source: Source) -> Iterator[str]:
+    import tempfile
+
     suffix = source.suffix if source.suffix in _TELLING_SUFFIXES else "txt"
     with tempfile.NamedTemporaryFile(suffix=f".{suffix}") as copy:
         copy.write(text)

@@ -122,7 +122,7 @@ class _Reader:
         """None for its files and blocks, which are iterables."""
         from pyhmmer import easel, plan7
 
-        from hmmhive.formats import profiles
+        from hmmhive.formats import alignments, profiles
 
         if isinstance(given, plan7.HMM):
             profiles.require_searchable(given, "query")
@@ -134,7 +134,7 @@ class _Reader:
         if isinstance(given, easel.TextSequence):
             return _sequence(given.name, given.sequence, given.description, given.accession)
         if isinstance(given, easel.TextMSA):
-            given = given.digitize(profiles.AMINO)
+            given = given.digitize(alignments.amino())
         if isinstance(given, easel.DigitalMSA):
             return profiles.build_profile(given.copy(), "", "query", self._notices)
         return None

@@ -3,26 +3,26 @@
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
-from pyhmmer import easel, plan7
 from xxhash import xxh3_128
 
 from hmmhive.errors import InputError
 from hmmhive.formats import pressed
-from hmmhive.formats.alignments import AMINO as AMINO
-from hmmhive.formats.alignments import LIBRARY_ERRORS, read_alignments, warn_if_nucleotides
+from hmmhive.formats.alignments import LIBRARY_ERRORS, amino, read_alignments, warn_if_nucleotides
 from hmmhive.formats.labels import as_text, label_of, split_label
 from hmmhive.formats.source import Path, Source, open_source
 from hmmhive.native import core
 from hmmhive.notices import Notices
 
 if TYPE_CHECKING:
+    from pyhmmer import easel, plan7
+
     HMM = plan7.HMM[Any]
 else:
-    HMM = plan7.HMM  # generic only in PyHMMER's stubs
+    HMM = Any  # PyHMMER takes longer to import than a small search takes
 
 _COMMENTS = re.compile(rb"(?:[#;].*\s*)*+")
 _ONCE_EACH = (b"\nHMMER", b"\nNAME ")
@@ -67,12 +67,18 @@ def read_profiles(
         for number, data in enumerate(pressed.split_binary(source), 1):
             yield _parse(data, f"{source.name}, profile {number}", any_alphabet)
     else:
-        for line, text in source.records("profile"):
-            regular = core.profile_to_binary(text)
-            if not regular and any((b"\n" + text).count(tag) > 1 for tag in _ONCE_EACH):
-                raise source.truncated("profile", line)
-            where = f"{source.name}, profile at line {line}"
-            yield _parse(regular or _checked_text(text, where), where, any_alphabet)
+        yield from parse_records(source, source.records("profile"), any_alphabet)
+
+
+def parse_records(
+    source: Source, records: Iterable[tuple[int, bytes]], any_alphabet: bool = False
+) -> Iterator[HMM]:
+    for line, text in records:
+        regular = core.profile_to_binary(text)
+        if not regular and any((b"\n" + text).count(tag) > 1 for tag in _ONCE_EACH):
+            raise source.truncated("profile", line)
+        where = f"{source.name}, profile at line {line}"
+        yield _parse(regular or _checked_text(text, where), where, any_alphabet)
 
 
 def build_profiles(source: Source, format: str | None, notices: Notices) -> Iterator[HMM]:
@@ -135,10 +141,12 @@ def build_profile(msa: "easel.DigitalMSA[Any]", name: str, where: str, notices: 
 
 
 def _profile_text(msa: "easel.DigitalMSA[Any]", name: str, where: str, notices: Notices) -> bytes:
+    from pyhmmer import plan7
+
     if not split_label(label_of(msa))[0]:
         msa.name = name or "alignment"
     try:
-        hmm, _, _ = plan7.Builder(AMINO).build_msa(msa, plan7.Background(AMINO))
+        hmm, _, _ = plan7.Builder(amino()).build_msa(msa, plan7.Background(amino()))
     except LIBRARY_ERRORS as error:
         reason = error.object if isinstance(error, UnicodeDecodeError) else str(error).encode()
         cause = " ".join(as_text(reason).split()).removeprefix("Could not build HMM: ")
@@ -180,6 +188,8 @@ def _checked_text(text: bytes, where: str) -> bytes:
 
 
 def _parse(data: bytes, where: str, any_alphabet: bool = False) -> HMM:
+    from pyhmmer import plan7
+
     try:
         with plan7.HMMFile(io.BytesIO(data)) as file:
             hmm: HMM | None = file.read()

@@ -5,7 +5,7 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import BinaryIO, Literal
 
@@ -125,13 +125,16 @@ class Source:
     def read(self) -> bytes:
         return b"".join(self.chunks())
 
-    def records(self, what: str) -> Iterator[tuple[int, bytes]]:
+    def records(
+        self, what: str, rest: Iterable[bytes] | None = None, line: int = 1
+    ) -> Iterator[tuple[int, bytes]]:
         """The first line's number and the text of each record that ends in a `//` line.
 
         Line ends become LF, and blank lines before a record are dropped.
+        rest: what is left of `text_chunks`, which starts at that `line`, between records.
         """
-        line, pending, searched = 1, bytearray(), 0
-        for chunk in self._text_chunks():
+        pending, searched = bytearray(), 0
+        for chunk in self.text_chunks() if rest is None else rest:
             pending += chunk
             while (mark := _find_terminator(pending, searched)) >= 0:
                 if not (end := pending.find(b"\n", mark + 1) + 1):
@@ -180,7 +183,8 @@ class Source:
             in_head / len(self.head) * self._bytes_read / fraction if fraction and in_head else None
         )
 
-    def _text_chunks(self) -> Iterator[bytes]:
+    def text_chunks(self) -> Iterator[bytes]:
+        """With LF line ends, and one more at the end."""
         after_cr = False
         for chunk in self.chunks():
             if after_cr:

@@ -2,14 +2,15 @@
 
 import io
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pyhmmer import easel
+if TYPE_CHECKING:
+    from pyhmmer import easel
 
 _WRAPPED = re.compile(rb"^([^>\n]+)\n(?=[^>])", re.MULTILINE)
 
 
-def alignment_text(msa: easel.MSA | None, format: str = "stockholm") -> bytes:
+def alignment_text(msa: "easel.MSA | None", format: str = "stockholm") -> bytes:
     """No alignment gives no text. `pfam` is Stockholm with one line for each sequence."""
     if msa is None:
         return b""

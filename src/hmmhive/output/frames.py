@@ -3,33 +3,38 @@
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
-
-from arro3.core import ChunkedArray, DataType, RecordBatch, Table
+from typing import TYPE_CHECKING, Any
 
 from hmmhive.native import core
 
+if TYPE_CHECKING:
+    from arro3.core import ChunkedArray, Table
 
-def table_of(findings: core.Findings, columns: Sequence[str]) -> Table:
+
+def table_of(findings: core.Findings, columns: Sequence[str]) -> "Table":
+    from arro3.core import RecordBatch, Table
+
     rows = core.Rows(columns)
     groups: list[Any] = []
     rows.add(findings, groups.append)
     return Table.from_batches([RecordBatch.from_arrow(group) for group in (*groups, rows.rest())])
 
 
-def as_arrow(table: Table) -> Any:
+def as_arrow(table: "Table") -> Any:
     return import_module("pyarrow").table(table) if find_spec("pyarrow") else table
 
 
-def as_polars(table: Table) -> Any:
+def as_polars(table: "Table") -> Any:
     return _library("polars").DataFrame(table)
 
 
-def as_pandas(table: Table) -> Any:
+def as_pandas(table: "Table") -> Any:
     """It needs no PyArrow. A column of whole numbers with gaps has the type Int64."""
+    from arro3.core import DataType
+
     pandas = _library("pandas")
 
-    def values(column: ChunkedArray) -> Any:
+    def values(column: "ChunkedArray") -> Any:
         if DataType.is_string(column.type):
             return pandas.Series(column.to_pylist(), dtype=str)
         if not column.null_count:

@@ -7,16 +7,13 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
-from arro3.core import Array, DataType, RecordBatch, RecordBatchReader
-from arro3.io import write_parquet
-
 from hmmhive.native import core
 from hmmhive.output import CoreWriter
 
 ROWS_PER_GROUP = 50_000
 
 _ROWS_PER_BATCH = 10_000
-_TYPES = {str: DataType.string, int: DataType.int64, float: DataType.float64, bool: DataType.bool}
+_TYPES = {str: "string", int: "int64", float: "float64", bool: "bool"}
 _FINISH, _ABANDON = "finish", "abandon"
 
 
@@ -35,6 +32,9 @@ class _Encoder(threading.Thread):
     def run(self) -> None:
         file: Any = self
         try:
+            from arro3.core import RecordBatchReader
+            from arro3.io import write_parquet
+
             stream = RecordBatchReader.from_batches(self._schema, self._pull())
             write_parquet(stream, file, compression="zstd(1)", max_row_group_size=ROWS_PER_GROUP)
         except BaseException as error:
@@ -71,6 +71,8 @@ class _ParquetFile:
     """Only `finish` adds the footer, so that a partial table never looks whole."""
 
     def __init__(self, file: BinaryIO, empty: Any) -> None:
+        from arro3.core import RecordBatch
+
         self._file, self._encoder = file, _Encoder(RecordBatch.from_arrow(empty).schema)
         self._encoder.start()
         self._stop = weakref.finalize(self, self._encoder.abandon)
@@ -111,7 +113,9 @@ class RowWriter:
     """A table with these columns and Python types. What a row lacks is null."""
 
     def __init__(self, file: BinaryIO, columns: Mapping[str, type]) -> None:
-        self._types = {name: _TYPES[kind]() for name, kind in columns.items()}
+        from arro3.core import DataType
+
+        self._types = {name: getattr(DataType, _TYPES[kind])() for name, kind in columns.items()}
         self._file = _ParquetFile(file, self._batch([]))
         self.finish = self._file.finish
 
@@ -120,7 +124,9 @@ class RowWriter:
         while some := list(islice(remaining, _ROWS_PER_BATCH)):
             self._file.add(self._batch(some))
 
-    def _batch(self, rows: list[Mapping[str, Any]]) -> RecordBatch:
+    def _batch(self, rows: list[Mapping[str, Any]]) -> Any:
+        from arro3.core import Array, RecordBatch
+
         return RecordBatch.from_pydict(
             {name: Array([row.get(name) for row in rows], of) for name, of in self._types.items()}
         )

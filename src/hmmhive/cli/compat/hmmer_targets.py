@@ -8,7 +8,7 @@ from pyhmmer import easel
 from hmmhive.database import Database, SequenceDatabase, access
 from hmmhive.database.build import database_of_entries
 from hmmhive.errors import InputError
-from hmmhive.formats.alignments import AMINO
+from hmmhive.formats.alignments import amino
 from hmmhive.formats.labels import as_text, label_of, split_label
 from hmmhive.formats.sequences import searchable
 from hmmhive.notices import Notices
@@ -41,7 +41,7 @@ def read_by_easel(path: str, format: Any, notices: Notices) -> Database:
 
     def sequences() -> Iterator[tuple[bytes, bytes]]:
         try:
-            with easel.SequenceFile(path, format=format, digital=True, alphabet=AMINO) as file:
+            with easel.SequenceFile(path, format=format, digital=True, alphabet=amino()) as file:
                 yield from ((label_of(found), bytes(found.sequence)) for found in file)
         except (OSError, ValueError, EOFError, RuntimeError) as error:
             raise InputError(f"{path}: cannot be read in {format} format ({error}).") from error
