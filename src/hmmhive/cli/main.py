@@ -93,7 +93,7 @@ def main() -> NoReturn:
         error.show()
         status = EXIT_USAGE
     except click.ClickException as error:
-        status = _fail(error.format_message(), error.exit_code)
+        status = _fail(_message_of(error), error.exit_code)
     except OptionError as error:
         status = _fail(str(error), EXIT_USAGE)
     except HmmhiveError as error:
@@ -112,6 +112,19 @@ def die_by(number: signal.Signals) -> NoReturn:
     signal.signal(number, signal.SIG_DFL)
     os.kill(os.getpid(), number)
     os._exit(128 + number)
+
+
+def _message_of(error: click.ClickException) -> str:
+    """A shell makes many arguments of genomes/*.faa, and Click would list them all."""
+    message, context = error.format_message(), getattr(error, "ctx", None)
+    if message.startswith("Got unexpected extra") and context and "queries" in context.params:
+        queries, database = context.params["queries"], context.params["database"]
+        extra = message.partition("(")[2].split()[0].removesuffix(")")
+        return (
+            f"unexpected argument {extra}, after QUERIES ({queries}) and DATABASE ({database}). "
+            "For many files on one side, give their folder."
+        )
+    return message
 
 
 def _fail(message: str, status: int) -> int:

@@ -107,6 +107,8 @@ def parse_clans(text: str, file: str = "clans") -> FamilyTable[Family]:
 
 def _clan_rows(text: str, file: str) -> Iterator[tuple[int, str, Family]]:
     places, rows = _columns(rows_of(text, file), _CLAN_HEADINGS, r"\S*\Z")
+    if not places and _columns(rows_of(text, file), _CUTOFF_HEADINGS, "")[0]:
+        raise InputError(f"{file}: its header names scores, but no clans. Give it as --cutoffs.")
     for line, cells in rows:
         where = f"{file}, line {line}"
         key, clan, name, nested = _cells(cells, places or [0, 1, 3, None], where)
@@ -193,6 +195,8 @@ def _bits(score: str, where: str) -> float | None:
         bits = float(digits)
     except ValueError:
         bits = math.nan
+    if re.fullmatch(r"CL\d+", score):
+        raise InputError(f"{where}: {score} is a clan, not a bit score. Give the file as --clans.")
     if not math.isfinite(bits) or 0 < bits < 0.01:
         raise InputError(
             f"{where}: {quoted(score)} is not a bit score. Write one such as 25.5, or - for none; "
@@ -202,7 +206,8 @@ def _bits(score: str, where: str) -> float | None:
 
 
 def _add(entries: dict[str, Entry], key: str, entry: Entry, where: str) -> None:
-    if '"' in f"{key}{entry}":
+    words: list[str] = [entry.name, entry.clan, *entry.nested] if isinstance(entry, Family) else []
+    if '"' in "".join([key, *words]):
         raise InputError(f"{where}: a quotation mark lacks its partner. Delete it.")
     if entries.setdefault(key, entry) != entry:
         raise InputError(f"{where}: {key} is listed above with other values. Delete one of them.")

@@ -3,6 +3,7 @@
 import io
 import re
 import tempfile
+import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -119,14 +120,27 @@ def _translations(
     trains = mode == "single" or _ENOUGH_TO_TRAIN <= bases <= _MOST_TO_TRAIN
     finder = pyrodigal.GeneFinder(meta=not trains)
     if trains:
+        if bases < _ENOUGH_TO_TRAIN:
+            notices.warn(f"{source.name}: {bases:,} bases train poorly. Try --gene-mode meta.")
+            warnings.filterwarnings("ignore", "sequence should be at least", module=__name__)
         finder.train(*(letters for _, letters in first))
 
     def translated(numbered: tuple[int, tuple[str, str]]) -> bytes:
         number, (name, letters) = numbered
         text = io.StringIO()
-        finder.find_genes(letters).write_translations(text, name, full_id=False)
+        genes = finder.find_genes(letters)
+        genes.write_translations(text, name, full_id=False)
         # Pyrodigal numbers contigs in the order that threads take them.
-        return re.sub(r"# ID=\d+_", f"# ID={number}_", text.getvalue()).encode()
+        records = re.split(r"(?m)^(?=>)", re.sub(r"# ID=\d+_", f"# ID={number}_", text.getvalue()))
+        for place, gene in enumerate(genes, 1):
+            if (gene.end - gene.begin + 1) // 3 > core.MAX_RESIDUES:
+                records[place] = ""
+                notices.skip(
+                    f"{source.name}: gene {name}_{place}, at {gene.begin}-{gene.end}, has over "
+                    f"{core.MAX_RESIDUES:,} codons, the limit of HMMER's method. If it crosses a "
+                    "gap of Ns, split the contig there."
+                )
+        return "".join(records).encode()
 
     numbered = enumerate(chain(first, contigs), 1)
     while some := list(islice(numbered, 64)):
