@@ -5,17 +5,17 @@ are searched in turn, against the file of the query.
 """
 
 import dataclasses
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from hmmhive.database import Database, SequenceDatabase, access, open_database
+from hmmhive.database import Database, SequenceDatabase, access
+from hmmhive.database.build import database_of_entries
 from hmmhive.engine.compare import Engine
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 from hmmhive.engine.search import stream
-from hmmhive.formats.folders import NO_SOURCES, same_file
+from hmmhive.formats.folders import same_file
 from hmmhive.notices import Notices
 
 # The positions of a result's hits that pass the other filters, best first.
@@ -29,7 +29,7 @@ def reciprocal_hits(
     engine: Engine,
 ) -> list[set[int]]:
     """For each result, the positions of its reciprocal best hits. `results` may be called again."""
-    sources = getattr(access, "sources", lambda _: NO_SOURCES)(database)
+    sources = access.sources(database)
     queries = [result.query for result in results()]
     places = _places(queries, database)
 
@@ -49,7 +49,7 @@ def reciprocal_hits(
         for position in ranked(result):
             if position != own:
                 best.setdefault(file_of(position), position)
-        if sources.several and own is not None:
+        if len(sources.starts) > 1 and own is not None:
             best.pop(file_of(own), None)
         return best
 
@@ -82,7 +82,7 @@ def _places(queries: list[Query], database: SequenceDatabase) -> list[int | None
 
     Neither will do alone: genomes share proteins with their names, and many a file is protein.faa.
     """
-    sources = getattr(access, "sources", lambda _: NO_SOURCES)(database)
+    sources = access.sources(database)
     by_file: dict[str, list[int]] = defaultdict(list)
     for number, query in enumerate(queries):
         by_file[query.source].append(number)
@@ -107,14 +107,12 @@ def _places(queries: list[Query], database: SequenceDatabase) -> list[int | None
 
 
 def _database_of(queries: list[Query]) -> Database:
-    with tempfile.NamedTemporaryFile("w") as file:
-        file.writelines(f">{query.name}\n{query.sequence}\n" for query in queries)
-        file.flush()
-        return open_database(file.name, notices=Notices(warn=lambda _: None), cache=False)
+    entries = ((query.label, query.residues) for query in queries)
+    return database_of_entries(entries, Notices(warn=lambda _: None), "sequences")
 
 
 def _as_queries(database: SequenceDatabase, positions: list[int]) -> Iterator[Query]:
-    sources = getattr(access, "sources", lambda _: NO_SOURCES)(database)
+    sources = access.sources(database)
     labels, residues = access.labels(database, positions), access.residues(database, positions)
     for position, label, codes in zip(positions, labels, residues, strict=True):
         yield Query("sequence", len(codes), label, codes, source=sources.of(position))

@@ -54,3 +54,15 @@ class TextWriter(CoreWriter):
 
     def finish(self) -> None:
         self._file.write(self._format.closing())
+
+
+class HmmerWriter(TextWriter):
+    """HMMER prints a list of hits by one search space, so with --per-source each file has one."""
+
+    def write(self, result: Result) -> None:
+        if not result.sources.spaces:
+            return super().write(result)
+        from hmmhive.engine.per_source import parts
+
+        position = next(self._positions)
+        self.write_findings(self._convert([(part, position) for part in parts(result)]))

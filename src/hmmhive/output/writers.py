@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, Protocol
 from hmmhive.engine.results import Result
 from hmmhive.errors import OptionError
 from hmmhive.native import core
-from hmmhive.output import TextWriter, Writer, hmmer, paths, tables
+from hmmhive.output import HmmerWriter, TextWriter, Writer, hmmer, paths, tables
 from hmmhive.output.invocation import Invocation
 
 FORMATS = {
@@ -64,7 +64,8 @@ def make_writer(
         from hmmhive.output.parquet import ResultWriter
 
         return ResultWriter(file, columns, positions)
-    return TextWriter(_text_format(format, invocation, width, columns), file, positions, pool)
+    kind = HmmerWriter if format in HMMER_FORMATS else TextWriter
+    return kind(_text_format(format, invocation, width, columns), file, positions, pool)
 
 
 def _text_format(
