@@ -1,11 +1,13 @@
 """`search` and `iterate`, on a database here or on a server."""
 
 import dataclasses
+import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
 from typing import TYPE_CHECKING, Any, Protocol
 
 from hmmhive.database import Database, ProfileDatabase, open_database
+from hmmhive.database.build import database_of
 from hmmhive.engine import machine
 from hmmhive.engine.compare import Engine
 from hmmhive.engine.options import DEFAULT_ROUNDS, SearchOptions
@@ -15,6 +17,7 @@ from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 from hmmhive.engine.search import Progress, stream
 from hmmhive.errors import OptionError
+from hmmhive.formats.objects import is_text
 from hmmhive.formats.source import Path, gene_mode
 from hmmhive.notices import Notices
 
@@ -72,6 +75,21 @@ def locate(database: Database | Path, **reading: Any) -> Database | str:
     return database if isinstance(database, Database) else open_database(database, **reading)
 
 
+def may_stream(options: SearchOptions, refinement: Refinement) -> bool:
+    """Whether the search only passes over the database, and looks nothing up in it."""
+    return not (refinement.reciprocal or options.taxa or options.exclude_taxa)
+
+
+def _given_database(
+    given: object, notices: Notices, cpu: int | None, stream: bool, **reading: Any
+) -> Database | str:
+    """As `locate`, where the sequences or profiles may be in memory too."""
+    if isinstance(given, str | os.PathLike | Database) and not is_text(given):
+        threads = machine.thread_count(cpu)
+        return locate(given, notices=notices, cpu=threads, stream=stream, **reading)
+    return database_of(given, notices, **reading)
+
+
 def open_searcher(
     located: Database | str, cpu: int | None, max_memory: int | str | None
 ) -> AbstractContextManager[Searcher]:
@@ -84,7 +102,7 @@ def open_searcher(
 
 def search(
     queries: object,
-    database: Database | Path,
+    database: object,
     options: SearchOptions | None = None,
     *,
     cpu: int | None = None,
@@ -97,9 +115,10 @@ def search(
 ) -> "Results":
     """Search as hmmsearch, phmmer or hmmscan would, whichever fits the two sides.
 
-    queries: a path, an open file, a `Query`, a dict of sequences by name, a Biopython record,
-        a PyHMMER sequence, HMM or alignment, or an iterable of those.
-    database: an open database, a path, or a served one's URL: "http://HOST:PORT/ID".
+    queries: the path of a file or folder, text, an open file, a `Query`, a dict of sequences by
+        name, a Biopython record, a PyHMMER sequence, HMM or alignment, a database, or an
+        iterable of those.
+    database: any of those, or a served one's URL: "http://HOST:PORT/ID".
     options, named_options: HMMER's options, such as `E=1e-5` or `cut_ga=True`.
         Also the hit filters, such as `best=True`, `cutoffs="ko_list"` or `max_hits=10`.
     cpu: threads; by default every core that the process may use.
@@ -114,12 +133,13 @@ def search(
     elif named_options:
         options = dataclasses.replace(options, **named_options)
     request = Request(refinement.searching(options), first_hits=refinement.first_hits)
-    located = locate(database, notices=notices, format=database_format)
+    mode, streams = gene_mode(genes), may_stream(options, refinement)
+    located = _given_database(database, notices, cpu, streams, format=database_format, genes=mode)
 
     def results() -> Generator[Result, None, None]:
         with open_searcher(located, cpu, max_memory) as searcher:
             scan, refined = searcher.holds_profiles, refiner(refinement, searcher, notices.warn)
-            pending = as_queries(queries, notices, query_format, scan, gene_mode(genes))
+            pending = as_queries(queries, notices, query_format, scan, mode)
             yield from refined(searcher.stream(pending, request, lambda _: None))
 
     from hmmhive.output.collection import Results
@@ -129,7 +149,7 @@ def search(
 
 def iterate(
     queries: object,
-    database: Database | Path,
+    database: object,
     rounds: int = DEFAULT_ROUNDS,
     *,
     building: "Building | None" = None,
@@ -158,7 +178,10 @@ def iterate(
         Request(iteration.iteration_options(named_options)),
         machine.thread_count(cpu),
     )
-    located = locate(database, notices=notices, format=database_format, expect="sequences")
+    mode, streams = gene_mode(genes), may_stream(request.options, refinement)
+    located = _given_database(
+        database, notices, cpu, streams, format=database_format, genes=mode, expect="sequences"
+    )
     if isinstance(located, ProfileDatabase):
         raise iteration.cannot_iterate(located.name)
 
@@ -168,7 +191,7 @@ def iterate(
                 raise iteration.cannot_iterate(searcher.name)
             found = iteration.run_rounds(
                 lambda batch: searcher.stream(batch, request, lambda _: None),
-                as_queries(queries, notices, query_format, genes=gene_mode(genes)),
+                as_queries(queries, notices, query_format, genes=mode),
                 request.options,
                 rounds,
                 building,

@@ -1,9 +1,10 @@
-"""Queries given as Python objects."""
+"""Queries and databases given as Python objects."""
 
 import gzip
 import io
 import tempfile
 
+import pyhmmer
 import pytest
 from Bio import SeqIO
 from Bio.Seq import Seq
@@ -52,3 +53,23 @@ def test_a_search_takes_them():
         file.write(PATH.read_bytes())
         file.seek(0)
         assert hits(file) == hits(io.StringIO(PATH.read_text())) == hits(PATH) != []
+
+
+def test_a_database_may_be_any_of_them():
+    def hits(database, queries=EXAMPLES / "domains.hmm"):
+        results = hmmhive.search(queries, database, cpu=1)
+        return [[(hit.name, hit.position, hit.evalue) for hit in result] for result in results]
+
+    path = EXAMPLES / "proteins.fa"
+    with open(path) as file:
+        records = list(SeqIO.parse(file, "fasta"))
+    expected = hits(path)
+    assert all(expected)
+    with open(path) as file, pyhmmer.easel.SequenceFile(path, digital=True) as digital:
+        by_name = {record.id: str(record.seq) for record in records}
+        for database in (records, by_name, path.read_text(), file, digital, iter(records)):
+            assert hits(database) == expected
+    with pyhmmer.plan7.HMMFile(EXAMPLES / "domains.hmm") as profiles:
+        assert hits(list(profiles), PATH) == hits(EXAMPLES / "domains.hmm", PATH)
+    rounds = [list(hmmhive.iterate(records[0], each, 2, cpu=1)) for each in (path, records)]
+    assert len({tuple(hit.evalue for hit in each[-1].result) for each in rounds}) == 1

@@ -153,7 +153,7 @@ def open_backend(spec: BatchSpec, notices: Notices, engine: Callable[[], "Engine
 
     expect: Any = "profiles" if spec.program == "hmmscan" else "sequences"
     database = open_database(
-        spec.database, notices=notices, format=spec.database_format, expect=expect
+        spec.database, notices=notices, format=spec.database_format, expect=expect, genes=spec.genes
     )
     return HmmerBackend(spec, database, engine)
 

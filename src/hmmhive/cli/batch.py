@@ -336,7 +336,13 @@ def _open_hmmer(
 
     expect: Any = "profiles" if spec.program == "hmmscan" else "sequences" if spec.program else None
     database = open_database(
-        spec.database, notices=notices, format=spec.database_format, expect=expect, cache=cache
+        spec.database,
+        notices=notices,
+        format=spec.database_format,
+        expect=expect,
+        cache=cache,
+        genes=spec.genes,
+        cpu=cores.threads,
     )
     scan = isinstance(database, ProfileDatabase)
     as_sequences = scan or spec.program == "phmmer"

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from hmmhive.api import Searcher, locate, refiner
+from hmmhive.api import Searcher, locate, may_stream, refiner
 from hmmhive.cli import common, output_options
 from hmmhive.cli.driver import CHECKPOINT_FLAGS, FILE_FLAGS, Driver, SearchRun, refuse_overwriting
 from hmmhive.cli.input_options import format_options, gene_mode, genes_options
@@ -135,6 +135,9 @@ def search(
                 format=given["tformat"],
                 expect="sequences" if iterations or source.content in PROFILE_CONTENT else None,
                 cache=not given["no_cache"],
+                genes=gene_mode(given),
+                cpu=driver.threads,
+                stream=may_stream(options, refinement) and "--hits-fasta" not in files,
             )
             searcher = driver.searcher_for(located)
             pending = queries_of(source, driver.notices, searcher.holds_profiles, sources)

@@ -32,7 +32,7 @@ def open_again(spec: BatchSpec, origin: Origin, path: str | None) -> Database:
     if not os.path.exists(path):
         raise StoreError(f"{path}: is not there, and {remedy}")
     database = open_database(
-        path, notices=Notices(warn=lambda _: None), format=spec.database_format
+        path, notices=Notices(warn=lambda _: None), format=spec.database_format, genes=spec.genes
     )
     if database.checksum != origin.get("database", {}).get("checksum", database.checksum):
         raise StoreError(f"{path}: holds other sequences than the batch searched, and {remedy}")

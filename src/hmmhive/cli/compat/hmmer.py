@@ -172,18 +172,26 @@ def _open(
 
 def _open_targets(program: Command, driver: Driver, path: str, values: dict[str, Any]) -> Database:
     scan, format = program == "hmmscan", values.get("--tformat")
+    whole = not any("--restrictdb" in flag for flag in values)
     if format and format.lower() in ("ncbi", "daemon"):
         from hmmhive.cli.compat.hmmer_targets import read_by_easel
 
         database = read_by_easel(path, format.lower(), driver.notices)
     else:
         expect: Kind = "profiles" if scan else "sequences"
-        database = open_database(path, notices=driver.notices, format=format, expect=expect)
+        database = open_database(
+            path,
+            notices=driver.notices,
+            format=format,
+            expect=expect,
+            cpu=driver.threads,
+            stream=whole,
+        )
     if scan and not len(database):
         raise _no_profiles(database.name)
     if isinstance(database, ProfileDatabase) != scan:
         raise _wrong_side(program, database.name, "sequences" if scan else "profiles")
-    if isinstance(database, ProfileDatabase) or not any("--restrictdb" in flag for flag in values):
+    if isinstance(database, ProfileDatabase) or whole:
         return database
     from hmmhive.cli.compat.hmmer_targets import restricted_database
 
