@@ -139,7 +139,9 @@ def search(
     def results() -> Generator[Result, None, None]:
         with open_searcher(located, cpu, max_memory) as searcher:
             scan, refined = searcher.holds_profiles, refiner(refinement, searcher, notices.warn)
-            pending = as_queries(queries, notices, query_format, scan, mode)
+            pending = as_queries(
+                queries, notices, query_format, scan, mode, machine.thread_count(cpu)
+            )
             yield from refined(searcher.stream(pending, request, lambda _: None))
 
     from hmmhive.output.collection import Results

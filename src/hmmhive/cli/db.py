@@ -43,7 +43,13 @@ _output_option = click.option(
 
 
 def _reading_options(command: common.Command) -> common.Command:
-    for option in (common.strict_option, common.cpu_option, genes_options, _informat_option):
+    for option in (
+        common.quiet_option,
+        common.strict_option,
+        common.cpu_option,
+        genes_options,
+        _informat_option,
+    ):
         command = option(command)
     return command
 
@@ -87,7 +93,8 @@ def build(inputs: tuple[str, ...], output: str, **given: Any) -> int:
     """
     with _writing(given["strict"]) as notices:
         database = build_database(inputs, output, notices=notices, **_reading(given))
-    click.echo(f"{output}: {_summary(database)}")
+    if not common.quiet():
+        click.echo(f"{output}: {_summary(database)}")
     return common.exit_status(notices)
 
 
@@ -112,7 +119,8 @@ def append(database: str, inputs: tuple[str, ...], member: int | None, **given: 
     """
     with _writing(given["strict"]) as notices:
         grown = append_database(database, inputs, member=member, notices=notices, **_reading(given))
-    click.echo(f"{database}: now {_summary(grown)}")
+    if not common.quiet():
+        click.echo(f"{database}: now {_summary(grown)}")
     return common.exit_status(notices)
 
 

@@ -140,7 +140,9 @@ def search(
                 stream=may_stream(options, refinement) and "--hits-fasta" not in files,
             )
             searcher = driver.searcher_for(located)
-            pending = queries_of(source, driver.notices, searcher.holds_profiles, sources)
+            pending = queries_of(
+                source, driver.notices, searcher.holds_profiles, sources, driver.threads
+            )
         except NucleotideProfileError as error:
             raise InputError(f"{error} Use 'hmmhive hmmsearch' or 'hmmhive hmmscan'.") from error
         program = _program(pending.first, searcher, iterations)

@@ -21,7 +21,7 @@ from hmmhive.files import NoLocksError, locked, replace_atomically, using_tmpdir
 from hmmhive.formats import pressed
 from hmmhive.formats.folders import files_of, open_inputs
 from hmmhive.formats.hmmpgmd import MAX_MEMBERS
-from hmmhive.formats.source import Path, checked_format
+from hmmhive.formats.source import Path, checked_format, refuse_url
 from hmmhive.native import core
 from hmmhive.notices import Notices
 
@@ -224,6 +224,7 @@ def _checked_inputs(
 ) -> list[Path]:
     given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     for path in (path for path in map(pressed.file_to_read, given) if path != "-"):
+        refuse_url(path)
         if not os.path.exists(path):
             raise InputError(f"{path}: No such file or directory.")
         inside = [file for file, _ in files_of(path, Notices(warn=lambda _: None))]

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 from hmmhive.database import Database, ProfileDatabase, access, open_database
 from hmmhive.errors import InputError
 from hmmhive.formats import alignments, profiles
-from hmmhive.formats.folders import NO_SOURCES
 from hmmhive.formats.labels import as_text, make_label, split_label
 from hmmhive.formats.objects import entries_of
 from hmmhive.formats.packed import Packed, pack, read_packed
@@ -242,10 +241,7 @@ def _entries_in(database: Database, outer: str = "") -> Iterator[Query]:
     if isinstance(database, ProfileDatabase):
         yield from map(Query.from_hmm, database)
         return
-    positions, sources = (
-        range(len(database)),
-        getattr(access, "sources", lambda _: NO_SOURCES)(database),
-    )
+    positions, sources = range(len(database)), access.sources(database)
     entries = zip(
         access.labels(database, positions), access.residues(database, positions), strict=True
     )

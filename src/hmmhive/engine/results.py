@@ -12,7 +12,7 @@ from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
 from hmmhive.engine.records import HIT
 from hmmhive.engine.request import Program
-from hmmhive.errors import QueryError
+from hmmhive.errors import OptionError, QueryError
 from hmmhive.formats.folders import NO_SOURCES, Sources, qualified
 from hmmhive.native import core
 
@@ -110,6 +110,8 @@ class Result(Sequence[Hit]):
     def to_pyhmmer(self) -> "plan7.TopHits[Any]":
         from pyhmmer import easel, plan7
 
+        if self.sources.spaces and len(self):
+            raise OptionError("PyHMMER's TopHits has one search space. Search without per_source.")
         top_hits: plan7.TopHits[Any] = plan7.TopHits(self.query.to_pyhmmer())
         state: dict[str, Any] = top_hits.__getstate__()
         pipeline = state["pipeline"]
@@ -157,7 +159,7 @@ class Result(Sequence[Hit]):
     def _place(self, start: int) -> tuple[float, float, str]:
         """The Z, the domZ and the source of the hit at this offset."""
         spaces, sources = (self.statistics.Z, self.statistics.domZ), self.sources
-        if not sources.several:
+        if len(sources.starts) < 2 and not sources.spaces:
             return *spaces, sources.of(0)
         position = HIT.read(self._records, start).seqidx
         if sources.spaces:

@@ -151,7 +151,7 @@ def _open(
         return open_search(source, targets, values, driver.notices, driver.threads)
     pending = None
     if program == "hmmsearch":
-        pending = queries_of(source, driver.notices)
+        pending = queries_of(source, driver.notices, threads=driver.threads)
         if not pending.first:
             raise _no_profiles(source.name)
         if any(query.kind == "sequence" for query in pending.first):
