@@ -1,6 +1,5 @@
 """What sequence and profile databases have in common."""
 
-import json
 import os
 from abc import ABC, abstractmethod
 from bisect import bisect_right
@@ -171,6 +170,8 @@ class BaseDatabase(ABC, Generic[Entry]):
     @cached_property
     def _sources(self) -> Sources:
         """Format 1 kept none, so there the database's own file stands for them."""
+        import json
+
         container, starts, names, in_folder = self._container, list[int](), list[str](), False
         for commit in container.manifests:
             own = [0], [source_name(os.path.basename(self.name))], False

@@ -6,7 +6,6 @@ reading it gave. Whoever builds an entry holds a lock on NAME.partial, which bec
 NAME.hive when complete. Any trouble with the cache means only that it is not used.
 """
 
-import json
 import os
 import re
 import time
@@ -15,7 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from xxhash import xxh3_128_hexdigest
 
@@ -72,7 +71,7 @@ class Cache:
         for path in self._files(".hive"):
             used, source = 0.0, None
             with suppress(OSError, ValueError), open(path.with_suffix(".notes")) as notes:
-                used, source = os.fstat(notes.fileno()).st_mtime, str(json.loads(notes.readline()))
+                used, source = os.fstat(notes.fileno()).st_mtime, str(_of_note(notes.readline()))
             with suppress(OSError):
                 found.append((used, path, path.stat().st_size, source))
         return [entry[1:] for entry in sorted(found, reverse=True)]
@@ -185,19 +184,19 @@ class Entry:
         return container
 
     def _replay(self, notices: Notices) -> None:
-        for skipped, message in map(json.loads, self.notes):
+        for skipped, message in map(_of_note, self.notes):
             (notices.skip if skipped else notices.warn)(message)
 
     def _write(self, file: BinaryIO, notices: Notices, write: Write) -> Container:
         recorder = _Recorder(notices.strict, progress=notices.progress)
-        recorder.warn = lambda message: recorder.notes.append(json.dumps([False, message]))
+        recorder.warn = lambda message: recorder.notes.append(_as_note([False, message]))
         write(file, recorder, self.stem.parent)
         self.notes = recorder.notes
         container = Container(file, self.name)
         container.trust()
         unchanged = self.stem.name.endswith(self.state())  # while it was read
         if unchanged and is_at(file, self.stem.with_suffix(".partial")):
-            lines = [json.dumps(self.source), *self.notes]
+            lines = [_as_note(self.source), *self.notes]
             self.stem.with_suffix(".notes").write_text("\n".join([*lines, _digest(lines)]))
             os.utime(file.fileno(), (0, time.time() - 10))  # so that any later write shows
             path = self.stem.with_suffix(".partial").replace(self.stem.with_suffix(".hive"))
@@ -214,7 +213,19 @@ class _Recorder(Notices):
     def skip(self, problem: str) -> None:
         if self.strict:
             super().skip(problem)
-        self.notes.append(json.dumps([True, problem]))
+        self.notes.append(_as_note([True, problem]))
+
+
+def _as_note(value: object) -> str:
+    import json
+
+    return json.dumps(value)
+
+
+def _of_note(line: str) -> Any:
+    import json
+
+    return json.loads(line)
 
 
 def _digest(*parts: object) -> str:

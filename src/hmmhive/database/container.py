@@ -4,7 +4,6 @@ Every byte is covered by a check, and the header is written last, so a file that
 is unfinished, truncated or damaged never opens as if it were whole.
 """
 
-import json
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -138,6 +137,8 @@ class Container:
 
     def _read_manifests(self) -> None:
         """Each names the one before, and its sections fill the space between the two."""
+        import json
+
         start, stop, digest = self.header.start, self.size, self.header.digest.hex()
         while stop:
             text = bytes(self.data[start:stop])
@@ -209,6 +210,8 @@ class ContainerWriter:
 
     def finish(self, **manifest: Any) -> None:
         """A manifest without "segments" is of format 1."""
+        import json
+
         if after := self._after:
             manifest["previous"] = after.start, after.size - after.start, after.digest.hex()
         text = json.dumps({**manifest, "sections": self.sections}).encode()
@@ -222,6 +225,8 @@ class ContainerWriter:
 
 def checksum_in_format_1(facts: Manifest, sections: Mapping[str, Extent]) -> str:
     """Of a file with just these sections. Stores of results know their databases by it."""
+    import json
+
     laid_out, end = {}, HEADER.size
     for section, (_, length, digest) in sections.items():
         laid_out[section], end = (end, length, digest), _aligned(end + length)

@@ -1,15 +1,19 @@
 """A database of profiles, stored with their score tables ready to scan."""
 
+from typing import TYPE_CHECKING
+
 from xxhash import xxh3_128
 
 from hmmhive.database.base import BaseDatabase
 from hmmhive.database.segment import Segment
-from hmmhive.formats.profiles import HMM, from_binary
+
+if TYPE_CHECKING:
+    from hmmhive.formats.profiles import HMM
 
 CUTOFF_OPTIONS = ("cut_ga", "cut_tc", "cut_nc")
 
 
-class ProfileDatabase(BaseDatabase[HMM]):
+class ProfileDatabase(BaseDatabase["HMM"]):
     _LETTERS = "nodes"
 
     @property
@@ -17,7 +21,9 @@ class ProfileDatabase(BaseDatabase[HMM]):
         """Match states of all profiles."""
         return int(self._container.manifest["nodes"])
 
-    def _entry(self, segment: Segment, position: int) -> HMM:
+    def _entry(self, segment: Segment, position: int) -> "HMM":
+        from hmmhive.formats.profiles import from_binary
+
         return from_binary(segment.entry("hmms", position))
 
     def _digest(self) -> bytes:
