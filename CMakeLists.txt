@@ -57,14 +57,23 @@ add_custom_command(OUTPUT flag_table.inc
   COMMAND "${Python_EXECUTABLE}" -B "${PROJECT_SOURCE_DIR}/native/cli/flag_table.py" flag_table.inc
   DEPENDS native/cli/flag_table.py src/hmmhive/cli/compat/hmmer_flags.py
           src/hmmhive/engine/getopts.py src/hmmhive/engine/options.py)
-add_executable(_start ${start_sources} flag_table.inc)
-target_include_directories(_start PRIVATE "${PROJECT_BINARY_DIR}")
-target_link_libraries(_start PRIVATE core)
+list(FILTER start_sources EXCLUDE REGEX "/loader.cpp$")
+add_library(_linked MODULE ${start_sources} flag_table.inc)
+set_target_properties(_linked PROPERTIES PREFIX "")
+target_include_directories(_linked PRIVATE "${PROJECT_BINARY_DIR}")
+target_link_libraries(_linked PRIVATE core)
+file(STRINGS src/hmmhive/native.py pyhmmer_version REGEX "^PYHMMER_VERSION")
+string(REGEX MATCH "\".*\"" pyhmmer_version "${pyhmmer_version}")
+add_executable(_start native/cli/loader.cpp)
+target_compile_definitions(_start PRIVATE "PYHMMER_VERSION=${pyhmmer_version}")
+target_link_libraries(_start PRIVATE flags ${CMAKE_DL_LIBS})
 # Loading the shared C++ library would take longer than the rest of a start.
 include(CheckLinkerFlag)
-check_linker_flag(CXX "-static-libstdc++;-static-libgcc" static_runtime)
-if(static_runtime AND NOT HMMHIVE_SANITIZE)
-  target_link_options(_start PRIVATE -static-libstdc++ -static-libgcc)
+set(static_runtime -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL -Wl,--as-needed)
+check_linker_flag(CXX "${static_runtime}" has_static_runtime)
+if(has_static_runtime AND NOT HMMHIVE_SANITIZE)
+  target_link_options(_linked PRIVATE ${static_runtime})
+  target_link_options(_start PRIVATE ${static_runtime})
 endif()
 
 file(GLOB library_users native/hmmer/*.cpp)
@@ -88,6 +97,6 @@ else()
 endif()
 
 # PyHMMER's libraries are found beside the installed package, not in the build environment.
-set_target_properties(_core _start PROPERTIES
+set_target_properties(_core _linked PROPERTIES
   INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/../pyhmmer.libs")
-install(TARGETS _core _start LIBRARY DESTINATION hmmhive RUNTIME DESTINATION hmmhive)
+install(TARGETS _core _linked _start LIBRARY DESTINATION hmmhive RUNTIME DESTINATION hmmhive)

@@ -168,7 +168,8 @@ int start(int count, char** arguments) {
 }  // namespace
 }  // namespace hive::cli
 
-int main(int count, char** arguments) {
+// loader.cpp calls it.
+extern "C" [[gnu::visibility("default")]] int hmmhive_main(int count, char** arguments) {
   try {
     _exit(hive::cli::start(count, arguments));
   } catch (const std::bad_alloc&) {

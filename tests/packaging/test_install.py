@@ -58,9 +58,9 @@ def test_the_wheel_of_the_sdist_with_no_compiler(tmp_path):
         in_wheel = {name for name in archive.namelist() if not name.endswith("/")}
     assert sources <= in_wheel
     assert any(name.endswith("licenses/LICENSE") for name in in_wheel)
-    core, start = sorted(name for name in in_wheel - sources if ".dist-info/" not in name)
+    core, *others = sorted(name for name in in_wheel - sources if ".dist-info/" not in name)
     assert core.startswith("hmmhive/_core.")  # and no copy of PyHMMER's libraries
-    assert start == "hmmhive/_start"
+    assert others == ["hmmhive/_linked.so", "hmmhive/_start"]
 
     programs = tmp_path / "environment" / "bin"
     run([sys.executable, "-m", "venv", "--without-pip", programs.parent])
