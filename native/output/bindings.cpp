@@ -41,6 +41,10 @@ struct HeldResults : Findings {
     f.seconds = nb::cast<double>(statistics.attr("elapsed"));
     for (int count = 0; count < kCounts; ++count)
       f.counts[count] = nb::cast<uint64_t>(statistics.attr(kCountNames[count]));
+    if (const nb::object known = result.attr("sources").attr("organisms"); !known.is_none())
+      for (const auto [position, pair] : nb::cast<nb::dict>(known))
+        f.organisms[nb::cast<int64_t>(position)] = {nb::cast<uint32_t>(pair[0]),
+                                                    nb::cast<const char*>(pair[1])};
     owners.append(result), owners.append(search);
   }
 

@@ -1,17 +1,12 @@
 #include "output/columns.h"
 
-#include "input/species.h"
-
 namespace hive::output {
 namespace {
 
-// The organism is that of the sequence that was found; in a scan, of the one that was asked.
-std::string_view organism_text(const Row& r) {
-  return r.found.scan() ? r.query.description : r.hit.desc;
-}
+Organism organism(const Row& r) { return r.found.organism(r.hit.seqidx, r.hit.desc); }
 
 Cell taxon(const Row& r) {
-  const int64_t found = taxon_in(organism_text(r));
+  const int64_t found = organism(r).taxon;
   return found ? Cell(found) : Cell();
 }
 
@@ -57,7 +52,7 @@ const std::vector<Column>& all_columns() {
       {"description", TEXT(r.hit.desc)},
       {"source", TEXT(r.found.protein_is_target() ? target_source(r) : r.found.source)},
       {"query_accession", TEXT(r.query.accession)},
-      {"species", TEXT(species_in(organism_text(r)))},
+      {"species", TEXT(organism(r).species)},
       {"taxon", Column::kWhole, taxon},
       {"target_source", TEXT(r.found.scan() ? "" : target_source(r))},
       {"domain_included", FLAG(r.domain->is_included), kOfDomain},

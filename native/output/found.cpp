@@ -1,5 +1,7 @@
 #include "output/found.h"
 
+#include "input/species.h"
+
 namespace hive::output {
 namespace {
 
@@ -25,6 +27,12 @@ std::pair<double, double> Found::spaces(int64_t position) const {
   const auto& own = search->sources.spaces;
   const auto after = own.upper_bound(position);
   return after == own.begin() ? std::pair(Z, domZ) : std::prev(after)->second;
+}
+
+Organism Found::organism(int64_t position, std::string_view description) const {
+  if (const auto known = organisms.find(position); known != organisms.end()) return known->second;
+  if (scan()) description = Label(label).description;
+  return {taxon_in(description), species_in(description)};
 }
 
 std::string Found::query_name() const {

@@ -19,6 +19,11 @@ struct Sources {
   std::string_view of(int64_t position) const;
 };
 
+struct Organism {
+  uint32_t taxon;  // 0 if it is not known
+  std::string_view species;
+};
+
 // What the results of a search have in common.
 struct Search {
   bool scan;
@@ -34,6 +39,7 @@ struct Found : Totals {
   std::string_view label, residues, source;
   std::string_view records, offsets, unreported;
   double seconds;
+  std::map<int64_t, Organism> organisms = {};  // by position, from the database's taxonomy
 
   size_t hits() const { return offsets.size() / sizeof(uint64_t); }
   bool scan() const { return search->scan; }
@@ -44,6 +50,8 @@ struct Found : Totals {
   }
   // The search spaces of a target's E-values and conditional E-values.
   std::pair<double, double> spaces(int64_t position) const;
+  // That of the sequence that was found; in a scan, of the one that was asked.
+  Organism organism(int64_t position, std::string_view description) const;
   // With the file's name in front, where names may repeat from file to file.
   std::string query_name() const;
   std::string target_name(std::string_view name, int64_t position) const;

@@ -1,7 +1,6 @@
 // One line for each query, with or without hits: JSON Lines, or the items of one list.
 #include <cstdio>
 
-#include "input/species.h"
 #include "output/cells.h"
 #include "output/format.h"
 
@@ -27,10 +26,9 @@ class Members {
   void line(const char* name, std::string_view bytes) {
     key(name), bytes.data() ? quoted(bytes, true) : void(out_ += "null");
   }
-  void organism(std::string_view description) {
-    text("species", species_in(description));
-    const uint32_t taxon = taxon_in(description);
-    taxon ? whole("taxon", taxon) : void(key("taxon") += "null");
+  void organism(const Organism& of) {
+    text("species", of.species);
+    of.taxon ? whole("taxon", of.taxon) : void(key("taxon") += "null");
   }
 
  private:
@@ -70,7 +68,7 @@ class JsonSheet : public Sheet {
     if (page + 1 < slices) return;
     Members m(out += ']');
     m.text("source", found.source);
-    if (found.scan()) m.organism(Label(found.label).description);
+    if (found.scan()) m.organism(found.organism(-1, {}));
     out += "}\n";
   }
 
@@ -100,7 +98,10 @@ class JsonSheet : public Sheet {
     for (const DomainRecord& domain : hit.domains)
       if (domain.is_reported) put_domain(out += out.back() == '[' ? "{" : ", {", domain, Z, domZ);
     out += ']';
-    if (!found.scan()) m.text("source", found.search->sources.of(hit.seqidx)), m.organism(hit.desc);
+    if (!found.scan()) {
+      m.text("source", found.search->sources.of(hit.seqidx));
+      m.organism(found.organism(hit.seqidx, hit.desc));
+    }
     out += '}';
   }
 

@@ -8,7 +8,6 @@ import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
 from pathlib import Path
 
 import pytest
@@ -22,7 +21,6 @@ from hmmhive import (
     open_database,
 )
 from hmmhive.database import access, container
-from hmmhive.database.writing import Annotation
 from support.databases import answers, segments_of
 from support.inputs import Heard, random_fasta, written
 from support.programs import HMMHIVE, hmmhive
@@ -150,21 +148,6 @@ def _or_zero(size):
         return size()
     except FileNotFoundError:  # renamed meanwhile
         return 0
-
-
-def test_annotations_see_what_is_new_and_replace_their_sections(tmp_path, more):
-    numbers = count(1)
-
-    def annotation(**extras):
-        taxon = next(numbers).to_bytes(4, "little")
-        return Annotation(lambda _, found, source: taxon * (len(found) // 4), lambda: extras)
-
-    path = tmp_path / "p.hive"
-    build_database(PROTEINS, path, annotation=annotation(kept=b"1", renewed=b"2"))
-    grown = append_database(path, more, annotation=annotation(renewed=b"3"))
-    for database in (grown, build_database(path, tmp_path / "compact.hive")):
-        assert access.taxa_at(database, [0, 93, 94, 143]) == [1, 1, 2, 2]
-        assert [access.extra(database, n) for n in ("kept", "renewed", "x")] == [b"1", b"3", None]
 
 
 @pytest.mark.parametrize("version", [1, 2])

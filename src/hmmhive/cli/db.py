@@ -37,6 +37,12 @@ _informat_option = click.option(
     metavar="NAME",
     help="Format of the inputs, if their content does not tell.",
 )
+_taxon_map_option = click.option(
+    "--taxon-map",
+    type=_PATH,
+    metavar="FILE",
+    help="A table of the taxon ids of sequences or files, which overrides their headers.",
+)
 _output_option = click.option(
     "-o", "--output", default="-", type=_PATH, metavar="FILE", help="[default: standard output]"
 )
@@ -44,6 +50,7 @@ _output_option = click.option(
 
 def _reading_options(command: common.Command) -> common.Command:
     for option in (
+        _taxon_map_option,
         common.quiet_option,
         common.strict_option,
         common.cpu_option,
@@ -59,6 +66,7 @@ def _reading(given: dict[str, Any]) -> dict[str, Any]:
         "format": given["informat"],
         "genes": gene_mode(given),
         "cpu": thread_count(given["cpu"]),
+        "taxon_map": given["taxon_map"],
     }
 
 
@@ -78,8 +86,14 @@ def db() -> None:
 @click.option(
     "-o", "--output", required=True, type=_PATH, metavar="NAME.hive", help="The database to write."
 )
+@click.option(
+    "--taxonomy",
+    type=_PATH,
+    metavar="DIR",
+    help="An NCBI-style taxdump, or its .tar.gz, so that searches can be restricted to clades.",
+)
 @_reading_options
-def build(inputs: tuple[str, ...], output: str, **given: Any) -> int:
+def build(inputs: tuple[str, ...], output: str, taxonomy: str | None, **given: Any) -> int:
     """Build a database from files or folders of sequences or of profiles.
 
     Several inputs of sequences become the numbered members of one set. An input may be
@@ -88,11 +102,14 @@ def build(inputs: tuple[str, ...], output: str, **given: Any) -> int:
     \b
     Examples:
       hmmhive db build uniprot_sprot.fasta.gz -o sprot.hive
+      hmmhive db build uniprot_sprot.fasta.gz -o sprot.hive --taxonomy taxdump.tar.gz
       hmmhive db build Pfam-A.hmm -o pfam.hive
       hmmhive db build genomes/ -o genomes.hive
     """
     with _writing(given["strict"]) as notices:
-        database = build_database(inputs, output, notices=notices, **_reading(given))
+        database = build_database(
+            inputs, output, notices=notices, taxonomy=taxonomy, **_reading(given)
+        )
     if not common.quiet():
         click.echo(f"{output}: {_summary(database)}")
     return common.exit_status(notices)

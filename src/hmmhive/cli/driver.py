@@ -17,6 +17,7 @@ from hmmhive.cli import common
 from hmmhive.cli.main import EXIT_FAILED
 from hmmhive.cli.query_file import Queries
 from hmmhive.database import Database
+from hmmhive.database.access import has_taxonomy
 from hmmhive.engine import machine
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
@@ -119,6 +120,8 @@ class Driver(ExitStack):
         writers = [self._writer(each, search_run) for each in files]
         in_core = [writer for writer in writers if isinstance(writer, CoreWriter)]
         needs_results = search_run.rounds or search_run.refine or request.options.per_source
+        if isinstance(searcher, LocalSearcher) and has_taxonomy(searcher.database):
+            needs_results = needs_results or any(each.format not in HMMER_FORMATS for each in files)
         capped = 0
         if isinstance(searcher, LocalSearcher) and in_core == writers and not needs_results:
             self._write_passes(in_core, queries, searcher, request)

@@ -58,18 +58,23 @@ def source_sizes(database: Database) -> list[int]:
     return [end - start for start, end in pairwise([*database._sources.starts, len(database)])]
 
 
-def taxa(database: SequenceDatabase) -> list[memoryview]:
-    """The taxon of each sequence, or 0, as the uint32s of each segment in turn."""
-    return [segment.taxa for segment in database._segments]
+def has_taxonomy(database: Database) -> bool:
+    return isinstance(database, SequenceDatabase) and database.taxonomy is not None
 
 
-def taxa_at(database: SequenceDatabase, positions: Iterable[int]) -> list[int]:
+def taxa_at(database: Database, positions: Iterable[int]) -> list[int]:
+    """The taxon of each of these sequences, or 0."""
     return [segment.taxa[place] for segment, place in map(database._locate, positions)]
 
 
-def extra(database: Database, name: str) -> memoryview | None:
-    """A section that an `Annotation` stored."""
-    return database._container[name] if name in database._extras else None
+def organisms(database: Database, positions: list[int]) -> dict[int, tuple[int, str]]:
+    """By position, the id and the name in the database's taxonomy of those that have a taxon."""
+    assert isinstance(database, SequenceDatabase) and database.taxonomy is not None
+    taxonomy, taxa = database.taxonomy, taxa_at(database, positions)
+    named = {taxon: taxonomy.describe(taxonomy.node_of(taxon))[:2] for taxon in set(taxa)}
+    return {
+        position: named[taxon] for position, taxon in zip(positions, taxa, strict=True) if taxon
+    }
 
 
 def segments(targets: Targets) -> Iterator[core.Segment]:
@@ -130,6 +135,8 @@ def facts(database: Database) -> dict[str, object]:
         found["residues"] = database.residues
         found["distinct sequences"] = sum(each.extents["starts"][1] // 8 - 1 for each in parts)
         found["member sizes"] = " ".join(map(str, database.member_sizes))
+        if (taxonomy := database.taxonomy) is not None:
+            found["taxa"], found["unclassified"] = len(taxonomy), taxonomy.taxon(0).sequences
     else:
         found["nodes"] = database.nodes
     return found | {

@@ -183,6 +183,6 @@ class BaseDatabase(ABC, Generic[Entry]):
 
     @cached_property
     def _extras(self) -> list[str]:
-        """The names of the sections that an `Annotation` added."""
+        """The names of the sections of its taxonomy."""
         commits = (commit for commit in self._container.manifests if "segments" in commit)
         return sorted({name for commit in commits for name in commit["sections"]} - {"sources"})

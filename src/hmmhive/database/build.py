@@ -26,7 +26,7 @@ from hmmhive.native import core
 from hmmhive.notices import Notices
 
 if TYPE_CHECKING:
-    from hmmhive.database.writing import Annotation
+    from hmmhive.database.classifier import Classifier
 
 __all__ = ["Kind", "append_database", "build_database", "is_built", "open_built", "open_database"]
 
@@ -132,25 +132,32 @@ def build_database(
     format: str | None = None,
     genes: str | None = None,
     cpu: int | None = None,
-    annotation: "Annotation | None" = None,
+    taxonomy: Path | None = None,
+    taxon_map: Path | None = None,
 ) -> SequenceDatabase | ProfileDatabase:
     """Build `output` atomically, from files, folders and built databases.
 
-    Several inputs of sequences become the members of one set. The keywords are `open_database`'s.
+    Several inputs of sequences become the members of one set.
+
+    taxonomy: an NCBI-style taxdump, as a folder or an archive. By default that of a built input.
+    taxon_map: a table of the taxon ids of sequences or files, which overrides their headers.
+    The other keywords are `open_database`'s.
     """
     notices, target = notices or Notices(), pathlib.Path(os.path.realpath(output))
     if target.exists() and not target.is_file():
         raise InputError(f"{output}: is a folder or a device. Name the database file to write.")
     paths = _checked_inputs(inputs, output, compacting=True)
-    built = (open_built(path, verify=False) for path in paths if is_built(path))
-    sets = (len(each.member_sizes) - 1 for each in built if isinstance(each, SequenceDatabase))
+    opened = (open_built(path, verify=False) for path in paths if is_built(path))
+    built = [each for each in opened if isinstance(each, SequenceDatabase)]
+    sets = (len(each.member_sizes) - 1 for each in built)
     with _writing(output), replace_atomically(target) as file, ExitStack() as stack:
         members = _members(paths, stack, notices, format, genes, cpu)
         contents = Contents(members, notices, None, target.parent, check_pressed=True)
         if contents.kind == "sequences" and len(paths) + sum(sets) > MAX_MEMBERS:
             notices.warn(f"over {MAX_MEMBERS} inputs: they form one database, without members.")
             contents.into_member, contents.member_sizes = 0, [0]
-        _write(file, contents, _threads(paths, cpu), annotation, flush=True)
+        classifier = _classifier(contents, taxonomy, taxon_map, built)
+        _write(file, contents, _threads(paths, cpu), classifier, flush=True)
         container = Container(file, os.fspath(output), os.fspath(target))
     container.trust()
     return load(container)
@@ -165,7 +172,7 @@ def append_database(
     format: str | None = None,
     genes: str | None = None,
     cpu: int | None = None,
-    annotation: "Annotation | None" = None,
+    taxon_map: Path | None = None,
 ) -> SequenceDatabase | ProfileDatabase:
     """Add entries to a built database, atomically. Whoever has it open keeps it as it was.
 
@@ -191,9 +198,28 @@ def append_database(
             raise OptionError(f"{database}: the member must be from 1 to {most}, not {member}.")
         contents.into_member = (member or len(sizes)) - 1
         contents.member_sizes = sizes + [0] * (contents.into_member == len(sizes))
+        classifier = _classifier(contents, None, taxon_map, [old], extended=True)
         with _extending(file, old._container.header) as writable:
-            _write(writable, contents, _threads(paths, cpu), annotation, old, flush=True)
+            _write(writable, contents, _threads(paths, cpu), classifier, old, flush=True)
     return open_built(database, verify=False)
+
+
+def _classifier(
+    contents: Contents,
+    taxdump: Path | None,
+    taxon_map: Path | None,
+    built: Iterable[SequenceDatabase | ProfileDatabase],
+    extended: bool = False,
+) -> "Classifier | None":
+    sequences = (each for each in built if isinstance(each, SequenceDatabase))
+    earlier = next((each for each in sequences if each.taxonomy is not None), None)
+    if taxdump is None and taxon_map is None and earlier is None:
+        return None
+    if contents.kind == "profiles":
+        raise InputError("a taxonomy is for sequences, and these are profiles. Leave it out.")
+    from hmmhive.database.classifier import Classifier
+
+    return Classifier(taxdump, taxon_map, earlier, extended)
 
 
 def _write(file: BinaryIO, contents: Contents, *how: Any, **named: Any) -> None:

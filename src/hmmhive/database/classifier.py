@@ -5,10 +5,14 @@ import re
 import threading
 from array import array
 from collections import Counter
-from collections.abc import Mapping
 from functools import lru_cache
 
-from hmmhive.database.taxonomy import UNCLASSIFIED, Taxonomy
+from hmmhive.database.sequences import SequenceDatabase
+from hmmhive.database.taxonomy import UNCLASSIFIED, Taxonomy, taxonomy_sections, totals
+from hmmhive.errors import OptionError
+from hmmhive.formats.source import Path
+from hmmhive.formats.taxdump import read_taxdump
+from hmmhive.formats.taxon_map import read_taxon_map
 from hmmhive.native import core
 from hmmhive.notices import Notices
 
@@ -19,11 +23,29 @@ _DAEMON_DESCRIPTION = re.compile(rb"\d+ (\d{1,10})")
 class Classifier:
     """A sequence's taxon comes from `taxon_map`, else from its header's id, else from its species.
 
-    The map's keys are names, accessions, or the names of whole files.
+    The map's keys are names, accessions, or the names of whole files. Without a `taxdump`, the
+    taxonomy is that of `earlier`: the database that is `extended`, or else an input.
     """
 
-    def __init__(self, taxonomy: Taxonomy, taxon_map: Mapping[bytes, int]) -> None:
-        self._taxonomy, self._map = taxonomy, taxon_map
+    def __init__(
+        self,
+        taxdump: Path | None,
+        taxon_map: Path | None,
+        earlier: SequenceDatabase | None,
+        extended: bool = False,
+    ) -> None:
+        self._map = {} if taxon_map is None else read_taxon_map(taxon_map)
+        if taxdump is not None:
+            sections = dict[str, bytes | memoryview](taxonomy_sections(read_taxdump(taxdump)))
+        elif earlier is not None:
+            sections = {name: earlier._container[name] for name in earlier._extras}
+            sections |= {} if extended else totals({})
+        else:
+            raise OptionError(
+                "--taxon-map needs a taxonomy for its ids. Build the database with --taxonomy."
+            )
+        self._taxonomy = taxonomy = Taxonomy(sections.__getitem__)
+        self._unwritten = {} if extended else sections
         self._current = lru_cache(1 << 18)(lambda taxon: taxonomy.id_of(taxonomy.node_of(taxon)))
         self._nodes_named = lru_cache(1 << 16)(taxonomy.nodes_named)
         self._counts, self._unknown = Counter[int](), Counter[int]()
@@ -43,9 +65,9 @@ class Classifier:
             self._counts.update(taxa)
             return taxa.tobytes()
 
-    def totals(self) -> dict[str, bytes]:
-        """The taxonomy's sections that change with the sequences."""
-        return self._taxonomy.totals_with(self._counts)
+    def sections(self) -> dict[str, bytes | memoryview]:
+        """What to store, once every sequence has been seen."""
+        return {**self._unwritten, **self._taxonomy.totals_with(self._counts)}
 
     def report(self, notices: Notices) -> None:
         total = self._counts.total()
@@ -76,7 +98,7 @@ class Classifier:
     def _second_look(self, taxon: int, name: bytes, description: bytes) -> int:
         if not taxon and name.isdigit() and (daemon := _DAEMON_DESCRIPTION.fullmatch(description)):
             taxon = int(daemon[1])
-        if taxon:
+        if taxon := taxon or core.taxon_in(description):  # an earlier taxonomy may have lacked it
             if not (current := self._current(taxon)):
                 self._unknown[taxon] += 1
             return current

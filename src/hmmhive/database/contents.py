@@ -60,7 +60,6 @@ class Contents:
     starts: list[int] = field(default_factory=list)  # of each source
     sources: list[str] = field(default_factory=list)
     in_folder: bool = False
-    extras: dict[str, memoryview] = field(default_factory=dict)  # of the built inputs
 
     def __post_init__(self) -> None:
         self._rest, self._leading = self._inputs(), list[_Input]()
@@ -131,7 +130,6 @@ class Contents:
     def _note_sources(self, each: _Input) -> None:
         own, self.in_folder = [(0, each.source)], self.in_folder or each.in_folder
         if isinstance(built := each.item, BaseDatabase):
-            self.extras |= {name: built._container[name] for name in built._extras}
             inner = built._sources
             if inner.several or not each.in_folder:
                 outer = f"{each.source}/" if each.in_folder else ""

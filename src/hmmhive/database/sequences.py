@@ -1,7 +1,8 @@
 """A database of protein sequences. Within a segment, identical sequences are stored once."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from hmmhive.database.base import BaseDatabase
 from hmmhive.database.segment import Segment
@@ -9,6 +10,9 @@ from hmmhive.formats.hmmpgmd import MAX_MEMBERS as MAX_MEMBERS
 from hmmhive.formats.labels import as_text, split_label
 from hmmhive.formats.sequences import SequenceBlock, spell
 from hmmhive.native import core
+
+if TYPE_CHECKING:
+    from hmmhive.database.taxonomy import Taxonomy
 
 _BLOCK_ENTRIES = 2048
 
@@ -34,6 +38,15 @@ class SequenceDatabase(BaseDatabase[Protein]):
     def member_sizes(self) -> list[int]:
         """The search space Z of each member database."""
         return list(self._segments[-1].member_sizes)
+
+    @cached_property
+    def taxonomy(self) -> "Taxonomy | None":
+        """The one that it was built with."""
+        if not self._extras:
+            return None
+        from hmmhive.database.taxonomy import Taxonomy
+
+        return Taxonomy(self._container.__getitem__)
 
     def _entry(self, segment: Segment, position: int) -> Protein:
         name, accession, description = map(as_text, split_label(segment.entry("labels", position)))

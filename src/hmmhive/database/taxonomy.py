@@ -108,7 +108,7 @@ class Taxonomy:
         counts = Counter({self.node_of(taxon): count for taxon, count in added.items()})
         for node, (start, end) in zip(self._held, pairwise(self._before), strict=True):
             counts[node] += end - start
-        return _totals(counts)
+        return totals(counts)
 
     def id_of(self, node: int) -> int:
         return self._ids[node]
@@ -220,13 +220,13 @@ def taxonomy_sections(dump: Taxdump) -> dict[str, bytes]:
         "name_nodes": map(owners.__getitem__, by_name),
     }
     return {f"taxonomy_{name}": array("I", items).tobytes() for name, items in numbers.items()} | {
-        **_totals({}),
+        **totals({}),
         "taxonomy_names": b"\n".join(map(names.__getitem__, by_name)) + b"\n",
         "taxonomy_rank_names": b"\n".join([*dump.rank_names, b"no rank"]),
     }
 
 
-def _totals(counts: Mapping[int, int]) -> dict[str, bytes]:
+def totals(counts: Mapping[int, int]) -> dict[str, bytes]:
     held = array("I", sorted(counts))
     before = array("Q", accumulate(map(counts.__getitem__, held), initial=0))
     return {"taxonomy_held": held.tobytes(), "taxonomy_before": before.tobytes()}

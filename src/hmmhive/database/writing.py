@@ -10,11 +10,10 @@ import os
 import tempfile
 from array import array
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import accumulate
-from typing import Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from xxhash import xxh3_128_hexdigest
 
@@ -31,30 +30,20 @@ from hmmhive.formats.profiles import HMM, cutoffs_of, to_binary
 from hmmhive.formats.source import CHUNK_BYTES
 from hmmhive.native import core
 
+if TYPE_CHECKING:
+    from hmmhive.database.classifier import Classifier
+
 MAX_ENTRIES = 2**32 - 2
 # A segment ends with the sequence that reaches either.
 SEGMENT_ENTRIES, SEGMENT_LABEL_BYTES = 1 << 20, 96 << 20
 _NAMES_AT_ONCE = 1 << 18
 
 
-@dataclass(frozen=True)
-class Annotation:
-    """What a database keeps besides its entries.
-
-    taxa: from the labels of some sequences, the taxa found for them (a uint32 each) and the name
-        of their source, the taxa to store. It is called on several threads.
-    extras: sections to store, by name, in place of any of those names. It is called at the end.
-    """
-
-    taxa: Callable[[bytes, bytes, str], bytes] | None = None
-    extras: Callable[[], Mapping[str, bytes | memoryview]] = field(default=dict)
-
-
 def write_database(
     file: BinaryIO,
     contents: Contents,
     threads: int = 1,
-    annotation: Annotation | None = None,
+    classifier: "Classifier | None" = None,
     after: BaseDatabase[Any] | None = None,
     flush: bool = False,
 ) -> None:
@@ -67,7 +56,7 @@ def write_database(
         if contents.kind == "profiles":
             letters = {"nodes": before.get("nodes", 0) + _write_profiles(segments, contents)}
         else:
-            residues = _write_sequences(segments, contents, annotation.taxa if annotation else None)
+            residues = _write_sequences(segments, contents, classifier)
             letters = {"residues": before.get("residues", 0) + residues}
         segments.write_names()
         repeats, example = _repeated_names(segments, after)
@@ -75,12 +64,13 @@ def write_database(
     if contents.kind == "sequences":
         facts["member_sizes"] = contents.member_sizes
     facts["repeated_names"] = before.get("repeated_names", 0) + repeats
-    extras = contents.extras if after is None else {}
-    for name, data in {**extras, **(annotation.extras() if annotation else {})}.items():
-        out.add(name, [data])
+    if classifier:
+        classifier.report(contents.notices)
+        for name, data in classifier.sections().items():
+            out.add(name, [data])
     # The checksum covers what can change an answer, and so not the name of a lone file.
     decisive = [extent[2] for extent in out.sections.values()]
-    if annotation or decisive:
+    if classifier:
         decisive += [s["sections"]["taxa"][2] for s in segments.written if "taxa" in s["sections"]]
     out.add(
         "sources", [json.dumps([contents.starts, contents.sources, contents.in_folder]).encode()]
@@ -92,7 +82,8 @@ def write_database(
         for s in segments.written
     ] + decisive
     checksum = parts[0] if len(parts) == 1 else xxh3_128_hexdigest(" ".join(parts).encode())
-    if repeats:
+    genomes = contents.in_folder and contents.kind == "sequences"  # whose files tell them apart
+    if repeats and not genomes:
         contents.notices.warn(
             f"{repeats:,} {contents.kind} repeat an earlier name (such as {example}). "
             "All are kept; their positions tell them apart."
@@ -174,7 +165,7 @@ class _SequenceWriter:
 
 
 def _write_sequences(
-    segments: _Segments, contents: Contents, classify: Callable[[bytes, bytes, str], bytes] | None
+    segments: _Segments, contents: Contents, classifier: "Classifier | None"
 ) -> int:
     """Returns the number of residues."""
 
@@ -185,7 +176,7 @@ def _write_sequences(
                 f"a database holds at most {MAX_ENTRIES:,} sequences. Build several, and search "
                 "each with -Z set to their total."
             )
-        taxa = classify(block.labels, taxa, batch.source) if classify else taxa
+        taxa = classifier.taxa(block.labels, taxa, batch.source) if classifier else taxa
         packed = core.PackedBlock(block.residues, block.lengths, block.labels)
         return _Packed(packed, block.labels, block.members, taxa, len(block.residues))
 

@@ -24,7 +24,8 @@ class Converter:
 
     def _search(self, result: Result) -> core.Search:
         result._require_success()
-        shared = (result.program == "hmmscan", result.options, result.sources)
+        sources = result.sources._replace(organisms=None)  # which the core takes from the result
+        shared = (result.program == "hmmscan", result.options, sources)
         if self._last is None or self._last[0] != shared:
             self._last = (shared, search_of(*shared))
         return self._last[1]

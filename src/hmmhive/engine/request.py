@@ -1,9 +1,9 @@
 """What to do with a set of queries, and whether it can be done."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from hmmhive.database import Database, ProfileDatabase, SequenceDatabase
 from hmmhive.database.access import Targets, is_streamed, may_repeat_names, names_without
@@ -13,6 +13,9 @@ from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
 from hmmhive.errors import InputError, OptionError
 from hmmhive.native import core
+
+if TYPE_CHECKING:
+    from hmmhive.database.taxonomy import Clades
 
 Program = Literal["hmmsearch", "phmmer", "hmmscan"]
 
@@ -49,6 +52,8 @@ class Request:
             members = database.member_sizes if isinstance(database, SequenceDatabase) else []
             if not 1 <= self.member <= len(members):
                 raise OptionError(f"{database.name} has no member database {self.member}.")
+        if self.names_clades:
+            self._clades(database)
         for query in queries:
             if scan and query.kind == "profile":
                 raise InputError(
@@ -69,10 +74,30 @@ class Request:
         remedy = " Add --cut-fallback to use the ordinary thresholds for those."
         require_cutoffs(cutoff, lacking, remedy)
 
+    @property
+    def names_clades(self) -> bool:
+        return self.options.taxa is not None or self.options.exclude_taxa is not None
+
+    def resolved(self, targets: Targets) -> "Request":
+        """With the options' clades as its subset, which is how a shard must get it."""
+        if self.subset is not None or not self.names_clades:
+            return self
+        assert not isinstance(targets, Shard)
+        clades = self._clades(targets)
+        assert isinstance(targets, SequenceDatabase)
+        return replace(self, subset=Subset.of_clades(targets, clades, self.member))
+
+    def share_of(self, database: Database) -> float:
+        """Roughly how much of the database is searched."""
+        if not self.names_clades:
+            return 1.0
+        assert isinstance(database, SequenceDatabase) and database.taxonomy is not None
+        return database.taxonomy.sequences_in(self._clades(database)) / len(database)
+
     def target_count(self, targets: Targets) -> int:
         """0 for a streamed database, whose entries a pass counts as it goes."""
-        if self.subset is not None:
-            return self.subset.count
+        if (subset := self.resolved(targets).subset) is not None:
+            return subset.count
         if is_streamed(targets):
             return 0
         if self.member is not None and not isinstance(targets, ProfileDatabase):
@@ -92,9 +117,23 @@ class Request:
         settings.alignments = self.alignments or may_repeat_names(targets)
         settings.member_mask = 1 << (self.member - 1) if self.member else 0
         settings.ranges = _disjoint([(1, 2**32)] if self.ranges is None else self.ranges)
-        if self.subset is not None:
-            self.subset.restrict(settings)
+        if (subset := self.resolved(targets).subset) is not None:
+            subset.restrict(settings)
         return settings
+
+    def _clades(self, database: Database) -> "Clades":
+        flag = "--taxa" if self.options.taxa is not None else "--exclude-taxa"
+        if isinstance(database, ProfileDatabase):
+            raise OptionError(f"{flag} chooses sequences, but {database.name} holds profiles.")
+        if (taxonomy := database.taxonomy) is None:
+            raise OptionError(
+                f"{flag} needs a database with a taxonomy, and {database.name} has none. "
+                "Build it with 'hmmhive db build --taxonomy'."
+            )
+        clades = taxonomy.clades(self.options.clades("taxa"), self.options.clades("exclude_taxa"))
+        if not taxonomy.sequences_in(clades):
+            raise OptionError(f"{database.name} has no sequence in the chosen clades. Widen them.")
+        return clades
 
 
 def require_cutoffs(cutoff: str, lacking: Sequence[str], remedy: str = "") -> None:

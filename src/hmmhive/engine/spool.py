@@ -33,10 +33,11 @@ class Spool:
 
     def results(self) -> Iterator[Result]:
         self._file.seek(0)
+        first = self._sources
         for _ in range(self._count):
             shared, result = pickle.load(self._file)
             if shared:
-                sources = self._sources._replace(spaces=result.sources.spaces)
+                sources = result.sources._replace(starts=first.starts, names=first.names)
                 result = dataclasses.replace(result, sources=sources)
             yield result
 

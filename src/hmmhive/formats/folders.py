@@ -29,12 +29,14 @@ class Sources(NamedTuple):
     """The files of a database, each with its first position.
 
     spaces: with --per-source, the Z and domZ of each file that has hits, by its first position.
+    organisms: with a taxonomy, the taxon's id and name of each classified hit, by its position.
     """
 
     starts: tuple[int, ...] = ()
     names: tuple[str, ...] = ()
     several: bool = False  # so a name alone may not tell a protein
     spaces: Mapping[int, tuple[float, float]] | None = None
+    organisms: dict[int, tuple[int, str]] | None = None
 
     def of(self, position: int) -> str:
         index = bisect_right(self.starts, position) - 1
@@ -47,7 +49,10 @@ class Sources(NamedTuple):
         return start, self.starts[after] if after < len(self.starts) else total
 
     def among(self, positions: Iterable[int]) -> "Sources":
-        """With only what `of` needs for these. One file is always kept."""
+        """With only what is needed for these. One file is always kept."""
+        if organisms := self.organisms:
+            positions = list(positions)
+            self = self._replace(organisms={p: organisms[p] for p in positions if p in organisms})
         if len(self.starts) < 2:
             return self
         used = sorted({bisect_right(self.starts, position) - 1 for position in positions} - {-1})
@@ -57,13 +62,15 @@ class Sources(NamedTuple):
     def as_plain(self) -> list[Any]:
         """Lists of numbers and text, for JSON or MessagePack."""
         spaces = [[start, *pair] for start, pair in (self.spaces or {}).items()]
-        return [list(self.starts), list(self.names), self.several, spaces]
+        organisms = [[position, *pair] for position, pair in (self.organisms or {}).items()]
+        return [list(self.starts), list(self.names), self.several, spaces, organisms]
 
     @classmethod
     def from_plain(cls, plain: list[Any] | None) -> "Sources":
-        starts, names, several, spaces = plain or ((), (), False, ())
+        starts, names, several, spaces, organisms = plain or ((), (), False, (), ())
         by_start = {start: (Z, domZ) for start, Z, domZ in spaces}
-        return cls(tuple(starts), tuple(names), several, by_start or None)
+        by_position = {position: (taxon, name) for position, taxon, name in organisms}
+        return cls(tuple(starts), tuple(names), several, by_start or None, by_position or None)
 
 
 NO_SOURCES = Sources()

@@ -20,7 +20,7 @@ _SLOWDOWN_PAST_FILTER = 50
 
 def thread_seconds(query: Query, database: Database, request: Request) -> float:
     passing = 1.0 if request.options.max else min(max(request.options.F1, 0.0), 1.0)
-    cells = letters(database) * query.length
+    cells = letters(database) * request.share_of(database) * query.length
     return cells * (1 + _SLOWDOWN_PAST_FILTER * passing) / _CELLS_PER_SECOND
 
 
