@@ -2,8 +2,11 @@
 
 import gzip
 import io
+import shutil
 import tempfile
+from urllib.parse import unquote
 
+import pandas
 import pyhmmer
 import pytest
 from Bio import SeqIO
@@ -69,7 +72,32 @@ def test_a_database_may_be_any_of_them():
         by_name = {record.id: str(record.seq) for record in records}
         for database in (records, by_name, path.read_text(), file, digital, iter(records)):
             assert hits(database) == expected
+        for database in (hmmhive.open_database(by_name), by_name.items()):
+            assert hits(database) == expected
     with pyhmmer.plan7.HMMFile(EXAMPLES / "domains.hmm") as profiles:
         assert hits(list(profiles), PATH) == hits(EXAMPLES / "domains.hmm", PATH)
     rounds = [list(hmmhive.iterate(records[0], each, 2, cpu=1)) for each in (path, records)]
     assert len({tuple(hit.evalue for hit in each[-1].result) for each in rounds}) == 1
+
+
+def test_pairs_of_name_and_sequence():
+    frame = pandas.DataFrame({"name": ["a b c", "d"], "sequence": ["MKV", "mw"]})
+    found = as_query_list(zip(frame["name"], frame["sequence"], strict=True))
+    assert found == [("a", "", "b c", "MKV"), ("d", "", "", "MW")]
+    assert as_query_list([(str(PATH), str(PATH))]) == as_query_list(PATH) * 2
+    with pytest.raises(TypeError, match="zip"):
+        as_query_list(frame)
+    with pytest.raises(hmmhive.InputError, match='"peptide": "MKVLE"'):
+        as_query_list("MKVLE")
+
+
+def test_listed_files_of_one_name_stay_apart(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    paths = []
+    for genome in "ab":
+        (tmp_path / genome).mkdir()
+        paths.append(shutil.copy(EXAMPLES / f"genomes/{genome}.faa", f"{genome}/protein.faa"))
+    for sides in [(paths, EXAMPLES / "domains.hmm"), (EXAMPLES / "domains.hmm", paths)]:
+        hmmhive.search(*sides, cut_ga=True, cpu=1).write("d.gff3")
+        names = set(map(unquote, (tmp_path / "d.gff3").read_text().split()))
+        assert {f"{path}:contig1_2" for path in paths} <= names

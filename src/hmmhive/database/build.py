@@ -34,7 +34,7 @@ _BYTES_FOR_THREADS = 4 << 20
 
 
 def open_database(
-    path: Path,
+    path: object,
     *,
     notices: Notices | None = None,
     format: str | None = None,
@@ -48,7 +48,7 @@ def open_database(
 
     No part of a built database is used before it is verified against its checksum. Plain files
     are built into the cache, or else into an unnamed temporary file that goes when the database
-    does. `-` is standard input.
+    does. `-` is standard input. In place of a path it takes the objects that `search` does.
 
     format: what the file is, such as "fasta" or "stockholm", if its content does not tell.
     expect: what to take an alignment or an empty file as.
@@ -58,9 +58,11 @@ def open_database(
     stream: for a caller that only searches. Sequences that cannot be cached at once are then read
         anew in each pass, and need no temporary file.
     """
+    notices, format = notices or Notices(), checked_format(format)
+    if not isinstance(path, str | os.PathLike):
+        return database_of(path, notices, format, genes, expect)
     if is_built(path):
         return open_built(path)
-    notices, format = notices or Notices(), checked_format(format)
     given, before = os.fspath(path), cards.stamp(path)
     name = "standard input" if path == "-" else given
     files = [file for file, _ in files_of(path, Notices(warn=lambda _: None), bool(genes))]

@@ -190,7 +190,8 @@ def _table_text(name: str, given: object) -> str:
         return _parse(name, read_text(given), os.fspath(given)).text
     if not hasattr(given, "items"):
         raise OptionError(f"{name} takes a path or a dict, not a {type(given).__name__}.")
-    return "".join(f"{key}\t{'-' if value is None else value}\n" for key, value in given.items())
+    absent = ("None", "nan", "<NA>")  # pandas has two of its own
+    return "".join(f"{key}\t{'-' if str(v) in absent else v}\n" for key, v in given.items())
 
 
 def _some(names: list[str]) -> str:

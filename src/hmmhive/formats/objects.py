@@ -5,13 +5,14 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from hmmhive.errors import InputError
 from hmmhive.formats.folders import open_inputs
 from hmmhive.formats.labels import as_text, label_of, make_label, split_label
 from hmmhive.formats.sequences import digitize
-from hmmhive.formats.source import Source
+from hmmhive.formats.source import Source, source_name
 from hmmhive.notices import Notices
 
 if TYPE_CHECKING:
@@ -32,7 +33,8 @@ def entries_of(
     keep: tuple[type, ...] = (),
 ) -> Iterator[Entry]:
     """From a path, a folder, text, an open file, a dict of sequences by name, a Biopython or
-    PyHMMER object, a `Query`, a database or one of its proteins, or an iterable of those.
+    PyHMMER object, a `Query`, a database or one of its proteins, or an iterable of those, which
+    may hold pairs of a name and a sequence too.
 
     Sequences without a name are called query, query2, query3 and so on.
     Objects of the types in `keep` pass as they are.
@@ -62,6 +64,7 @@ class _Reader:
             data = io.BytesIO(given.encode(errors="surrogateescape"))
             yield from self._called(Source(data, name, self._format, bare_name=name))
         elif isinstance(given, str | os.PathLike):
+            _refuse_peptide(given)
             yield from open_inputs(given, self._notices, self._format, self._genes)
         elif hasattr(given, "readline"):
             text, name = given.read(), getattr(given, "name", "")
@@ -74,6 +77,8 @@ class _Reader:
             yield given.to_pyhmmer() if given.kind == "profile" else (given.label, given.residues)
         elif isinstance(given, tuple) and hasattr(given, "accession"):  # a database's protein
             yield _sequence(given[0], given[3], given[2], given[1])
+        elif hasattr(given, "columns") and hasattr(given, "to_dict"):
+            raise TypeError('give two columns of a DataFrame: zip(df["name"], df["sequence"])')
         elif isinstance(given, Mapping) or hasattr(given, "to_dict"):  # or pandas' Series
             yield from self._named((str(key), value) for key, value in given.items())
         elif _is_record(given):
@@ -82,9 +87,22 @@ class _Reader:
             yield from self._named([(self._next_name(), given)])
         elif isinstance(given, Iterable) and not isinstance(given, bytes | bytearray):
             for item in given:
-                yield from self.entries(item)
+                yield from self._listed(item)
         else:
             raise TypeError(f"a {type(given).__name__} is not a query, a path or a list of them")
+
+    def _listed(self, item: Any) -> Iterator[Entry]:
+        """Listed files stay apart as those of a folder do, under the paths that were given."""
+        if _is_pair(item):
+            name, description, *_ = *str(item[0]).split(None, 1), "", ""
+            record = SimpleNamespace(id=name, description=description, seq=item[1])
+            yield from self._named([(name or self._next_name(), record)])
+            return
+        is_path = isinstance(item, str | os.PathLike) and not is_text(item)
+        for entry in self.entries(item):
+            if is_path and isinstance(entry, Source) and entry.source:
+                entry.source, entry.in_folder = source_name(os.path.normpath(entry.name)), True
+            yield entry
 
     def _next_name(self) -> str:
         self._nameless += 1
@@ -142,6 +160,24 @@ class _Reader:
 
 def _sequence(name: str, letters: str, description: str, accession: str = "") -> Entry:
     return make_label(name, accession, description), digitize(letters, name)
+
+
+def _refuse_peptide(path: str | os.PathLike[str]) -> None:
+    if isinstance(path, str) and re.fullmatch("[A-Z]+", path) and not os.path.lexists(path):
+        raise InputError(
+            f"{path}: No such file or directory. If it is a sequence, "
+            f'give it with a name, as {{"peptide": "{path}"}}.'
+        )
+
+
+def _is_pair(given: object) -> bool:
+    """A name with its sequence, as zip, dict.items and Biopython's SimpleFastaParser give."""
+    if not (isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], str | int)):
+        return False
+    letters = given[1]
+    if not isinstance(letters, str):
+        return _is_letters(letters)
+    return not os.path.lexists(letters) and not re.search(r"[>/]|\.[a-z]\w*\Z", letters)
 
 
 def _is_record(given: object) -> bool:
