@@ -106,8 +106,7 @@ def test_taxa_are_found_as_people_name_them(dump):
         taxonomy_of(dump, [1423, 55087]).clades(["bacillus"])
 
 
-def test_a_sequence_gets_its_taxon_from_the_map_or_its_header(dump):
-    taxonomy = taxonomy_of(dump)
+def test_a_sequence_gets_its_taxon_from_the_map_or_its_header(dump, tmp_path):
     headers = {
         "sp|P1|A Globin OS=Homo sapiens OX=9606 GN=A": 9606,
         "UniRef90_P2 Globin n=3 Tax=Mammalia TaxID=40674 RepID=B": 40674,
@@ -121,7 +120,8 @@ def test_a_sequence_gets_its_taxon_from_the_map_or_its_header(dump):
         "WP_9.2": 10239,
     }
     labels = b"".join(make_label(h.split()[0], "", h.partition(" ")[2]) for h in headers)
-    classifier = Classifier(taxonomy, {b"P9": 7227, b"WP_9": 10239, b"GCF_1.2": 83333})
+    (tmp_path / "map").write_text("P9\t7227\nWP_9\t10239\nGCF_1.2\t83333\n")
+    classifier = Classifier(dump, tmp_path / "map", None)
     found = array("I", (core.taxon_in(header.encode()) for header in headers)).tobytes()
     assert list(array("I", classifier.taxa(labels, found, ""))) == [*headers.values()]
     of_file = classifier.taxa(make_label("k141_1"), bytes(4), "bins/GCF_1.2.faa.gz")

@@ -53,11 +53,6 @@ class Backend(ABC):
     async def __aexit__(self, *_: object) -> None: ...
 
 
-async def resolved(request: Request, database: Database) -> Request:
-    """Finding the sequences of a clade takes too long for the event loop."""
-    return await asyncio.to_thread(request.resolved, database) if request.names_clades else request
-
-
 class LocalBackend(Backend):
     def __init__(self, cpu: int | None, max_memory: int | str | None) -> None:
         self._engine = Engine(cpu, max_memory)
@@ -72,7 +67,6 @@ class LocalBackend(Backend):
         priority: int,
     ) -> list[list[bytes]]:
         loop = asyncio.get_running_loop()
-        request = await resolved(request, database)
         comparison = self._engine.start(queries, database, request, priority=priority)
         try:
             while not await loop.run_in_executor(self._waiters, comparison.wait, _PROGRESS_SECONDS):

@@ -210,6 +210,8 @@ class Service:
             await self._require_intact(database)
             async with asyncio.timeout(self.limits.max_search_seconds):
                 queries = [search.query for search in searches]
+                if request.names_clades:
+                    request = await asyncio.to_thread(request.resolved, database)
                 partials = await self._backend.compare(
                     queries, database, request, progress, priority=-1 - size
                 )

@@ -16,7 +16,7 @@ from hmmhive.engine.compare import calibrated
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request
 from hmmhive.errors import QueryError
-from hmmhive.service.backend import MAX_PASSES, Backend, resolved
+from hmmhive.service.backend import MAX_PASSES, Backend
 from hmmhive.service.errors import UnavailableError
 from hmmhive.service.parts import Part, compare_part
 from hmmhive.service.work import CLASSES, thread_seconds
@@ -83,7 +83,6 @@ class ClusterBackend(Backend):
         priority: int,
     ) -> list[list[bytes]]:
         shards = [None] if isinstance(database, ProfileDatabase) else range(self._master.shards)
-        request = await resolved(request, database)
         holders = [await self._holders(shard) for shard in shards]
         if request.options.seed == 0 and isinstance(database, SequenceDatabase):
             # Each part would draw a seed of its own, and score by a different calibration.
