@@ -68,8 +68,13 @@ def test_merged_ids_follow_and_unknown_ones_are_counted(zoo):
     [
         ("hmmsearch", ["--taxa", "2"], {2}, []),
         ("phmmer", ["--taxa", "human, escherichia_coli"], {9606, 562}, []),
-        ("hmmsearch", ["--exclude-taxa", "Mammalia,10239"], set(), [40674, 10239]),
-        ("phmmer", ["--taxa", "Eukaryota,0", "--exclude-taxa", "10090"], {2759, 0}, [10090]),
+        ("hmmsearch", ["--exclude-taxa", "Mammalia; txid10239"], set(), [40674, 10239]),
+        (
+            "phmmer",
+            ["--taxa", "Eukaryota", "--taxa", "0", "--exclude-taxa", "10090"],
+            {2759, 0},
+            [10090],
+        ),
         ("jackhmmer", ["--taxa", "Bacteria", "--iterations", "2"], {2}, []),
     ],
 )

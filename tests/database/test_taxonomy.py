@@ -116,6 +116,7 @@ def test_a_sequence_gets_its_taxon_from_the_map_or_its_header(dump, tmp_path):
         "unknown OS=Homo sapiens OX=999": 0,
         "homonym OS=Bacillus": 0,
         "silent": 0,
+        "older OS=Bacillus subtilis (strain 168) GN=x": 1423,
         "sp|P9|B OX=9606": 7227,
         "WP_9.2": 10239,
     }
@@ -129,6 +130,6 @@ def test_a_sequence_gets_its_taxon_from_the_map_or_its_header(dump, tmp_path):
     told = []
     classifier.report(Notices(warn=told.append))
     assert [line.split(".")[0] for line in told] == [
-        "1 of 11 sequences have a taxon that the taxonomy lacks, such as 999",
-        "2 of 11 sequences name no known taxon",
+        "1 of 12 sequences have a taxon that the taxonomy lacks, such as 999",
+        "2 of 12 sequences name no known taxon",
     ]

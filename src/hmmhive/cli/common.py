@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, TypeVar
 import click
 
 from hmmhive.cli.main import EXIT_SKIPPED_RECORDS, die_by
-from hmmhive.engine.options import OPTIONS, Option, SearchOptions
+from hmmhive.engine.options import CLADE_OPTIONS, OPTIONS, Option, SearchOptions
 from hmmhive.errors import HmmhiveError
 from hmmhive.formats.folders import files_of
 from hmmhive.notices import Notices
@@ -51,6 +51,10 @@ quiet_option = click.option(
 )
 
 
+def _joined(_context: click.Context, _option: click.Parameter, given: list[str]) -> str | None:
+    return ",".join(given) if given else None
+
+
 def declared(options: dict[str, Option]) -> Callable[[Command], Command]:
     """Add these options to a command, each under its own name."""
 
@@ -66,6 +70,8 @@ def declared(options: dict[str, Option]) -> Callable[[Command], Command]:
                 type=click.Path(readable=False) if is_file else None,
                 metavar=metavar.get(option.type),
                 help=option.help + shown,
+                multiple=option.name in CLADE_OPTIONS,
+                callback=_joined if option.name in CLADE_OPTIONS else None,
             )(command)
         return command
 

@@ -103,8 +103,9 @@ class Classifier:
                 self._unknown[taxon] += 1
             return current
         species = core.species_in(description)
-        if species and len(named := self._nodes_named(species)) == 1:
-            return self._taxonomy.id_of(named[0])
+        for name in filter(None, [species, species.partition(b" (")[0]]):  # without its strain
+            if len(named := self._nodes_named(name)) == 1:
+                return self._taxonomy.id_of(named[0])
         self._without += 1
         return UNCLASSIFIED
 

@@ -19,6 +19,7 @@ from hmmhive.formats.taxdump import Taxdump
 
 UNCLASSIFIED = 0
 MAX_DEPTH = 200
+_ID = re.compile(rb"(?:(?:ncbi)?:?(?:txid|taxid|taxon)[:= ]?)?([0-9]{1,10})")
 _MOST_CANDIDATES = 50_000  # names that one search of the picker looks at
 
 Clades = list[tuple[int, int]]  # sorted, disjoint and half-open ranges of nodes
@@ -64,8 +65,8 @@ class Taxonomy:
         """Taxa that have sequences, by id or by the start of a word. Whole names come first."""
         if not (key := _key(text.encode(errors="replace"))):
             return []
-        if _is_id(key):
-            return [taxon] if (taxon := self.get(int(key))) and taxon.sequences else []
+        if number := _ID.fullmatch(key):
+            return [taxon] if (taxon := self.get(int(number[1]))) and taxon.sequences else []
         quality: dict[int, int] = {}
         first = bisect_left(range(len(self._name_nodes)), key, key=self._key_of)
         last = bisect_left(range(len(self._name_nodes)), key + b"\xff", key=self._key_of)
@@ -145,10 +146,10 @@ class Taxonomy:
         return Taxon(*self.describe(node), parent and self._ids[parent], self._count(node))
 
     def _named(self, text: str) -> int:
-        if _is_id(key := _key(text.encode(errors="replace"))):
-            if self.get(int(key)) is None:
+        if number := _ID.fullmatch(key := _key(text.encode(errors="replace"))):
+            if self.get(int(number[1])) is None:
                 raise OptionError(f"taxon {text} is not in the database's taxonomy. Check its id.")
-            return self.node_of(int(key))
+            return self.node_of(int(number[1]))
         nodes = self.nodes_named(key)
         nodes = [node for node in nodes if self._count(node)] or nodes[:1]
         if len(nodes) > 1:
@@ -177,10 +178,6 @@ class Taxonomy:
 
 def _key(name: bytes) -> bytes:
     return b" ".join(name.lower().replace(b"_", b" ").split())
-
-
-def _is_id(key: bytes) -> bool:
-    return key.isdigit() and len(key) <= 10
 
 
 def taxonomy_sections(dump: Taxdump) -> dict[str, bytes]:

@@ -19,7 +19,7 @@ MAX_CALIBRATION = 100_000
 MAX_CALIBRATION_RESIDUES = 10_000_000  # for each filter; it holds a thread without a break
 
 _CUTOFFS = ("cut_ga", "cut_nc", "cut_tc")
-_CLADES = ("taxa", "exclude_taxa")
+CLADE_OPTIONS = ("taxa", "exclude_taxa")
 _THRESHOLDS = ("E", "T", "domE", "domT", "incE", "incT", "incdomE", "incdomT")
 
 Range = tuple[str, Callable[[Any], bool]]
@@ -38,7 +38,7 @@ class Between:
 
 ANY: Range = ("", lambda _: True)
 POSITIVE: Range = ("above 0", Between(math.ulp(0)))
-_SOME: Range = ("one or more ids or names", lambda text: bool(text.strip(", ")))
+_SOME: Range = ("one or more ids or names", lambda text: bool(text.strip(",; ")))
 _SAMPLES: Range = (f"from 1 to {MAX_CALIBRATION:,}", lambda n: 0 < n <= MAX_CALIBRATION)
 
 
@@ -60,7 +60,7 @@ class Option:
     def convert(self, given: object) -> Any:
         """The checked value, from text or from a value of the right type."""
         wanted = {float: "a number", int: "a whole number", bool: "true or false", str: "text"}
-        if self.name in _CLADES and isinstance(given, int | list | tuple | set):
+        if self.name in CLADE_OPTIONS and isinstance(given, int | list | tuple | set):
             given = ",".join(map(str, [given] if isinstance(given, int) else given))
         try:
             value = self.type(given)
@@ -159,7 +159,7 @@ class SearchOptions:
         bool,
         False,
         "Give each file of the database the E-values that it would get alone.",
-        excludes=_CLADES,
+        excludes=CLADE_OPTIONS,
     )
     taxa: str | None = _option(
         str, None, "Search only these clades: taxon ids or names, with commas between.", _SOME
@@ -203,7 +203,8 @@ class SearchOptions:
         return {name: float(v) for name, v in values if v is not None and v is not False}
 
     def clades(self, name: Literal["taxa", "exclude_taxa"]) -> list[str]:
-        return [word.strip() for word in (getattr(self, name) or "").split(",") if word.strip()]
+        words = (getattr(self, name) or "").replace(";", ",").split(",")
+        return [word.strip() for word in words if word.strip()]
 
     @property
     def cutoff(self) -> str | None:
