@@ -4,7 +4,7 @@ import dataclasses
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, Unpack
 
 from hmmhive.database import Database, ProfileDatabase, open_database
 from hmmhive.database.build import database_of
@@ -23,6 +23,7 @@ from hmmhive.notices import Notices
 
 if TYPE_CHECKING:
     from hmmhive.engine.iteration import Building, Round
+    from hmmhive.engine.keywords import Keywords
     from hmmhive.output.collection import Results
 
 
@@ -111,7 +112,7 @@ def search(
     query_format: str | None = None,
     database_format: str | None = None,
     genes: bool | str = False,
-    **named_options: Any,
+    **keywords: "Unpack[Keywords]",
 ) -> "Results":
     """Search as hmmsearch, phmmer or hmmscan would, whichever fits the two sides.
 
@@ -119,7 +120,7 @@ def search(
         name, a Biopython record, a PyHMMER sequence, HMM or alignment, a database, or an
         iterable of those.
     database: any of those, or a served one's URL: "http://HOST:PORT/ID".
-    options, named_options: HMMER's options, such as `E=1e-5` or `cut_ga=True`.
+    options, keywords: HMMER's options, such as `E=1e-5` or `cut_ga=True`.
         Also the hit filters, such as `best=True`, `cutoffs="ko_list"` or `max_hits=10`.
     cpu: threads; by default every core that the process may use.
     max_memory: bound on alignment matrices, in bytes or as text such as "8G".
@@ -127,6 +128,7 @@ def search(
     query_format, database_format: what a file is, such as "fasta" or "afa", overriding its content.
     genes: call the genes of nucleotide contigs, on either side: True, "single" or "meta".
     """
+    named_options: dict[str, Any] = {**keywords}
     refinement, notices = Refinement.from_files(named_options), Notices(strict)
     if options is None:
         options = SearchOptions.from_given(named_options)
@@ -161,7 +163,7 @@ def iterate(
     query_format: str | None = None,
     database_format: str | None = None,
     genes: bool | str = False,
-    **named_options: Any,
+    **keywords: "Unpack[Keywords]",
 ) -> "Generator[Round, None, None]":
     """Search as jackhmmer would, yielding every round of each query in turn.
 
@@ -174,6 +176,7 @@ def iterate(
 
     if rounds < 1:
         raise OptionError(f"rounds must be at least 1, not {rounds}.")
+    named_options: dict[str, Any] = {**keywords}
     refinement, notices = Refinement.from_files(named_options), Notices(strict)
     refinement.check("jackhmmer")
     request, threads = (
