@@ -44,7 +44,7 @@ std::string Found::target_name(std::string_view name, int64_t position) const {
 }
 
 std::optional<Found> AnsweredPass::at(size_t index) const {
-  const auto& [number, query, ranking, seconds] = answers[index];
+  const auto& [number, query, ranking, seconds, capped] = answers[index];
   if (!ranking.error.empty()) return std::nullopt;
   const Origin* origin = query.origin.get();
   return Found{ranking,
@@ -53,7 +53,7 @@ std::optional<Found> AnsweredPass::at(size_t index) const {
                query.length,
                query.is_sequence,
                origin && origin->in_folder,
-               false,
+               capped,
                query.label,
                query.residues,
                origin ? origin->source : std::string_view(),

@@ -130,13 +130,42 @@ std::vector<Query> unpacked(Run::Queries queries) {
 }
 
 // Plain values, so that the copies in C++ go at once.
-nb::tuple as_tuple(Ranking ranking, double seconds) {
+nb::tuple as_tuple(const Ranking& ranking, double seconds) {
   const Counts& c = ranking.counts;
   const nb::tuple statistics =
       nb::make_tuple(ranking.Z, ranking.domZ, c[kTargets], c[kTargetLength], c[kPastMsv],
                      c[kPastBias], c[kPastViterbi], c[kPastForward], ranking.included, seconds);
   return nb::make_tuple(ranking.error, statistics, to_bytes(ranking.records),
                         to_bytes(ranking.offsets), to_bytes(ranking.unreported));
+}
+
+// The queries that have hits, and the first from each file.
+nb::list notable(const AnswersHandle& answers) {
+  nb::list all;
+  const Origin* before = nullptr;
+  for (size_t index = 0; index < answers.all.size(); ++index) {
+    const Answer& a = answers.all[index];
+    const Origin* origin = a.query.origin.get();
+    if (!a.ranking.error.empty() || !origin) continue;
+    if (std::exchange(before, origin) == origin && a.ranking.offsets.empty()) continue;
+    all.append(nb::make_tuple(index, to_bytes(a.query.label), to_bytes(a.query.residues),
+                              origin->source, origin->in_folder, as_tuple(a.ranking, a.seconds)));
+  }
+  return all;
+}
+
+void replace_hits(AnswersHandle& answers, size_t index, nb::bytes records, nb::bytes offsets,
+                  uint64_t included, bool capped) {
+  Answer& answer = answers.all.at(index);
+  Ranking& r = answer.ranking;
+  std::unique_ptr<char[]> bytes(new char[records.size() + r.unreported.size()]);
+  char* const rest = bytes.get() + view(records).copy(bytes.get(), records.size());
+  r.records = {bytes.get(), records.size()};
+  r.unreported = {rest, r.unreported.copy(rest, r.unreported.size())};
+  r.bytes = std::move(bytes);
+  const Array<uint64_t> starts(view(offsets));
+  r.offsets.assign(starts.begin(), starts.end());
+  r.included = included, answer.capped = capped;
 }
 
 void bind_settings(nb::module_& m) {
@@ -266,6 +295,8 @@ void bind_searches(nb::module_& m) {
              Answer& answer = self.all.at(index);
              return as_tuple(std::exchange(answer.ranking, {}), answer.seconds);
            })
+      .def("notable", notable)
+      .def("replace_hits", replace_hits)
       .def("failures", [](const AnswersHandle& self) {
         nb::list all;
         for (const Answer& a : self.all) {

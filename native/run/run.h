@@ -23,6 +23,7 @@ struct Answer {
   Query query;
   Ranking ranking;
   double seconds;  // its share of the elapsed time
+  bool capped = false;  // by a hit filter
 };
 
 class Run {

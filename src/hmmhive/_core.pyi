@@ -199,6 +199,11 @@ class Run:
 class Answers:
     def __len__(self) -> int: ...
     def take(self, index: int) -> _Ranking: ...
+    def notable(self) -> list[tuple[int, bytes, bytes, str, bool, _Ranking]]:
+        """Those with hits and the first of each file: index, label, residues, source, in_folder."""
+    def replace_hits(
+        self, index: int, records: bytes, offsets: bytes, included: int, capped: bool
+    ) -> None: ...
     def failures(self) -> list[tuple[bytes, str]]:
         """The name of each query that failed, and the cause."""
 

@@ -143,20 +143,28 @@ def test_any_bytes_stay_one_cell_of_text(one_hit, raw):
     assert len(text_of([result], "gff3").decode().splitlines()[1].split("\t")) == 9
 
 
-def test_whole_passes_and_single_results_give_the_same_files(samples, tmp_path):
-    """A filter that drops nothing takes each result through Python."""
-    records = read_fasta(samples.proteins)[:60]
-    queries = write_fasta(tmp_path / "q.fa", [*records[:30], ("none", "W"), *records[30:]])
+@pytest.mark.parametrize(
+    "filters", [{}, {"max_hits": 1}, {"resolve_overlaps": True, "min_profile_coverage": 0.4}]
+)
+def test_whole_passes_and_single_results_give_the_same_files(samples, tmp_path, filters):
+    """The command takes a scan's queries without hits past Python; the API takes none."""
+    records, folder = read_fasta(samples.proteins)[:60], tmp_path / "genomes"
+    folder.mkdir()
+    write_fasta(folder / "a.fa", [*records[:30], ("none", "W")])
+    write_fasta(folder / "b.fa", [("none", "W"), ("empty", "WW")])
+    write_fasta(folder / "c.fa", records[30:])
+    results = hmmhive.search(folder, samples.profiles, cpu=1, **filters).collect()
+    assert any(result.capped for result in results) == ("max_hits" in filters)
+    flags = [f"--{name}" + f"={v}" * (v is not True) for name, v in filters.items()]
+    flags += [folder, samples.profiles, "--cpu", 3]
     names = ["a.tsv", "a.gff3", "a.m8", "a.domtbl", "a.parquet"]
-    written = []
-    for flags in (["--cpu", 3], ["--cpu", 1, "--min-profile-coverage", 1e-9]):
-        outs = [word for name in names for word in ("--out", name)]
-        programs.hmmhive(
-            "search", queries, samples.profiles, "--domE", 1e9, *flags, *outs, cwd=tmp_path
-        )
-        written.append([(tmp_path / name).read_bytes() for name in names])
-    for name, ours, theirs in zip(names, *written, strict=True):
-        assert_same(ours, theirs, name)
+    programs.hmmhive("search", *flags, *(f"--out={name}" for name in names), cwd=tmp_path)
+    for name in names:
+        results.write(tmp_path / f"api-{name}")
+        both = ((tmp_path / each).read_bytes() for each in (name, f"api-{name}"))
+        assert_same(*(text.partition(b"# Program:")[0] for text in both), name)
+    matrix = programs.hmmhive("search", *flags, "--format", "matrix").stdout
+    assert matrix == text_of(results, "matrix").decode() and "\nb.fa\t0" in matrix
 
 
 @given(st.lists(st.lists(st.integers(0, 3000), min_size=1, max_size=300), max_size=4))

@@ -5,7 +5,7 @@ A command parses its flags, has a `Driver` open the two sides, and calls `Driver
 
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
@@ -24,11 +24,11 @@ from hmmhive.engine.queries import Query
 from hmmhive.engine.refine import first_hits
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
-from hmmhive.engine.search import stream_findings
+from hmmhive.engine.search import Edit, stream_findings
 from hmmhive.native import core
 from hmmhive.output import CoreWriter, Writer, hmmer, paths, tables
 from hmmhive.output.invocation import Invocation
-from hmmhive.output.writers import ALIGNMENT_FORMATS, HMMER_FORMATS, make_writer
+from hmmhive.output.writers import ALIGNMENT_FORMATS, HMMER_FORMATS, ROW_FORMATS, make_writer
 
 if TYPE_CHECKING:
     from hmmhive.output.rounds import RoundWriter
@@ -36,6 +36,7 @@ if TYPE_CHECKING:
 
 _FORMAT_OF_FLAG = {"-o": "hmmer", "-A": "stockholm", **{f"--{t}": t for t in hmmer.TABLES}}
 FILE_FLAGS = tuple(_FORMAT_OF_FLAG)
+_ORGANISM_FORMATS = {*ROW_FORMATS, "json", "jsonl"}
 CHECKPOINT_FLAGS = ("--chkhmm", "--chkali")
 
 
@@ -59,7 +60,7 @@ class SearchRun:
     rounds: int = 0
     seq_limit: int | None = None
     building: Mapping[str, Any] = field(default_factory=dict)
-    refine: Callable[[Iterable[Result]], Iterable[Result]] | None = None
+    refine: Edit | None = None
     columns: Sequence[str] = tables.USUAL_COLUMNS
     first_hits: int | None = None
     hit_sequences: "HitSequences | None" = None
@@ -84,7 +85,7 @@ class Driver(ExitStack):
         self._files: list[BinaryIO] = []
         self._pool: core.Pool | None = None
         self._on_terminal = False
-        self._failed = False
+        self._failed, self._capped = False, 0
         self.callback(self._bar.hide)
 
     def searcher_for(self, located: Database | str) -> Searcher:
@@ -118,40 +119,53 @@ class Driver(ExitStack):
         else:
             results = searcher.stream(queries, request, lambda done: self._show(done, queries))
         writers = [self._writer(each, search_run) for each in files]
-        in_core = [writer for writer in writers if isinstance(writer, CoreWriter)]
-        needs_results = search_run.rounds or search_run.refine or request.options.per_source
-        if isinstance(searcher, LocalSearcher) and has_taxonomy(searcher.database):
-            needs_results = needs_results or any(each.format not in HMMER_FORMATS for each in files)
-        capped = 0
-        if isinstance(searcher, LocalSearcher) and in_core == writers and not needs_results:
-            self._write_passes(in_core, queries, searcher, request)
+        if isinstance(searcher, LocalSearcher) and _by_passes(search_run, searcher, files):
+            self._write_passes(writers, search_run.refine, queries, searcher, request)
         else:
             for result in search_run.refine(results) if search_run.refine else results:
-                capped += result.capped
+                self._capped += result.capped
                 self._write(result, result, writers)
         for each, writer in zip(files, writers, strict=True):
             if not (self._failed and each.format in HMMER_FORMATS):  # whose end means success
                 writer.finish()
         self.close()
-        if capped:
+        if capped := self._capped:
             common.warn(
                 f"--max-hits cut the hits of {capped:,} quer{'y' if capped == 1 else 'ies'}."
             )
         return EXIT_FAILED if self._failed else common.exit_status(self.notices)
 
     def _write_passes(
-        self, writers: list[CoreWriter], queries: Queries, searcher: LocalSearcher, request: Request
+        self,
+        writers: list[Writer],
+        refine: Edit | None,
+        queries: Queries,
+        searcher: LocalSearcher,
+        request: Request,
     ) -> None:
-        """With no Python for a hit or a query, while the threads go on to the next passes."""
+        """While the threads go on to the next passes. A query without hits costs no Python."""
+        in_core = [writer for writer in writers if isinstance(writer, CoreWriter)]
+        others = [writer for writer in writers if not isinstance(writer, CoreWriter)]
+
+        def edit(results: Iterable[Result]) -> Iterator[Result]:
+            for result in refine(results) if refine else results:
+                self._capped += result.capped
+                if others:
+                    self._before_writing([])
+                for writer in others:
+                    writer.write(result)
+                yield result
+
         for findings, failures in stream_findings(
             searcher.engine,
             queries.in_blocks(),
             searcher.database,
             request,
             lambda done: self._show(done, queries),
+            edit if refine or others else None,
         ):
             self._before_writing(failures)
-            for writer in writers:
+            for writer in in_core:
                 writer.write_findings(findings)
             self._flush()
 
@@ -264,6 +278,16 @@ class Driver(ExitStack):
 
     def _show(self, done: float, queries: Queries, title: str = "Searching") -> None:
         self._bar.update(title, done, queries.total(), f"{int(done):,} queries done")
+
+
+def _by_passes(search_run: SearchRun, searcher: LocalSearcher, files: list[_Output]) -> bool:
+    """Whether the core can write whole passes. In a scan, no filter looks beyond one query."""
+    if searcher.holds_profiles:
+        return True
+    formats = {each.format for each in files}
+    names_organisms = has_taxonomy(searcher.database) and formats & _ORGANISM_FORMATS
+    edits = search_run.rounds or search_run.refine or search_run.options.per_source
+    return not (edits or names_organisms or formats & {"matrix", "--hits-fasta"})
 
 
 def refuse_overwriting(files: Mapping[str, str], inputs: Iterable[str | None]) -> None:

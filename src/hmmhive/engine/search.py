@@ -19,6 +19,7 @@ from hmmhive.formats.labels import as_text
 from hmmhive.native import core
 
 Progress = Callable[[float], None]
+Edit = Callable[[Iterable[Result]], Iterable[Result]]
 
 _ANY_SEQUENCE = Query("sequence", 0, b"\0\0\0")  # what is true of it is true of a block
 
@@ -51,14 +52,28 @@ def stream_findings(
     database: Database,
     request: Request,
     progress: Progress = lambda _: None,
+    edit: Edit | None = None,
 ) -> Iterator[PassFindings]:
-    """As `stream`, but by passes and for the core's writers. Not for `per_source`."""
-    search = None
+    """As `stream`, but by passes and for the core's writers. Only a scan may have `per_source`.
+
+    edit: for a scan. It sees the results that have hits, and the first of each file. It must give
+        each back, perhaps with fewer hits, before it takes the next.
+    """
+    search, offered = None, deque[Result | None]()
+    edited = iter(edit(iter(offered.popleft, None)) if edit else ())
     for _, answers in _answered(engine, queries, database, request, progress):
+        for index, label, residues, source, in_folder, ranking in answers.notable() if edit else ():
+            query = Query("sequence", len(residues), label, residues, b"", (), source, in_folder)
+            offered.append(before := result_of(query, database, request, ranking))
+            if (after := next(edited)) is not before:
+                included = after.statistics.included
+                answers.replace_hits(index, after._records, after._offsets, included, after.capped)
         scan = isinstance(database, ProfileDatabase)
         search = search or search_of(scan, request.options, sources(database))
         failures = [failure_of(as_text(name), cause) for name, cause in answers.failures()]
         yield PassFindings(core.Findings.of_answers(answers, search), failures)
+    offered.append(None)
+    next(edited, None)
 
 
 def _answered(
