@@ -108,6 +108,11 @@ def to_binary(hmm: HMM) -> bytes:
     return file.getvalue()
 
 
+def to_text(hmm: HMM) -> bytes:
+    hmm.write(file := io.BytesIO())
+    return file.getvalue()
+
+
 def from_binary(data: bytes) -> HMM:
     return _parse(data, "profile")
 
