@@ -69,8 +69,8 @@ class WebServer:
     def hits(self, job, **query):
         return self.get(f"/result/{job}", **{"page_size": 10_000, **query})["result"]["hits"]
 
-    def download(self, job, format):
-        response = self.http.get(f"/download/{job}/{format}", params={"compress": False})
+    def download(self, job, format, **query):
+        response = self.http.get(f"/download/{job}/{format}", params={"compress": False, **query})
         assert response.status_code == 200, response.text
         return response.content
 

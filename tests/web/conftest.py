@@ -1,7 +1,15 @@
-import pytest
+import re
+from functools import cache, partial
+from itertools import cycle
 
+import pytest
+from playwright.sync_api import sync_playwright
+
+from support.browser import launch
 from support.processes import Processes
+from support.programs import hmmhive
 from support.samples import EXAMPLES, read_fasta, write_fasta
+from support.taxonomy import MERGED, write_taxdump
 from support.web import SLOW_DATABASE, WebServer
 
 
@@ -20,6 +28,11 @@ def web_files(tmp_path_factory, samples):
     pairs = zip(headers, globins, strict=False)
     odd.write_bytes(b"".join(b">%b\n%b\n" % (h, residues.encode()) for h, (_, residues) in pairs))
     many = [(f"copy{n} group {n % 7}", globins[n % 40][1]) for n in range(50_000)]
+    taxa = cycle([9606, 10090, 7227, 562, 83333, 1423, 10239, *MERGED, 999])
+    unnamed = ((re.sub(r" OS=.*", "", h), residues) for h, residues in read_fasta(samples.proteins))
+    species = write_fasta(folder / "species.fa", [(f"{h} OX={next(taxa)}", r) for h, r in unnamed])
+    taxonomy = ["--taxonomy", write_taxdump(folder / "taxdump")]
+    hmmhive("db", "build", species, "-o", folder / "species.hive", *taxonomy)
     return {
         "proteins": samples.proteins,
         "profiles": samples.profiles,
@@ -27,6 +40,7 @@ def web_files(tmp_path_factory, samples):
         "domains": EXAMPLES / "domains.hmm",
         "odd": odd,
         "many": write_fasta(folder / "many.fa", many),
+        "species": folder / "species.hive",
     }
 
 
@@ -36,6 +50,13 @@ def server(tmp_path_factory, web_files):
         server = WebServer(processes, *web_files.values(), SLOW_DATABASE, "--cpu", 2)
         yield server
         assert "Traceback" not in server.process.output()
+
+
+@pytest.fixture(scope="module")
+def browsers():
+    """Gives one by name. Playwright keeps an event loop running, so it ends with the module."""
+    with sync_playwright() as playwright:
+        yield cache(partial(launch, playwright))
 
 
 @pytest.fixture(autouse=True)

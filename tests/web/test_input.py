@@ -86,7 +86,7 @@ def test_a_bad_record_is_named_and_the_rest_is_searched(server):
         ("auto", {"max": True, "F1": 0.5}, "cannot be used with"),
         ("auto", {"format": "docx"}, "docx"),
         ("auto", {"min_profile_coverage": 80}, "from 0 to 1"),
-        ("auto", {"include_taxonomy": [9606]}, "no taxonomy"),
+        ("auto", {"include_taxonomy": [9606]}, "globins has none"),
         ("hmmsearch", {}, "for phmmer"),
         ("phmmer", {"input": PROFILE}, "for hmmsearch"),
         ("hmmscan", {}, "holds sequences"),
@@ -150,15 +150,18 @@ def test_names_stay_text(server):
         assert server.download(job, offer["format"])
 
 
-def test_routes_out_of_scope_say_so(server):
+def test_e_mail_is_out_of_scope(server):
     job = server.run("phmmer", HEMOGLOBIN, "globins")
-    for response in (
-        server.http.get(f"/taxonomy/{job}/tree"),
-        server.http.get(f"/architecture/{job}"),
-        server.http.patch(f"/search/{job}", json={"email_address": "a@example.org"}),
-    ):
-        assert "out of hmmhive's scope" in refusal(response, 404)
-    assert "no taxonomy" in refusal(server.http.get(f"/result/{job}?taxonomy_ids=2"), 422)
+    response = server.http.patch(f"/search/{job}", json={"email_address": "a@example.org"})
+    assert "out of hmmhive's scope" in refusal(response, 404)
+
+
+def test_accessions_are_looked_up_in_the_chosen_database_and_then_in_others(server):
+    job = server.run("auto", "HBB_CALAR\nMYG_HORSE", "domains")
+    assert [each["query_length"] for each in server.get(f"/result/{job}")] == [146, 153]
+    assert server.finish(server.submit("auto", " PF00041 ", "globins"))["algo"] == "hmmsearch"
+    found = server.finish(server.submit("phmmer", "Q8P4S7", "proteins"))
+    assert found["query_name"] == names(server.hits(found["id"]))[0] == "sp|Q8P4S7|METN_XANCP"
 
 
 SAMPLES = [HEMOGLOBIN, PROFILE, (EXAMPLES / "globins.sto").read_text()]

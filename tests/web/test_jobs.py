@@ -16,7 +16,7 @@ from support.compare import table_rows
 from support.processes import free_port, wait_until
 from support.programs import hmmhive
 from support.samples import EXAMPLES, read_fasta
-from support.web import HEMOGLOBIN, SEVENLESS, SLOW_DATABASE, WebServer, names, refusal
+from support.web import HEMOGLOBIN, SEVENLESS, SLOW_DATABASE, SLOW_QUERY, WebServer, names, refusal
 
 PROTEINS = EXAMPLES / "proteins.fa"
 # Each holds a finished search, a first round, a pending job, and one that crashed 5 times.
@@ -58,7 +58,9 @@ def test_500_queries_do_not_starve_a_single_search(server):
     def place(index):
         return server.get(f"/search/{queries[index]['id']}")["queue_position"]
 
-    wait_until(lambda: server.get("/status")["queue"]["waiting"] > 110, "a full queue")
+    wait_until(lambda: place(110), "a full queue")
+    queue = server.get("/status")["queue"]
+    assert queue["waiting"] + queue["running"] == 500
     # From the back, since the line may move up meanwhile.
     places = [place(index) for index in range(110, 20, -1)]
     assert places == sorted(set(places), reverse=True)
@@ -71,6 +73,15 @@ def test_500_queries_do_not_starve_a_single_search(server):
     assert server.http.delete(f"/search/{batch}").status_code == 204
     assert "no job" in refusal(server.http.get(f"/result/{queries[0]['id']}"), 404)
     wait_until(lambda: server.get("/status")["queue"]["clients"] == 0, "an empty queue")
+
+
+def test_cancelling_one_query_leaves_the_job_to_the_others(server):
+    job = server.submit("phmmer", f">empty\n{SLOW_QUERY}", "db20k", max=True)
+    server.slow_jobs.append(job)
+    server.http.post(f"/search/{server.get(f'/result/{job}')[1]['id']}/cancel")
+    assert server.finish(job)["number_of_cancelled"] == 1
+    assert [each["status"] for each in server.get(f"/result/{job}")] == ["SUCCESS", "REVOKED"]
+    assert not server.download(job, "tblout").endswith(b"[ok]\n")
 
 
 def test_cancelling_stops_the_search_and_wakes_those_who_wait(server):
@@ -117,7 +128,20 @@ def test_unfinished_jobs_survive_a_kill_and_run_on_a_cluster(server, processes):
     for job, (algo, text, fields) in zip(jobs, searches, strict=True):
         second.finish(job)
         expected = server.download(server.run(algo, text, "globins", **fields), "tsv")
-        assert second.download(job, "tsv") == expected
+        assert second.download(job, "tsv") == expected.replace(b"globins.fa", b"proteins.fa")
+
+    def by_choice(server, database):
+        job = server.run("jackhmmer", HEMOGLOBIN, database, incE=1e-40)
+        server.run("jackhmmer", job, ranks="1-5,30", keep_out=True, iterations=2)
+        changes = [each["changes"] for each in server.get(f"/result/{job}")]
+        return changes, server.download(job, "stockholm"), server.download(job, "domtblout")
+
+    (*ours, table), (*theirs, expected) = (
+        by_choice(second, "proteins"),
+        by_choice(server, "globins"),
+    )
+    assert ours == theirs and len(ours[0]) == 3
+    assert table_rows(table) == table_rows(expected)
     assert httpx.get(f"{second.url}/readyz").status_code == 200
     status = second.get("/status")
     assert (len(status["workers"]), len(status["shards"])) == (1, 2)

@@ -3,48 +3,21 @@
 import gzip
 import json
 import re
-import shutil
 import sys
-from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from support.processes import DEADLINE, free_port
+from support.browser import download, expect_hits, job_shown, search, visitor
+from support.processes import free_port
 from support.samples import EXAMPLES, read_fasta
-from support.web import HEMOGLOBIN, SEVENLESS, SLOW_QUERY, WebServer, names
-
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--disable-gpu",
-]
-
-expect.set_options(timeout=DEADLINE * 1000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "chromium is not on PATH; scripts/test installs it"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+from support.web import HEMOGLOBIN, SEVENLESS, SLOW_QUERY, WebServer
 
 
 @pytest.fixture
-def page(browser):
-    """Every test also shows that no script fails and that nothing is fetched from elsewhere."""
-    faults = []
-    with browser.new_context(permissions=["clipboard-write"]) as context:
-        page = context.new_page()
-        page.set_default_timeout(DEADLINE * 1000)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda m: "Content Security Policy" in m.text and faults.append(m.text))
-        page.on("request", lambda r: r.url.startswith("http://127.0.0.1:") or faults.append(r.url))
+def page(browsers):
+    with visitor(browsers("chromium"), permissions=["clipboard-write"]) as page:
         yield page
-    assert faults == []
 
 
 def paste(page, server, database, text):
@@ -53,28 +26,6 @@ def paste(page, server, database, text):
     page.evaluate("text => navigator.clipboard.writeText(text)", text)
     page.keyboard.press("ControlOrMeta+V")
     expect(page.locator("textarea")).to_have_value(text)
-
-
-def search(page):
-    """The id of the job."""
-    page.get_by_role("button", name="Search", exact=True).click()
-    page.wait_for_url(re.compile("/results/"))
-    return job_shown(page)
-
-
-def job_shown(page):
-    return page.url.rpartition("/")[2]
-
-
-def download(page, title, menu="Download"):
-    page.get_by_text(menu, exact=True).click()
-    with page.expect_download() as started:
-        page.locator(".menu").get_by_text(title, exact=True).click()
-    return started.value.suggested_filename, Path(started.value.path()).read_bytes()
-
-
-def expect_hits(page, hits):
-    expect(page.locator(".opener")).to_have_text(names(hits))
 
 
 @pytest.mark.parametrize(
@@ -116,6 +67,10 @@ def test_from_paste_to_download(page, server, text, database, verdict, files):
     shown = next(d for d in hits[0]["domains"] if d["is_reported"])["alignment_display"]
     assert "".join(part[2] for part in parts) == shown["aseq"]
     assert (int(parts[0][1]), int(parts[-1][3])) == (shown["sqfrom"], shown["sqto"])
+    model, target = shown["model"].upper(), shown["aseq"].upper()
+    equal = sum(a == b for a, b in zip(model, target, strict=True))
+    identity = page.locator(".facts div", has_text="Identity").first
+    expect(identity).to_have_text(f"Identity{int(100 * equal / len(model) + 0.5)}%")
     for title, format in files.items():
         assert download(page, title)[1] == server.download(job, format)
 

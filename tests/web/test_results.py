@@ -121,7 +121,8 @@ def test_options_and_filters_equal_the_command_line(server, samples, program, fi
     job = server.run("auto", queries.read_text(), targets.stem, **fields)
     expected = hmmhive("search", queries, targets, *flags, text=False).stdout
     assert expected.count(b"\n") > 2
-    assert server.download(job, "tsv") == expected
+    pasted = expected.replace(f"\t{queries.name}\t".encode(), b"\t\t")  # it has no source
+    assert server.download(job, "tsv") == pasted
 
 
 def test_typed_tables_hold_the_same_hits(server, globin_job, web_files):

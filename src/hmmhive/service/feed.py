@@ -26,15 +26,18 @@ class Feed:
         self, service: Service, request: Request, client: str, many: bool, patience: float
     ) -> None:
         self.searches: dict[Hashable, Search] = {}  # by key, while in the service
+        self.unanswered = 0  # its owner counts them, so that those not yet fed show as waiting
         self._service, self._request, self._patience = service, request, patience
         # A client has two turns, so that its own long jobs do not hold up its single searches.
         self._turn = (client, many)
         self._visit = service.visit("http", client)
 
     def __enter__(self) -> Self:
+        self._service.backlogs.add(self._backlog)
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._service.backlogs.remove(self._backlog)
         for search in self.searches.values():  # they are being cancelled
             search.cancel()
             self._visit.count(search)
@@ -45,6 +48,9 @@ class Feed:
     def progress(self) -> float:
         """How many queries' worth is done of those in the service."""
         return sum(search.progress for search in self.searches.values())
+
+    def _backlog(self) -> int:
+        return max(0, self.unanswered - len(self.searches))
 
     async def search(self, key: Hashable, query: Query, database: Database) -> Result:
         deadline, search = None, None

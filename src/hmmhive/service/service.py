@@ -56,6 +56,7 @@ class Service:
         self.tallies: defaultdict[str, defaultdict[str, float]]  # by database: of ended searches
         self.tallies = defaultdict(lambda: defaultdict(int))
         self.reloads: Counter[str] = Counter()  # by outcome; the caller of `reload` counts
+        self.backlogs: set[Callable[[], int]] = set()  # count what clients have yet to submit
         self._backend = backend
         self._versions = Versions(with_names(databases), self._release)
         self._incoming: list[Database] = []
@@ -159,7 +160,7 @@ class Service:
             "uptime_seconds": round(time.monotonic() - self._started, 1),
             "databases": list(map(_described, self.served.values())),
             "queue": {
-                "waiting": self._passes.waiting,
+                "waiting": self._passes.waiting + sum(count() for count in self.backlogs),
                 "running": len(self._open) - self._passes.waiting,
                 "clients": len({search.client for search in self._open}),
                 **{name: sum(each[name] for each in self.tallies.values()) for name in ENDINGS},

@@ -1,27 +1,28 @@
 """Finished jobs, read back from the store as results and rounds. These calls block."""
 
-import io
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from hmmhive.engine.iteration import Round
 from hmmhive.engine.results import Result
-from hmmhive.errors import OptionError
-from hmmhive.formats.profiles import from_binary
+from hmmhive.formats.profiles import from_binary, to_text
 from hmmhive.remote.wire import unpack_result
+from hmmhive.service import Service
 from hmmhive.views.sequences import fasta_record
 from hmmhive.web.listing import Listing
 from hmmhive.web.parameters import options_of
+from hmmhive.web.rounds import chosen
 from hmmhive.web.store import Job, JobStore
 
 _CACHED_BYTES, _CACHED_RESULTS = 300_000_000, 200
 
 
 class Archive:
-    def __init__(self, store: JobStore) -> None:
-        self.store = store
+    def __init__(self, store: JobStore, service: Service) -> None:
+        self.store, self._service = store, service
         self._listings: OrderedDict[str, Listing] = OrderedDict()  # least recently used first
         self._lock = threading.Lock()
 
@@ -36,17 +37,20 @@ class Archive:
         query = self.store.query(job.id)
         if query.kind == "sequence":
             return fasta_record(query.name, query.description, query.sequence)
-        from_binary(query.hmm).write(text := io.BytesIO())
-        return text.getvalue()
+        return to_text(from_binary(query.hmm))
 
-    def listing(self, job: Job) -> Listing:
+    def listing(self, job: Job, keep: bool = True) -> Listing:
         """Kept for a while, because paging and sorting come back to the same result."""
         with self._lock:
-            listing = self._listings.pop(job.id, None)
-        listing = listing or Listing(self.result(job))
+            listing = self._listings.get(job.id)
+        served = partial(self._service.find, job.database, job.checksum)
+        listing = listing or Listing(self.result(job), served)
+        if not keep:
+            return listing
         with self._lock:
             kept = self._listings
-            kept[job.id] = listing
+            listing = kept.setdefault(job.id, listing)
+            kept.move_to_end(job.id)
             while len(kept) > _CACHED_RESULTS or (
                 len(kept) > 1 and sum(each.size for each in kept.values()) > _CACHED_BYTES
             ):
@@ -78,15 +82,3 @@ class Archive:
     def round(self, job: Job) -> Round:
         """Enough to go on from, without the rounds before."""
         return Round(job.number, self.store.query(job.top), self.result(job))
-
-
-def chosen(found: Round, choice: dict[str, Any]) -> Round:
-    """With the hits that go on changed by EBI's `exclude_all`, `exclude` and `include`."""
-    include, exclude = (set(choice.get(name) or ()) for name in ("include", "exclude"))
-    if not (include or exclude or choice.get("exclude_all")):
-        return found
-    included = {hit.position + 1: hit.included for hit in found.result}
-    if unknown := (include | exclude) - included.keys():
-        raise OptionError(f"round {found.number} has no hit whose seqidx is {min(unknown)}.")
-    start = set() if choice.get("exclude_all") else {n for n in included if included[n]}
-    return found.choose(seqidx - 1 for seqidx in (start - exclude) | include)

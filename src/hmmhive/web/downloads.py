@@ -2,113 +2,185 @@
 
 import dataclasses
 import gzip
-import tempfile
-from contextlib import ExitStack
-from typing import IO, Any, BinaryIO, NamedTuple, cast
+from collections.abc import Callable, Sequence
+from typing import BinaryIO, NamedTuple, cast
 
 from hmmhive.database import SequenceDatabase
-from hmmhive.engine.iteration import final_result
-from hmmhive.engine.options import OPTIONS
+from hmmhive.engine.compare import calibrated
+from hmmhive.engine.iteration import Round, final_result
+from hmmhive.engine.options import SearchOptions
+from hmmhive.engine.results import Result
 from hmmhive.errors import HmmhiveError
+from hmmhive.formats.profiles import from_binary, to_text
 from hmmhive.output import writers
-from hmmhive.output.invocation import Invocation
+from hmmhive.output.invocation import Invocation, flags_of
 from hmmhive.output.rounds import RoundsReportWriter, write_alignment
-from hmmhive.views.sequences import hit_sequences
+from hmmhive.views.order import only_hits
+from hmmhive.views.sequences import HitSequences
+from hmmhive.web import queries
 from hmmhive.web.jobs import Jobs
 from hmmhive.web.parameters import options_of
-from hmmhive.web.refusal import Refusal
 from hmmhive.web.runner import database_of
 from hmmhive.web.store import Job
 
-_IN_MEMORY_BYTES = 10**7
+
+def _any_job(job: Job) -> bool:
+    return True
+
+
+def _one_search(job: Job) -> bool:
+    return job.algo != "hmmscan" and not job.has_children
 
 
 class Format(NamedTuple):
     title: str
     description: str
     ending: str
+    fits: Callable[[Job], bool] = _any_job
     of_sequences: bool = False  # made of one query's included hits in a sequence database
-    media_type: str = "text/plain"
 
 
-def _table(name: str, title: str, description: str) -> tuple[str, Format]:
-    return name, Format(title, description, name, media_type=writers.FORMATS[name])
+def _sequences(title: str, description: str, ending: str) -> Format:
+    return Format(title, description, ending, _one_search, of_sequences=True)
 
 
-FORMATS = dict(
-    [
-        _table("tsv", "TSV", "One row for each domain, for a spreadsheet"),
-        ("json", Format("JSON", "Hits, domains and alignments", "json", False, "application/json")),
-        ("text", Format("Report", "HMMER's full report", "txt")),
-        ("tblout", Format("Table of hits", "HMMER's --tblout", "tbl")),
-        ("domtblout", Format("Table of domains", "HMMER's --domtblout", "domtbl")),
-        _table("jsonl", "JSON Lines", "One line for each query"),
-        _table("parquet", "Parquet", "The TSV's columns, with types"),
-        _table("gff3", "GFF3", "Domains as features of proteins"),
-        ("fasta", Format("FASTA", "Envelopes of the included domains", "fa", True)),
-        ("fullfasta", Format("Full-length FASTA", "The included sequences", "full.fa", True)),
-        ("stockholm", Format("Stockholm", "Alignment, with posterior probabilities", "sto", True)),
-        ("afa", Format("Aligned FASTA", "Alignment of the included domains", "afa", True)),
-        ("a3m", Format("A3M", "Alignment, with a sequence query first", "a3m", True)),
-        ("clustal", Format("Clustal", "Alignment of the included domains", "aln", True)),
-        ("psiblast", Format("PSI-BLAST", "Alignment of the included domains", "psi", True)),
-        ("phylip", Format("PHYLIP", "Alignment, with names cut to 10 letters", "phy", True)),
-    ]
-)
+FORMATS = {
+    "tsv": Format("TSV", "One row for each domain, for a spreadsheet", "tsv"),
+    "csv": Format("CSV", "The same, with commas", "csv"),
+    "queries": Format(
+        "Table of queries",
+        "One row for each query, with or without hits",
+        "queries.tsv",
+        lambda job: job.has_children,
+    ),
+    "json": Format("JSON", "Hits, domains and alignments", "json"),
+    "text": Format("Report", "HMMER's full report", "txt"),
+    "tblout": Format("Table of hits", "HMMER's table, one row for each hit", "tbl"),
+    "domtblout": Format("Table of domains", "HMMER's table, one row for each domain", "domtbl"),
+    "blast6": Format("BLAST table", "BLAST's twelve columns", "m8"),
+    "jsonl": Format("JSON Lines", "One line for each query", "jsonl"),
+    "parquet": Format("Parquet", "The TSV's columns, with types", "parquet"),
+    "gff3": Format("GFF3", "Domains as features of proteins", "gff3"),
+    "fasta": _sequences("FASTA", "Envelopes of the included domains", "fa"),
+    "fullfasta": _sequences("Full-length FASTA", "The included sequences", "full.fa"),
+    "stockholm": _sequences("Stockholm", "Alignment, with posterior probabilities", "sto"),
+    "afa": _sequences("Aligned FASTA", "Alignment of the included domains", "afa"),
+    "a3m": _sequences("A3M", "Alignment, with a sequence query first", "a3m"),
+    "clustal": _sequences("Clustal", "Alignment of the included domains", "aln"),
+    "psiblast": _sequences("PSI-BLAST", "Alignment of the included domains", "psi"),
+    "phylip": _sequences("PHYLIP", "Alignment, with distinct names of 10 letters", "phy"),
+    "hmm": Format(
+        "Profile",
+        "The HMM that found these hits",
+        "hmm",
+        lambda job: _one_search(job) and job.length > 0,
+    ),
+    "next_hmm": Format(
+        "Next profile",
+        "The HMM that these hits build",
+        "next.hmm",
+        lambda job: job.algo == "jackhmmer",
+    ),
+}
 
 
 def offered(job: Job) -> dict[str, Format]:
-    tables_only = job.algo == "hmmscan" or job.has_children
-    return {name: f for name, f in FORMATS.items() if not (tables_only and f.of_sequences)}
+    return {name: format for name, format in FORMATS.items() if format.fits(job)}
 
 
-def write(jobs: Jobs, job: Job, format: str, compress: bool) -> IO[bytes]:
-    """The whole file, so that a failure is an error and never a short download.
+def media_type(format: str) -> str:
+    return writers.FORMATS.get("tsv" if format == "queries" else format, "text/plain")
 
-    Of a job with several queries that has not succeeded, it holds those that have.
+
+@dataclasses.dataclass(frozen=True)
+class Download:
+    """`parts` has the job itself or some of its queries, each with ranks, or None for all hits.
+
+    `by_choice`: the hits were picked one by one, so even those below the threshold give sequences.
+    `whole`: no query is missing that was asked for.
     """
-    with ExitStack() as stack:
-        spool = stack.enter_context(tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES))
-        with ExitStack() as compression:
-            file: Any = spool
-            if compress:
-                file = compression.enter_context(gzip.GzipFile("", "wb", 1, spool))
-            try:
-                _write(jobs, job, format, cast(BinaryIO, file))
-            except HmmhiveError as error:
-                raise Refusal(409, "no_download", str(error)) from error
-        stack.pop_all()
-    return spool
+
+    jobs: Jobs
+    job: Job
+    format: str
+    parts: list[tuple[Job, Sequence[int] | None]]
+    by_choice: bool
+    whole: bool
+
+    @property
+    def hits(self) -> int:
+        return sum(job.summary.get("hits", 0) for job, _ in self.parts)
+
+    def write(self, file: BinaryIO, compress: bool, refuse_empty: bool) -> None:
+        if compress:
+            with gzip.GzipFile("", "wb", 1, file) as packed:
+                return self.write(cast(BinaryIO, packed), False, refuse_empty)
+        if self.format == "queries":
+            table = writers.row_writer("tsv", file, queries.COLUMNS)
+            table.write_rows(queries.rows([job for job, _ in self.parts]))
+            table.finish()
+        elif self.format == "hmm":
+            query = calibrated(self.jobs.store.query(self.job.id), self._options)
+            file.write(to_text(from_binary(query.hmm)))
+        elif self.format == "next_hmm" or FORMATS[self.format].of_sequences:
+            self._write_sequences(file, refuse_empty)
+        elif self.job.algo == "jackhmmer" and self.format == "text" and self.parts[0][1] is None:
+            report = RoundsReportWriter(file, self._invocation)
+            for found in self.jobs.archive.replay(self.job):
+                report.write(dataclasses.replace(found, last=found.number == self.job.number))
+            report.finish()
+        else:
+            self._write_table(file)
+
+    @property
+    def _options(self) -> SearchOptions:
+        return options_of(self.jobs.archive.parameters(self.job))
+
+    @property
+    def _invocation(self) -> Invocation:
+        flags = flags_of(self._options)
+        return Invocation(self.job.algo, "query", self.job.database, flags, folder="-")
+
+    def _result(self, job: Job, ranks: Sequence[int] | None = None, chosen: bool = False) -> Result:
+        result = self.jobs.archive.listing(job, keep=False).result
+        return result if ranks is None else only_hits(result, ranks, chosen)
+
+    def _round(self, result: Result) -> Round:
+        return Round(self.job.number, self.jobs.store.query(self.job.top), result)
+
+    def _write_table(self, file: BinaryIO) -> None:
+        format = "hmmer" if self.format == "text" else self.format
+        done = [(job, ranks) for job, ranks in self.parts if job.status == "SUCCESS"]
+        positions = (job.number if self.job.has_children else 1 for job, _ in done)
+        writer = writers.make_writer(format, file, self._invocation, positions=positions)
+        for job, ranks in done:
+            result = self._result(job, ranks)
+            writer.write(final_result(self._round(result)) if job.algo == "jackhmmer" else result)
+        if self.whole or format not in writers.HMMER_FORMATS:
+            writer.finish()
+
+    def _write_sequences(self, file: BinaryIO, refuse_empty: bool) -> None:
+        """Stockholm is what `-A` writes, which has the query as a row only for jackhmmer."""
+        job, format, ranks = self.job, self.format, self.parts[0][1]
+        result = self._result(job, ranks, self.by_choice)
+        if refuse_empty and not _has_sequences(result, format == "fullfasta"):
+            raise HmmhiveError(
+                "none of these hits has an included domain, so the file would be empty. "
+                "Tick the hits that you want, or search with looser thresholds."
+            )
+        if format in ("fasta", "fullfasta"):
+            database = cast(SequenceDatabase, database_of(job, self.jobs.service))
+            sequences = HitSequences(database, "whole" if format == "fullfasta" else "domain")
+            for record in sequences.records(result):
+                file.write(record)
+        elif format == "next_hmm":
+            file.write(to_text(from_binary(self._round(result).next_query().hmm)))
+        elif job.algo == "jackhmmer":
+            write_alignment(file, self._round(result), format)
+        else:
+            writers.make_writer(format, file, self._invocation).write(result)
 
 
-def _write(jobs: Jobs, job: Job, format: str, file: BinaryIO) -> None:
-    archive = jobs.archive
-    if format in ("fasta", "fullfasta"):
-        database = cast(SequenceDatabase, database_of(job, jobs.service))
-        return file.writelines(hit_sequences(archive.result(job), database, format == "fullfasta"))
-    if FORMATS[format].of_sequences:
-        return _write_alignment(jobs, job, format, file)
-    changed = options_of(archive.parameters(job)).changed()
-    flags = {OPTIONS[name].flag: value for name, value in changed.items()}
-    invocation = Invocation(job.algo, "query", job.database, flags)
-    if job.algo == "jackhmmer" and format == "text":
-        report = RoundsReportWriter(file, invocation)
-        for found in archive.replay(job):
-            report.write(dataclasses.replace(found, last=found.number == job.number))
-        return report.finish()
-    format = "hmmer" if format == "text" else format
-    writer = writers.make_writer(format, file, invocation)
-    for each in jobs.store.children(job.id) if job.has_children else [job]:
-        if each.status == "SUCCESS":
-            iterates = job.algo == "jackhmmer"
-            writer.write(final_result(archive.round(each)) if iterates else archive.result(each))
-    if job.status == "SUCCESS" or format not in writers.HMMER_FORMATS:
-        writer.finish()
-
-
-def _write_alignment(jobs: Jobs, job: Job, format: str, file: BinaryIO) -> None:
-    """Stockholm is what `-A` writes, which has the query as a row only for jackhmmer."""
-    if job.algo == "jackhmmer":
-        return write_alignment(file, jobs.archive.round(job), format)
-    invocation = Invocation(job.algo, "query", job.database)
-    writers.make_writer(format, file, invocation).write(jobs.archive.result(job))
+def _has_sequences(result: Result, whole: bool) -> bool:
+    included = (hit for hit in result if hit.included)
+    return any(whole or any(domain.included for domain in hit.domains) for hit in included)

@@ -8,6 +8,7 @@ from hmmhive.engine.hits import evalue
 from hmmhive.engine.records import ALIGNMENT, DROPPED, HIT, INCLUDED, NEW, REPORTED
 from hmmhive.engine.results import Result
 from hmmhive.formats.labels import as_text
+from hmmhive.views.architectures import PlacedDomain
 from hmmhive.web import schema
 from hmmhive.web.store import Job
 
@@ -24,8 +25,8 @@ def domain_spans(result: Result, index: int) -> Iterator[tuple[schema.Span, bool
             yield span, bool(domain.is_included)
 
 
-def hit_json(result: Result, index: int) -> schema.Hit:
-    hit = result[index]
+def hit_json(result: Result, index: int, organism: tuple[int, str]) -> schema.Hit:
+    hit, spans = result[index], list(domain_spans(result, index))
     fields = _fields(HIT.read(result._records, result._starts[index]))
     flags = fields.pop("flags")
     fields.update(
@@ -37,10 +38,15 @@ def hit_json(result: Result, index: int) -> schema.Hit:
         evalue=hit.evalue,
         bias=hit.bias,
         metadata=schema.Metadata(
-            accession=hit.accession or hit.name, identifier=hit.name, description=hit.description
+            accession=hit.accession or hit.name,
+            identifier=hit.name,
+            description=hit.description,
+            taxonomy_id=organism[0] or None,
+            species=organism[1] or None,
         ),
         domains=None,
-        query_spans=[span for span, _ in domain_spans(result, index)],
+        query_spans=[span for span, _ in spans],
+        query_spans_included=[included for _, included in spans],
     )
     return cast(schema.Hit, fields)
 
@@ -50,12 +56,13 @@ def domains_json(
 ) -> list[schema.Domain]:
     """Every domain of a hit, reported or not, in sequence order."""
     domains, seqidx = [], result[index].position + 1
+    Z, domZ, _ = result._place(result._starts[index])
     for _, domain, offset, alignment in records.domains(result._records, result._starts[index]):
         fields = _fields(domain)
         beaten = (seqidx, fields["ienv"], fields["jenv"]) in outcompeted
         fields.update(
-            ievalue=evalue(fields["lnP"], result.statistics.Z),
-            cevalue=evalue(fields["lnP"], result.statistics.domZ),
+            ievalue=evalue(fields["lnP"], Z),
+            cevalue=evalue(fields["lnP"], domZ),
             is_reported=bool(fields["is_reported"]),
             is_included=bool(fields["is_included"]),
             significant=bool(fields["is_included"]),
@@ -69,6 +76,12 @@ def domains_json(
         )
         domains.append(cast(schema.Domain, fields))
     return domains
+
+
+def placed_json(domain: PlacedDomain, outcompeted: bool = False) -> schema.PlacedDomain:
+    fields = domain._asdict()
+    fields.update(index=fields.pop("hit"), ievalue=fields.pop("i_evalue"), outcompeted=outcompeted)
+    return cast(schema.PlacedDomain, fields | {"family": domain.family})
 
 
 def stats_json(job: Job, result: Result) -> schema.Stats:

@@ -17,13 +17,14 @@ from hmmhive.service import Service
 from hmmhive.web.archive import Archive
 from hmmhive.web.refusal import Refusal
 from hmmhive.web.runner import Runner
+from hmmhive.web.scans import Scans
 from hmmhive.web.schema import State
 from hmmhive.web.settings import WebSettings
-from hmmhive.web.store import Job, JobStore, MissingError
+from hmmhive.web.sharing import Families
+from hmmhive.web.store import STORE_FAILURES, Job, JobStore, MissingError
 from hmmhive.web.submission import Entries
 
 MAX_STARTS = 5  # a job that is running at this many crashes may be their cause
-STORE_FAILURES = (sqlite3.OperationalError, StoreError)
 
 _EXPIRY_CHECK_SECONDS = 600
 _log = logging.getLogger(__name__)
@@ -38,7 +39,8 @@ class Standing(NamedTuple):
 class Jobs:
     def __init__(self, service: Service, store: JobStore, settings: WebSettings) -> None:
         self.service, self.store, self.settings = service, store, settings
-        self.archive = Archive(store)
+        self.archive = Archive(store, service)
+        self.families, self.scans = Families(store), Scans(service)
         self.stopping = False
         self._running: dict[str, tuple[Runner, asyncio.Task[None]]] = {}  # by top job
         self._unfinished: Counter[str] = Counter()  # by client
@@ -66,6 +68,7 @@ class Jobs:
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)
+        await self.scans.stop()
         with suppress(*STORE_FAILURES):
             await self.store.set_starts(0)
 
@@ -106,6 +109,7 @@ class Jobs:
             await self.store.save(entries)
         finally:
             self._being_stored.remove(top.id)
+        self.families.add(top.id)
         if not self.stopping:
             self._start(top)
 
@@ -161,6 +165,7 @@ class Jobs:
     async def delete(self, top: Job) -> None:
         await self.cancel(top)
         await self.store.delete(top.id)
+        self.families.remove(top.id)
 
     def expiry(self, top: Job) -> float | None:
         return top.ended and top.ended + self.settings.keep_days * 86400
@@ -214,6 +219,7 @@ class Jobs:
             for job in self.store.ended_before(time.time() - self.settings.keep_days * 86400):
                 if job.id not in self._running:
                     await self.store.delete(job.id)
+                    self.families.remove(job.id)
         except STORE_FAILURES as error:
             _log.error("old jobs could not be deleted: %s", error)
 

@@ -1,23 +1,62 @@
 """One result as the data of the page's table and figures."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from functools import cached_property
 from itertools import accumulate
+from weakref import WeakKeyDictionary
 
-from hmmhive.engine.records import INCLUDED
+from hmmhive.engine.hits import evalue
+from hmmhive.engine.records import HIT, INCLUDED
 from hmmhive.engine.refine import Refinement, refine
 from hmmhive.engine.results import Result
+from hmmhive.service import Served
+from hmmhive.views.architectures import reported_domains
 from hmmhive.views.order import Order
-from hmmhive.web import hits, schema
+from hmmhive.views.taxonomy import HitTaxa
+from hmmhive.web import hits, rounds, schema
+from hmmhive.web.scans import Survey
 
 # Powers of ten that divide the histogram: narrow near the threshold, where the detail matters.
 _EXPONENTS = (-200, -100, -70, -50, -40, -30, -20, -15, -10, -7, -5, -3, -2, -1, 0, 1)
 
 
 class Listing(Order):
-    def __init__(self, result: Result) -> None:
+    """`served` finds the database that was searched, which a listing must not keep alive."""
+
+    def __init__(self, result: Result, served: Callable[[], Served | None]) -> None:
         super().__init__(result)
         self.size = len(result._records)
+        self.surveys: dict[tuple[str, str], Survey] = {}  # by subject and checksum of profiles
+        self._served = served
+        self._taxa: WeakKeyDictionary[Served, HitTaxa] = WeakKeyDictionary()
+        self._taxa_of_headers = HitTaxa(result, None)
+
+    @property
+    def taxa(self) -> HitTaxa:
+        if (served := self._served()) is None:
+            return self._taxa_of_headers
+        if served not in self._taxa:
+            self._taxa[served] = HitTaxa(self.result, served.database)
+        return self._taxa[served]
+
+    def organism(self, rank: int) -> tuple[int, str]:
+        return (0, "") if self.result.program == "hmmscan" else self.taxa.organism(rank)
+
+    def species(self, rank: int) -> str:
+        return self.organism(rank)[1]
+
+    @cached_property
+    def inclusion(self) -> rounds.Inclusion:
+        return rounds.inclusion(self.result)
+
+    @cached_property
+    def evalues(self) -> list[float]:
+        result = self.result
+        return [
+            evalue(HIT.read(result._records, start).lnP, result._place(start)[0])
+            for start in result._starts
+        ]
 
     def domains(self, index: int) -> list[schema.Domain]:
         return hits.domains_json(self.result, index, self._outcompeted)
@@ -30,8 +69,8 @@ class Listing(Order):
             for i in range(len(bounds) - 1)
         ]
         edges = [float(f"1e{exponent}") for exponent in _EXPONENTS]
-        for row, flags in zip(self._rows, self._flags, strict=True):
-            bar = bars[bisect_left(edges, row.evalue)]
+        for value, flags in zip(self.evalues, self._flags, strict=True):
+            bar = bars[bisect_left(edges, value)]
             bar["included" if flags & INCLUDED else "others"] += 1
         return bars
 
@@ -46,22 +85,14 @@ class Listing(Order):
         return schema.Depth(included=included_depth, others=other_depth)
 
     @cached_property
-    def architecture(self) -> list[schema.PlacedDomain]:
-        """A scan's included domains, in the order of the query."""
+    def placed_domains(self) -> list[schema.PlacedDomain]:
+        """A scan's reported domains, in the order of the query."""
+        if self.result.program != "hmmscan":
+            return []
+        positions = list(self.inclusion)
         placed = [
-            schema.PlacedDomain(
-                index=index,
-                name=hit.name,
-                description=hit.description,
-                start=domain.envelope_from,
-                end=domain.envelope_to,
-                ievalue=domain.i_evalue,
-                outcompeted=(hit.position + 1, domain.envelope_from, domain.envelope_to)
-                in self._outcompeted,
-            )
-            for index, hit in enumerate(self.result if self.result.program == "hmmscan" else ())
-            for domain in hit.domains
-            if domain.included
+            hits.placed_json(each, (positions[each.hit], each.start, each.end) in self._outcompeted)
+            for each in reported_domains(self.result)
         ]
         return sorted(placed, key=lambda domain: domain["start"])
 

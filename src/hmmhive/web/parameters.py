@@ -20,8 +20,8 @@ _THRESHOLDS: dict[str, dict[str, float]] = {
 }
 _CUTOFFS = ("cut_ga", "cut_tc", "cut_nc")
 _SCORING = ("popen", "pextend", "mx")
-_TAXONOMY_FILTERS = ("include_taxonomy", "exclude_taxonomy", "taxonomy_ids")
-_OUT_OF_SCOPE = ("with_taxonomy", "with_architecture", "email_address")
+CLADE_FIELDS = {"include_taxonomy": "taxa", "exclude_taxonomy": "exclude_taxa"}
+RANGES = r"^(\d{1,10}(-\d{1,10})?(,\d{1,10}(-\d{1,10})?)*)?$"
 
 # `threshold` stands for the cutoff flags, and `mxfile` would read a file of the server's.
 _DECLARED = {
@@ -43,6 +43,8 @@ else:
     )
 
 SeqIndices = Annotated[list[int] | None, Field(description="Values of a hit's `seqidx`.")]
+Clades = Annotated[list[int] | None, Field(max_length=1000, description="Taxon ids.")]
+_ON_DEMAND = "Not needed: the view is made when it is asked for."
 
 
 class Parameters(_Options):
@@ -58,6 +60,9 @@ class Parameters(_Options):
     include: SeqIndices = None
     exclude: SeqIndices = None
     exclude_all: bool | None = Field(None, description="Start from no hits, before `include`.")
+    keep_out: bool | None = Field(None, description="Hits left out of earlier rounds stay out.")
+    include_taxonomy: Clades = None
+    exclude_taxonomy: Clades = None
 
 
 class SearchRequest(Parameters):
@@ -69,14 +74,20 @@ class SearchRequest(Parameters):
         examples=[">HBB\nVHLTPEEKSAVTALWGKVNVDEVGGEALGRLLVVYPWTQRFFESFGDLSTPDAVMGNPKVKAHGKKVLGAF"],
     )
     database: str | None = Field(None, max_length=255, description="A database's id.")
+    ranks: str | None = Field(
+        None, pattern=RANGES, description="jackhmmer: exactly these hits go on, as in `0-4,9`."
+    )
+    with_taxonomy: bool | None = Field(None, description=_ON_DEMAND)
+    with_architecture: bool | None = Field(None, description=_ON_DEMAND)
 
     def resolved(self, algo: Algorithm) -> dict[str, Any]:
         """The parameters in force, defaults included, as a job keeps them."""
-        for name in _TAXONOMY_FILTERS:
-            if getattr(self, name, None):
-                raise bad_field(name, "this server has no taxonomy to restrict a search by.")
         threshold = self.threshold or "evalue"
         given = self.model_dump(include={*_DECLARED, "format"}, exclude_none=True)
+        for name, option in CLADE_FIELDS.items():
+            if ids := getattr(self, name):
+                given[option] = ",".join(map(str, [*filter(None, [given.get(option)]), *ids]))
+                given[name] = ids
         defaults = {name: OPTIONS[name].default for name in _SCORING}
         values = defaults | _THRESHOLDS.get(self._ordinary_thresholds(), {}) | given
         for name in (*self._unused_thresholds(), *(_SCORING if algo == "hmmscan" else ())):
@@ -94,6 +105,9 @@ class SearchRequest(Parameters):
                 values[name] = getattr(Refinement.from_given({name: values[name]}), name)
             except InputError as error:
                 raise bad_field(name, error) from error
+        if "cutoffs" in values and self.threshold is None and "E" not in given:
+            del values["E"]
+            values["T"] = refinement_of(values).searching(SearchOptions()).T
         if algo == "jackhmmer":
             values["iterations"] = self.iterations or 1
             if threshold in _CUTOFFS:
@@ -105,9 +119,11 @@ class SearchRequest(Parameters):
     def ignored(self) -> Iterator[str]:
         """A warning for each field that has no effect, lest a slip go unseen."""
         for name, value in list((self.model_extra or {}).items())[:20]:
-            if name in _OUT_OF_SCOPE and value:
-                yield f"{name} is ignored: this server has no taxonomy, architecture or e-mail."
-            elif name not in (*_OUT_OF_SCOPE, *_TAXONOMY_FILTERS):
+            if name == "email_address" and value:
+                yield f"{name} is ignored: this server sends no e-mail."
+            elif name == "taxonomy_ids" and value:
+                raise bad_field(name, f"{name} filters a result. Here, use include_taxonomy.")
+            elif name not in ("email_address", "taxonomy_ids"):
                 yield f"{name[:40]!a} is not a field of a search, and is ignored."
         for name, default in self._unused_thresholds().items():
             if getattr(self, name) not in (None, default):
@@ -124,6 +140,7 @@ class SearchRequest(Parameters):
 
 class JobDetails(Parameters):
     id: str
+    read_only_id: str
     algo: Algorithm
     database: DatabaseInfo
     input_type: InputType
@@ -131,6 +148,12 @@ class JobDetails(Parameters):
     date_submitted: str
     number_of_hits: int | None
     number_of_included: int | None
+    number_of_gained: int | None
+    number_of_dropped: int | None
+    number_of_lost: int | None
+    first_gained_index: int | None
+    number_of_cancelled: int = Field(description="Of several queries, those cancelled one by one.")
+    email_address: None = None
     iteration: int | None = Field(description="jackhmmer: the round; 0 for the whole search.")
     parent_job_id: str | None
     previous_job_id: str | None

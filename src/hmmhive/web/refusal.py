@@ -1,12 +1,16 @@
 """Every error has the shape that EBI gives to bad input: `{detail: [{type, loc, msg}]}`."""
 
 import json
+import sqlite3
 from collections.abc import Mapping, Sequence
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from hmmhive.errors import StoreError
+from hmmhive.files.stores import DamagedError
 from hmmhive.web.schema import Problem
+from hmmhive.web.store import MissingError
 
 
 class Refusal(HTTPException):
@@ -27,6 +31,24 @@ class Refusal(HTTPException):
 
 def bad_field(field: str, message: object) -> Refusal:
     return Refusal(422, "invalid_input", str(message), ("body", field))
+
+
+def as_refusal(error: Exception) -> Refusal:
+    """Of an HTTP error, a missing job, or one of `STORE_FAILURES`."""
+    match error:
+        case Refusal():
+            return error
+        case HTTPException():
+            return Refusal(error.status_code, "http", error.detail, headers=error.headers)
+        case MissingError():
+            return Refusal(404, "no_job", str(error))
+        case DamagedError():
+            return Refusal(500, "store_damaged", str(error))
+        case StoreError():
+            return Refusal(503, "store_failed", "another server has taken over the job store.")
+        case sqlite3.OperationalError():
+            return Refusal(507, "store_failed", f"the job store cannot be used ({error}).")
+    raise error
 
 
 def problem_response(

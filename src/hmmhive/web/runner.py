@@ -8,7 +8,6 @@ from typing import Any
 from hmmhive.database import Database
 from hmmhive.engine.iteration import Round
 from hmmhive.engine.queries import Query
-from hmmhive.engine.records import DROPPED, NEW
 from hmmhive.engine.refine import refine
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
@@ -16,13 +15,14 @@ from hmmhive.errors import HmmhiveError
 from hmmhive.remote.wire import pack_result
 from hmmhive.service import Service
 from hmmhive.service.feed import QUERIES_IN_QUEUE, Feed
-from hmmhive.web.archive import Archive, chosen
+from hmmhive.web import queries, rounds
+from hmmhive.web.archive import Archive
 from hmmhive.web.parameters import options_of, refinement_of
+from hmmhive.web.schema import State
 from hmmhive.web.store import Job, query_blob
 from hmmhive.web.submission import Entries, next_round
 
 _WORKER_PATIENCE_SECONDS = 3 * 3600
-_LOST_NAMES_KEPT = 200
 
 
 class Runner:
@@ -81,6 +81,7 @@ class Runner:
                     await self._run_query(job, together)
             finally:
                 self._done += 1
+                self._feed.unanswered -= 1
 
         jobs = await asyncio.to_thread(self._store.children, self.top.id)
         async with asyncio.TaskGroup() as group:
@@ -88,6 +89,7 @@ class Runner:
                 if job.status == "PENDING" and not self._store.has_blob(job.id, "unrefined"):
                     self.children[job.id] = group.create_task(run(job))
             self._done, self._total = len(jobs) - len(self.children), len(jobs)
+            self._feed.unanswered = len(self.children)
         self.children.clear()
         if together:
             await self._refine_together()
@@ -97,8 +99,9 @@ class Runner:
             error = f"{len(failed):,} of {len(jobs):,} queries failed. The first: {failed[0].error}"
             await self._save([(self.top.ended_as("FAILURE", error, **total), {})])
         else:
-            whole = all(job.status == "SUCCESS" for job in jobs)
-            await self._save([(self.top.ended_as("SUCCESS" if whole else "REVOKED", **total), {})])
+            cancelled = sum(job.status == "REVOKED" for job in jobs)
+            status: State = "SUCCESS" if cancelled < len(jobs) else "REVOKED"
+            await self._save([(self.top.ended_as(status, cancelled=cancelled, **total), {})])
 
     async def _refine_together(self) -> None:
         """Profiles compete for each protein, so none is finished before all are searched."""
@@ -117,20 +120,23 @@ class Runner:
         self._total = last - job.number + 1
         if job.previous:
             found = await asyncio.to_thread(self._archive.round, self._store.get(job.previous))
-            found = await asyncio.to_thread(chosen, found, job.parameters)
         while True:
-            if found is None:
+            previous = found and await asyncio.to_thread(rounds.chosen, found, job.parameters)
+            if previous is None:
                 query = await asyncio.to_thread(self._store.query, self.top.id)
             else:
-                query = await asyncio.to_thread(found.next_query)
-            found = await asyncio.to_thread(Round.of, await self._search(job, query), found)
-            changes = await asyncio.to_thread(_changes, found)
+                query = await asyncio.to_thread(previous.next_query)
+            found = await asyncio.to_thread(Round.of, await self._search(job, query), previous)
+            changes = await asyncio.to_thread(rounds.summary, found, previous, job.parameters)
             ended, blobs = _success(job, found.result, **changes)
             entries = [(ended, blobs | query_blob(query))]
-            if found.converged or job.number >= last:
+            if changes["converged"] or job.number >= last:
                 counts = {name: ended.summary[name] for name in ("hits", "included")}
                 return await self._save([*entries, (self.top.ended_as("SUCCESS", **counts), {})])
-            job = next_round(ended, {"iterations": last})
+            hits = await asyncio.to_thread(rounds.inclusion, found.result)
+            choice = {"keep_out": True} if job.parameters.get("keep_out") else {}
+            choice = rounds.remembering(hits, choice, job.parameters)
+            job = next_round(ended, {**choice, "iterations": last})
             await self._save([*entries, (job, {})])
             self._done += 1
 
@@ -151,21 +157,6 @@ def database_of(job: Job, service: Service) -> Database:
 
 
 def _success(job: Job, result: Result, **more: Any) -> tuple[Job, dict[str, bytes]]:
-    best = {"best_hit": result[0].name, "best_evalue": result[0].evalue} if len(result) else {}
     job = replace(job, length=result.query.length)
-    summary = {"hits": len(result), "included": result.statistics.included, **best, **more}
+    summary = queries.summary(result) | more
     return job.ended_as("SUCCESS", None, **summary), {"result": pack_result(result)}
-
-
-def _changes(found: Round) -> dict[str, Any]:
-    flags = found.result._flags()
-    dropped = {found.result[i].name for i, each in enumerate(flags) if each & DROPPED}
-    lost = [name for name in found.lost if name not in dropped]
-    return {
-        "gained": len(found.gained),
-        "dropped": len(found.lost) - len(lost),
-        "lost": len(lost),
-        "lost_names": lost[:_LOST_NAMES_KEPT],
-        "first_gained_index": next((i for i, each in enumerate(flags) if each & NEW), None),
-        "converged": found.converged,
-    }

@@ -33,11 +33,26 @@ class DatabaseInfo(TypedDict):
     order: int
     entries: int
     length: int
+    aliases: list[str]
+    has_taxonomy: bool
 
 
 class Submitted(TypedDict):
     id: str
+    read_only_id: str
     warnings: list[str]
+
+
+class Key(TypedDict):
+    id: str | None
+
+
+class Glimpse(TypedDict):
+    """`residues` has the first and the last few of a sequence."""
+
+    name: str
+    length: int
+    residues: str
 
 
 class Inspection(TypedDict):
@@ -46,6 +61,7 @@ class Inspection(TypedDict):
     queries: int
     query_name: str
     query_length: int
+    first_queries: list[Glimpse]
     warnings: list[str]
 
 
@@ -57,6 +73,7 @@ class Task(TypedDict):
 
 class JobListing(TypedDict):
     id: str
+    read_only_id: str
     algo: Algorithm
     date_submitted: str
     query_name: str
@@ -66,6 +83,8 @@ class JobListing(TypedDict):
 
 
 class QueryListing(TypedDict):
+    """In a scan, `families` has the accession of each name that has an included domain."""
+
     id: str
     query_name: str
     status: State
@@ -73,6 +92,10 @@ class QueryListing(TypedDict):
     number_of_hits: int | None
     best_hit: str | None
     best_evalue: float | None
+    number: int
+    number_of_included: int | None
+    architecture: str | None
+    families: dict[str, str]
     error: str | None
 
 
@@ -88,12 +111,36 @@ class Convergence(TypedDict):
     total: int
 
 
+class BuiltFrom(TypedDict):
+    """The hits that built a profile; of them, those below the threshold; and those left out."""
+
+    hits: int
+    added: int
+    left_out: int
+
+
+class RoundMarks(TypedDict):
+    """Against the included hits of the round before. Text holds ranks, as in `0-4,9`."""
+
+    gained: str
+    dropped: str
+    left_out: str
+    ticked: str
+    lost: int
+    lost_names: list[str]
+
+
 class RoundListing(TypedDict):
+    """`changes` is against the included hits of the round before, whichever were chosen."""
+
     id: str
     status: State
     iteration: int
     convergence_stats: Convergence | None
     converged: bool
+    previous_id: str | None
+    changes: Convergence | None
+    built_from: BuiltFrom | None
 
 
 class Stats(TypedDict):
@@ -192,6 +239,8 @@ class Metadata(TypedDict):
     accession: str
     identifier: str
     description: str
+    taxonomy_id: int | None
+    species: str | None
 
 
 class Hit(TypedDict):
@@ -231,6 +280,7 @@ class Hit(TypedDict):
     metadata: Metadata
     domains: list[Domain] | None
     query_spans: list[Span]
+    query_spans_included: list[bool]
 
 
 class Hits(TypedDict):
@@ -270,22 +320,45 @@ class Depth(TypedDict):
 
 
 class PlacedDomain(TypedDict):
+    """`start` and `end` are the envelope's. `number` counts a hit's reported domains from 0."""
+
     index: int
+    number: int
     name: str
+    accession: str
+    family: str
     description: str
     start: int
     end: int
+    sequence_from: int
+    sequence_to: int
+    profile_from: int
+    profile_to: int
+    profile_length: int
+    score: float
     ievalue: float
+    included: bool
     outcompeted: bool
 
 
 class Overview(TypedDict):
-    """What the page draws. `architecture` is for scans and `lost` for rounds."""
+    """What the page draws. Of a scan's reported `domains`, `architecture` has those included.
+
+    `lost` and `round` are for rounds. `included` holds ranks, as in `0-4,9`.
+    """
 
     histogram: list[Bar]
     depth: Depth
     architecture: list[PlacedDomain]
+    domains: list[PlacedDomain]
     lost: list[str]
+    round: RoundMarks | None
+    included: str
+    has_species: bool
+
+
+class Ranks(TypedDict):
+    ranks: str
 
 
 class Download(TypedDict):

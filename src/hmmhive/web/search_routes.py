@@ -1,20 +1,20 @@
 """Databases, and submitting, describing, cancelling and deleting jobs."""
 
+import asyncio
 import re
 import secrets
-from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Cookie, Response
+from fastapi import APIRouter, Body, Cookie, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from hmmhive.database import Database, ProfileDatabase
 from hmmhive.errors import HmmhiveError
+from hmmhive.formats.pasted import text_of_file
 from hmmhive.views.sequences import fasta_record
 from hmmhive.web import schema
-from hmmhive.web.archive import chosen
 from hmmhive.web.context import (
     AllJobs,
     AwaitedJob,
@@ -24,13 +24,14 @@ from hmmhive.web.context import (
     named_database,
     served_database,
 )
+from hmmhive.web.guard import same_secret
 from hmmhive.web.jobs import Jobs
 from hmmhive.web.parameters import JobDetails, SearchRequest
 from hmmhive.web.refusal import Refusal, bad_field
-from hmmhive.web.runner import database_of
-from hmmhive.web.settings import MAX_ROUNDS
+from hmmhive.web.round_routes import go_on
+from hmmhive.web.sharing import is_read_only, read_only_id, read_only_refusal
 from hmmhive.web.store import Job
-from hmmhive.web.submission import next_round, read_submission
+from hmmhive.web.submission import Submission, read_submission
 
 router = APIRouter(tags=["search"])
 
@@ -40,6 +41,7 @@ Owner = Annotated[str, Cookie(alias="hmmhive_owner", include_in_schema=False)]
 _JOB_ID = re.compile(r"\s*([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\s*", re.IGNORECASE)
 _OWNER = re.compile(r"[0-9a-f]{32}")
 _JOBS_LISTED = 500
+_QUERIES_GLIMPSED = 5
 # With PlainTextResponse as the class, the description would give errors as text too.
 _TEXT: dict[str, Any] = {
     "response_class": Response,
@@ -58,17 +60,36 @@ async def get_example(database: str, jobs: AllJobs) -> PlainTextResponse:
     return PlainTextResponse(await heavy(_example, named_database(jobs, database)))
 
 
+@router.post(
+    "/read",
+    openapi_extra={"requestBody": {"content": {"application/octet-stream": {}}}},
+    **_TEXT,
+)
+async def read_file(
+    request: Request, jobs: AllJobs, name: Annotated[str, Query(max_length=300)] = "file"
+) -> PlainTextResponse:
+    """The body is a file, which may be compressed. The reply is its text, to give as `input`."""
+    most = jobs.settings.max_body_mb * 10**6
+    try:
+        return PlainTextResponse(await heavy(text_of_file, await request.body(), name, most))
+    except HmmhiveError as error:
+        raise bad_field("input", error) from error
+
+
 @router.post("/inspect/{algo}")
 async def inspect_input(algo: Asked, body: SearchRequest, jobs: AllJobs) -> schema.Inspection:
     """Check a search and say what its input is, without running it."""
-    database = named_database(jobs, body.database)
-    found = await heavy(read_submission, algo, body, database, jobs.settings)
+    found = await _read(jobs, algo, body, named_database(jobs, body.database))
     return schema.Inspection(
         algo=found.algo,
         input_type=found.input_type,
         queries=len(found.queries),
         query_name=found.queries[0].name,
         query_length=found.queries[0].length,
+        first_queries=[
+            schema.Glimpse(name=query.name, length=query.length, residues=_ends(query.sequence))
+            for query in found.queries[:_QUERIES_GLIMPSED]
+        ],
         warnings=found.warnings,
     )
 
@@ -79,6 +100,7 @@ async def submit_search(
     body: SearchRequest,
     jobs: AllJobs,
     client: Client,
+    request: Request,
     response: Response,
     owner: Owner = "",
 ) -> schema.Submitted:
@@ -89,14 +111,33 @@ async def submit_search(
     """
     with jobs.admitted(client):
         if algo == "jackhmmer" and (earlier := _JOB_ID.fullmatch(body.input)):
-            return await _go_on(jobs, jobs.store.get(earlier[1].lower()), body, client)
+            if is_read_only(earlier[1].lower()):
+                raise read_only_refusal()
+            return await go_on(jobs, jobs.store.get(earlier[1].lower()), body, client)
         served = served_database(jobs, body.database)
-        submission = await heavy(read_submission, algo, body, served.database, jobs.settings)
+        submission = await _read(jobs, algo, body, served.database)
         owner = owner if _OWNER.fullmatch(owner) else secrets.token_hex(16)
         entries = submission.jobs(served, owner, client)
         await jobs.submit(entries)
-    response.set_cookie("hmmhive_owner", owner, max_age=365 * 86400, httponly=True)
-    return schema.Submitted(id=entries[0][0].id, warnings=submission.warnings)
+    secure, job_id = request.url.scheme == "https", entries[0][0].id
+    response.set_cookie("hmmhive_owner", owner, 365 * 86400, secure=secure, httponly=True)
+    return schema.Submitted(
+        id=job_id, read_only_id=read_only_id(job_id, job_id), warnings=submission.warnings
+    )
+
+
+@router.post("/key")
+async def get_key(
+    read_only_id: Annotated[str, Body(max_length=36)],
+    jobs: AllJobs,
+    known: Annotated[str | None, Body(description="The id of any part of the same job.")] = None,
+    owner: Owner = "",
+) -> schema.Key:
+    """The id behind a read-only one, if the caller submitted the job or knows an id of it."""
+    members = await asyncio.to_thread(jobs.families.members, read_only_id)
+    own = next((own for own in members if members[own] == read_only_id), None)
+    allowed = own and (known in members or same_secret(owner, jobs.store.get(own).owner))
+    return schema.Key(id=own if allowed else None)
 
 
 @router.get("/search")
@@ -105,6 +146,7 @@ async def list_jobs(jobs: AllJobs, owner: Owner = "") -> list[schema.JobListing]
     return [
         schema.JobListing(
             id=job.id,
+            read_only_id=read_only_id(job.top, job.id),
             algo=job.algo,
             date_submitted=_date(job.created),
             query_name=job.name,
@@ -124,9 +166,12 @@ async def get_job(job: AwaitedJob, jobs: AllJobs) -> dict[str, Any]:
     expiry = jobs.expiry(top)
     searched = {"version": top.summary.get("version", job.checksum), "checksum": job.checksum}
     return {
+        "include_taxonomy": [],
+        "exclude_taxonomy": [],
         **top.parameters,
         **job.parameters,
         "id": job.id,
+        "read_only_id": read_only_id(job.top, job.id),
         "algo": job.algo,
         "database": _database_info(jobs, job.database) | searched,
         "input_type": job.input_type,
@@ -134,6 +179,9 @@ async def get_job(job: AwaitedJob, jobs: AllJobs) -> dict[str, Any]:
         "date_submitted": _date(job.created),
         "number_of_hits": job.summary.get("hits"),
         "number_of_included": job.summary.get("included"),
+        **{f"number_of_{name}": job.summary.get(name) for name in ("gained", "dropped", "lost")},
+        "first_gained_index": job.summary.get("first_gained_index"),
+        "number_of_cancelled": job.summary.get("cancelled", 0),
         "iteration": job.number if iterates else None,
         "parent_job_id": job.parent,
         "previous_job_id": job.previous,
@@ -170,33 +218,17 @@ async def delete_job(job: TheJob, jobs: AllJobs) -> None:
     await jobs.delete(job)
 
 
-async def _go_on(jobs: Jobs, job: Job, body: SearchRequest, client: str) -> schema.Submitted:
-    if job.algo != "jackhmmer":
-        raise bad_field("input", f"job {job.id} is not an iterative search.")
-    job = job if job.parent else jobs.archive.latest_rounds(job)[-1]
-    if job.status != "SUCCESS":
-        raise Refusal(409, "unfinished", f"round {job.number} has no result to go on from.")
-    choice = body.model_dump(include={"include", "exclude", "exclude_all"}, exclude_none=True)
-    if job.summary["converged"] and not any(choice.values()):
-        message = "this search has converged. To go on, change which hits are included."
-        raise Refusal(400, "converged", message)
-    if job.number >= MAX_ROUNDS:
-        raise bad_field("input", f"a search has at most {MAX_ROUNDS} rounds.")
-    try:
-        database_of(job, jobs.service)
-        found = await heavy(lambda: chosen(jobs.archive.round(job), choice))
-    except HmmhiveError as error:
-        raise bad_field("input", error) from error
-    if not found._rows:
-        raise bad_field("include", "no hit is chosen to build a profile from.")
-    last = min(job.number + (body.iterations or 1), MAX_ROUNDS)
-    following = next_round(replace(job, client=client), {**choice, "iterations": last})
-    top = jobs.store.get(job.top)
-    top = replace(top, client=client, status="PENDING", error=None, ended=None, starts=1)
-    await jobs.submit([(top, {}), (following, {})])
-    fixed = body.model_dump(exclude_none=True).keys() - {"input", "iterations", *choice}
-    warnings = [f"Later rounds keep the first one's settings, so {sorted(fixed)!a} are ignored."]
-    return schema.Submitted(id=following.id, warnings=warnings if fixed else [])
+async def _read(jobs: Jobs, algo: Asked, body: SearchRequest, database: Database) -> Submission:
+    others = [each for each in jobs.service.databases.values() if each is not database]
+    return await heavy(read_submission, algo, body, database, others, jobs.settings)
+
+
+def _ends(residues: str) -> str:
+    return (
+        residues
+        if len(residues) <= 40
+        else f"{residues[:24]}\N{HORIZONTAL ELLIPSIS}{residues[-12:]}"
+    )
 
 
 def _database_info(jobs: Jobs, name: str) -> schema.DatabaseInfo:
@@ -213,16 +245,19 @@ def _database_info(jobs: Jobs, name: str) -> schema.DatabaseInfo:
         order=len(databases),
         entries=0,
         length=0,
+        aliases=[],
+        has_taxonomy=False,
     )
     if (served := databases.get(name)) is not None:
         database = served.database
         info["status"], info["order"] = "enabled", list(databases).index(name)
         info["name"], info["version"] = served.title or name, served.label
+        info["aliases"] = list(served.aliases)
         info["checksum"], info["entries"] = database.checksum, len(database)
         if isinstance(database, ProfileDatabase):
             info["type"], info["length"] = "hmm", database.nodes
         else:
-            info["length"] = database.residues
+            info["length"], info["has_taxonomy"] = database.residues, database.taxonomy is not None
     return info
 
 

@@ -14,6 +14,7 @@ from hmmhive.service import Service
 from hmmhive.web.app import create_app
 from hmmhive.web.jobs import Jobs
 from hmmhive.web.monitoring import Metrics, Observed
+from hmmhive.web.proxy import Proxied
 from hmmhive.web.refusal import Refusal
 from hmmhive.web.settings import WebSettings
 from hmmhive.web.store import JobStore
@@ -61,7 +62,8 @@ async def serve(
         stack.callback(store.close)
         jobs = Jobs(service, store, settings)
         config = uvicorn.Config(
-            _Site(jobs, current_settings),
+            Proxied(_Site(jobs, current_settings)),
+            proxy_headers=False,
             lifespan="off",
             ws="none",
             log_level="error",

@@ -8,6 +8,7 @@ from platformdirs import user_state_path
 
 from hmmhive.errors import OptionError
 
+MAX_FILTER_LENGTH = 5_000
 MAX_PAGE_SIZE = 10_000
 MAX_ROUNDS = 20
 MAX_WAIT_SECONDS = 600

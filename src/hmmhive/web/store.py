@@ -31,6 +31,8 @@ from hmmhive.remote.wire import query_as_json, query_from_json
 from hmmhive.web.schema import Algorithm, InputType, State
 from hmmhive.web.store_file import COLUMNS, INSERT_JOB, INSERT_PIECE, StoreFile
 
+STORE_FAILURES = (sqlite3.OperationalError, StoreError)
+
 _PIECE_BYTES = 1 << 26  # SQLite refuses a value of 1 GB
 _VACUUM_PAGES = 500
 _SETTINGS = "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST"
@@ -136,6 +138,12 @@ class JobStore:
             if own < len(jobs) or database.execute(statement, (job_id,)).fetchall() != [(own,)]:
                 raise self._damaged(f"job {job_id}")
         return jobs
+
+    def ids_under(self, parent: str | None) -> list[str]:
+        """Of a job's children, or of all top jobs."""
+        with self._noticing_damage("the list of jobs"):
+            rows = self._database.execute("SELECT id FROM jobs WHERE parent IS ?", (parent,))
+            return [str(job_id) for (job_id,) in rows]
 
     def owned_by(self, owner: str, most: int) -> list[Job]:
         jobs = self._select("owner = ? AND parent IS NULL ORDER BY rowid DESC LIMIT ?", owner, most)

@@ -146,6 +146,7 @@ async def _frames(
     with feed, ExitStack() as stack:
         stack.callback(lambda: [task.cancel() or task.exception() for task in tasks])
         for done in range(len(queries)):
+            feed.unanswered = len(queries) - done
             for number in islice(waiting, QUERIES_IN_QUEUE - len(tasks)):
                 tasks.append(asyncio.create_task(answer(number)))
             while not (await asyncio.wait([tasks[0]], timeout=_PROGRESS_SECONDS))[0]:

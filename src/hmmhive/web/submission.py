@@ -1,6 +1,8 @@
 """Turn a request into jobs, or refuse it before anything is stored or searched."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import Any, Literal
 
@@ -8,8 +10,11 @@ from hmmhive.database import Database, ProfileDatabase
 from hmmhive.engine.queries import Query, parse_queries
 from hmmhive.engine.request import Request, program_for
 from hmmhive.errors import HmmhiveError, InputError, OptionError
+from hmmhive.formats import pasted
+from hmmhive.formats.profiles import to_text
 from hmmhive.notices import Notices
 from hmmhive.service import Served
+from hmmhive.views.sequences import fasta_record
 from hmmhive.web.parameters import SearchRequest, options_of, refinement_of
 from hmmhive.web.refusal import Refusal, bad_field
 from hmmhive.web.schema import Algorithm, InputType
@@ -68,8 +73,10 @@ def read_submission(
     asked: Algorithm | Literal["auto"],
     body: SearchRequest,
     database: Database,
+    others: Sequence[Database],
     settings: WebSettings,
 ) -> Submission:
+    """A name or accession in place of residues is looked up in `database`, then in `others`."""
     scan = isinstance(database, ProfileDatabase)
     if asked != "auto" and scan != (asked == "hmmscan"):
         held = "profiles" if scan else "sequences"
@@ -77,8 +84,10 @@ def read_submission(
     text, warnings = body.input.encode(errors="replace"), list(body.ignored())
     notices = Notices(warn=warnings.append)
     try:
+        lookup = partial(_entry_text, [database, *others])
+        as_read = pasted.as_file(body.input, body.format, lookup, notices)
         found = parse_queries(
-            text,
+            as_read,
             notices,
             format=body.format,
             as_sequences=scan or asked == "phmmer",
@@ -90,9 +99,16 @@ def read_submission(
     if not queries:
         causes = [w.removesuffix(" The record is skipped.") for w in warnings if notices.skipped]
         raise bad_field("input", " ".join(causes[:3]) or "the input holds no query.")
+    if not any(query.length for query in queries):
+        message = "there is a header, but no sequence. Put the residues on the lines below it."
+        raise bad_field("input", message)
+    if empty := [query.name for query in queries if not query.length]:
+        more = f" and {len(empty) - 1:,} more have" if empty[1:] else " has"
+        warnings.append(f"{empty[0]}{more} no residues, and so no hits.")
     ungapped_alignment = len(queries) > 1 and len({query.length for query in queries}) == 1
     if asked == "hmmsearch" and ungapped_alignment and queries[0].residues and not body.format:
-        return read_submission(asked, body.model_copy(update={"format": "afa"}), database, settings)
+        body = body.model_copy(update={"format": "afa"})
+        return read_submission(asked, body, database, others, settings)
     check_limits(queries, settings)
     program = program_for(queries[0], database)
     if asked not in ("auto", "jackhmmer", program):
@@ -109,7 +125,7 @@ def read_submission(
         raise unsearchable(error, database, body.database or "") from error
     if len(warnings) > _MOST_WARNINGS:
         warnings[_MOST_WARNINGS:] = [f"There are {len(warnings) - _MOST_WARNINGS:,} more warnings."]
-    return Submission(algo, _input_type(text, queries), text, queries, parameters, warnings)
+    return Submission(algo, _input_type(as_read, queries), text, queries, parameters, warnings)
 
 
 def check_limits(queries: list[Query], settings: WebSettings) -> None:
@@ -136,10 +152,20 @@ def unsearchable(error: HmmhiveError, database: Database, database_id: str) -> R
     return Refusal(422, "invalid_option", message, ("body",))
 
 
+def _entry_text(databases: Sequence[Database], name: str) -> bytes | None:
+    for database in databases:
+        for position in database.positions_of(name)[:1]:
+            if isinstance(database, ProfileDatabase):
+                return to_text(database[position])
+            protein = database[position]
+            return fasta_record(protein.name, protein.description, protein.sequence)
+    return None
+
+
 def _input_type(text: bytes, queries: list[Query]) -> InputType:
     several = len(queries) > 1
     if queries[0].kind == "sequence":
         return "multi_sequence" if several else "sequence"
-    if text.decode("utf-8-sig").lstrip().startswith("HMMER"):
+    if text.decode("utf-8-sig", "replace").lstrip().startswith("HMMER"):
         return "multi_hmm" if several else "hmm"
     return "multi_msa" if several else "msa"

@@ -75,7 +75,8 @@ function columnsThatFit(container) {
   return Math.max(10, 10 * Math.floor((fit - MARGIN_COLUMNS) / 10));
 }
 
-export function alignments(container, hit, domains, scan) {
+/** `wanted` counts reported domains from 0. Returns that one's section. */
+export function alignments(container, hit, domains, scan, wanted) {
   const reported = domains.filter((domain) => domain.is_reported);
   const shown = reported.length ? reported : [domains[hit.best_domain]];
   const title = (domain, i) => h("h3", {},
@@ -84,13 +85,17 @@ export function alignments(container, hit, domains, scan) {
       : "No domain passes the reporting threshold. The best one:",
     !domain.is_included && h("span.badge", {}, "not included"),
     domain.outcompeted && h("span.badge", {}, "overlaps a better domain"));
-  let width;
-  new ResizeObserver(() => {
-    if (!container.isConnected || width === (width = columnsThatFit(container))) return;
-    requestAnimationFrame(() => show(container,
-      shown.map((domain, i) =>
-        h("section", {}, title(domain, i), facts(domain, scan),
-          blocks(domain.alignment_display, width, scan))),
-      h("small", {}, "PP is the posterior probability of each aligned residue, in tenths; * is over 0.95.")));
-  }).observe(container);
+  const sections = shown.map((_, i) =>
+    h("section", { tabindex: -1, class: i === wanted && shown.length > 1 && "wanted" }));
+  const draw = () => shown.forEach((domain, i) => show(sections[i],
+    title(domain, i), facts(domain, scan), blocks(domain.alignment_display, width, scan)));
+  let width = columnsThatFit(container);
+  draw();
+  show(container, sections,
+    h("small", {}, "PP is the posterior probability of each aligned residue, in tenths; * is over 0.95. ",
+      "Identity and similarity are shares of all columns, gaps included."));
+  new ResizeObserver(() => requestAnimationFrame(() => {
+    if (container.clientWidth && width !== (width = columnsThatFit(container))) draw();
+  })).observe(container);
+  return sections[wanted];
 }

@@ -1,5 +1,7 @@
 // Build elements. Strings always become text nodes, so nothing a user wrote is ever markup.
 
+import { inFormWords } from "./words.js";
+
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes ?? {})) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
@@ -23,10 +25,24 @@ export function svg(tag, attributes, ...children) {
   return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-/** Replace the children. Lists are flattened; false, null and undefined are left out. */
+/**
+ * Replace the children. Lists are flattened; false, null and undefined are left out.
+ * The keyboard's focus stays where it was, or goes to the control with the same `data-key`.
+ */
 export function show(element, ...children) {
+  const focused = element.contains(document.activeElement) && document.activeElement;
   element.replaceChildren(...children.flat(Infinity).filter((c) => c !== false && c != null));
+  if (focused) {
+    const twin = element.querySelector(`[data-key="${CSS.escape(focused.dataset.key)}"]`);
+    const heir = focused.isConnected ? focused : twin ?? Object.assign(element, { tabIndex: -1 });
+    heir.focus({ preventScroll: true });
+  }
   return element;
+}
+
+/** As `show`, but only when `data` differs from last time, so that selected text stays. */
+export function redraw(element, data, draw) {
+  if (element.drawn !== (element.drawn = JSON.stringify(data))) show(element, draw(data));
 }
 
 export const whole = (number) => number.toLocaleString("en-US");
@@ -53,12 +69,25 @@ const STATES = {
 export const stateBadge = (state) => h(`span.badge.${state.toLowerCase()}`, {}, STATES[state]);
 export const isLive = (state) => state === "PENDING" || state === "STARTED";
 
-/** The server's messages start in lower case, as they do after a command's name. */
-const sentence = (text) =>
-  text.replace(/^(an?|the|th[ei]\w+|no|you|query|round|database)\b/, (word) =>
-    word[0].toUpperCase() + word.slice(1));
-export const problem = (text) => h("p.notice.error", { role: "alert" }, sentence(text));
-export const warning = (text) => h("p.notice.warning", {}, sentence(text));
+export const problem = (text) => h("p.notice.error", { role: "alert" }, inFormWords(text));
+export const warning = (text) => h("p.notice.warning", {}, inFormWords(text));
+
+/** An action whose failure is shown in `messages`. */
+export const reporting = (messages, action) => async (...given) => {
+  show(messages);
+  try {
+    return await action(...given);
+  } catch (error) {
+    if (error.status === undefined) throw error;
+    show(messages, problem(error.message));
+  }
+};
+
+export const tool = (label, onclick, attributes) =>
+  h("button.quiet", { type: "button", onclick, ...attributes }, label);
+
+export const chip = (label, remove) => h("span.chip", {}, h("span", {}, label),
+  h("button", { type: "button", "aria-label": `Remove ${label}`, onclick: remove }, "×"));
 
 export const card = (title, ...children) =>
   h("section.card", {}, title && h("h2", {}, title), children);
@@ -79,25 +108,6 @@ export function table(columns, rows) {
       h("tbody", {}, rows.map((row) => h("tr", {}, cells(row))))));
 }
 
-/** Its buttons stay in place across updates, so they keep the keyboard's focus. */
-export function pager(go) {
-  let page = 1, pages = 1;
-  const button = (label, text, target) =>
-    h("button", { type: "button", "aria-label": label, onclick: () => go(target()) }, text);
-  const back = [button("First page", "«", () => 1), button("Previous page", "‹", () => page - 1)];
-  const on = [button("Next page", "›", () => page + 1), button("Last page", "»", () => pages)];
-  const label = h("span", {});
-  const element = h("nav.pager", { "aria-label": "Pages" }, back, label, on);
-  element.update = (...now) => {
-    [page, pages] = now;
-    label.textContent = `Page ${whole(page)} of ${whole(pages)}`;
-    back.forEach((each) => (each.disabled = page <= 1));
-    on.forEach((each) => (each.disabled = page >= pages));
-    element.hidden = pages <= 1;
-  };
-  return element;
-}
-
 export function heading(title, ...beside) {
   document.title = `${title} · hmmhive`;
   return h("div.heading", {}, h("h1", {}, title), beside);
@@ -107,8 +117,10 @@ export const pause = (seconds) => new Promise((wake) => setTimeout(wake, 1000 * 
 
 export function debounced(action, seconds) {
   let timer;
-  return () => {
-    clearTimeout(timer);
+  const cancel = () => clearTimeout(timer);
+  function soon() {
+    cancel();
     timer = setTimeout(action, 1000 * seconds);
-  };
+  }
+  return Object.assign(soon, { cancel });
 }

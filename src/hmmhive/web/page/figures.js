@@ -94,14 +94,15 @@ export function histogramFigure(bars) {
   });
 }
 
-/** Winning domains sit on the sequence; those that overlap a better one are thin bars below. */
+/** Included domains sit on the sequence. Those that miss, or overlap a better one, are thin bars. */
 export function architectureFigure(domains, length, open) {
-  if (!domains.length) return h("p.empty", {}, "No domain is within the inclusion threshold.");
-  const winners = domains.filter((domain) => !domain.outcompeted);
+  if (!domains.length) return h("p.empty", {}, "No domain is within the reporting threshold.");
+  const wins = (domain) => domain.included && !domain.outcompeted;
+  const winners = domains.filter(wins);
   const families = [...new Map(winners.map((domain) => [domain.index, domain])).values()];
   const colour = ({ index }) => `family${families.findIndex((f) => f.index === index) % FAMILY_COLOURS}`;
   const laneEnds = [];
-  const losers = domains.filter((domain) => domain.outcompeted).map((domain) => {
+  const losers = domains.filter((domain) => !wins(domain)).map((domain) => {
     let lane = laneEnds.findIndex((end) => end < domain.start);
     if (lane < 0) lane = laneEnds.length;
     laneEnds[lane] = domain.end;
@@ -111,10 +112,11 @@ export function architectureFigure(domains, length, open) {
   const drawing = responsive("Domains along the query", "img", (width) => {
     const x = (position) => 6 + (position / length) * (width - 12);
     const shape = (domain, kind, y, height) => {
-      const { name, start, end, ievalue, index } = domain;
+      const { name, start, end, ievalue, index, number, included } = domain;
       const size = Math.max(2, x(end) - x(start - 1));
-      return svg("g", { class: "domain", onclick: () => open(index) },
-        svg("title", {}, `${name}, ${start}–${end}, E-value ${evalue(ievalue)}`),
+      return svg("g", { class: "domain", onclick: () => open(index, number) },
+        svg("title", {}, `${name}, ${start}–${end}, E-value ${evalue(ievalue)}`,
+          !included && ", not included"),
         svg("rect", { class: kind, x: x(start - 1), y, width: size, height, rx: Math.min(6, height / 2) }),
         height > 20 && size > 7.5 * name.length + 4
           && text(x(start - 1) + size / 2, y + 19, "middle", name, "inside"));
@@ -123,7 +125,8 @@ export function architectureFigure(domains, length, open) {
     return [base + 22,
       svg("rect", { class: "backbone", x: x(0), y: 28, width: x(length) - x(0), height: 6, rx: 3 }),
       winners.map((domain) => shape(domain, colour(domain), 16, 30)),
-      losers.map(([domain, lane]) => shape(domain, "others", 52 + 7 * lane, 4)),
+      losers.map(([domain, lane]) =>
+        shape(domain, domain.included ? "beaten" : "others", 52 + 7 * lane, 4)),
       rule(x(0), base, x(length), base, "axis"),
       positionAxis(length, x, base)];
   });
@@ -134,13 +137,18 @@ export function architectureFigure(domains, length, open) {
       family.name, copies > 1 && ` ×${copies}`);
   });
   return [drawing, h("div.legend", {}, key,
-    losers.length > 0 && h("small.others", {}, "overlaps a better domain"))];
+    losers.some(([domain]) => domain.included) && h("small.beaten", {}, "overlaps a better domain"),
+    losers.some(([domain]) => !domain.included) && h("small.others", {}, "not included"))];
 }
 
-export function track(spans, length) {
-  const label = spans.map(([from, to]) => `${from}–${to}`).join(", ");
-  const share = (residues) => `${(100 * residues) / length}%`;
-  return h("div.track", { role: "img", "aria-label": label || "no domain", title: label },
-    spans.map(([from, to]) =>
-      h("span", { style: { left: share(from - 1), width: share(to - from + 1) } })));
+/** Where a stretch lies within `length`, as a style. */
+export const placed = (from, to, length) =>
+  ({ left: `${(100 * (from - 1)) / length}%`, width: `${(100 * (to - from + 1)) / length}%` });
+
+export function track({ query_spans: spans, query_spans_included: included }, length) {
+  const label = spans.map(([from, to], i) => `${from}–${to}${included[i] ? "" : " (not included)"}`);
+  const title = label.join(", ");
+  return h("div.track", { role: "img", "aria-label": title || "no domain", title },
+    spans.map(([from, to], i) =>
+      h(included[i] ? "span.included" : "span.others", { style: placed(from, to, length) })));
 }

@@ -1,49 +1,62 @@
 // A job's address: its progress while it runs, then its result, queries or rounds.
 
-import { call, get, poll, post } from "./api.js";
+import { jobLink, ROOT } from "./address.js";
+import { call, get, keepKey, keyOf, poll, post } from "./api.js";
 import {
-  card, count, evalue, h, heading, isLive, pager, percent, problem, show, stateBadge, table,
-  warning, when, whole,
+  card, count, h, heading, isLive, percent, problem, reporting, show, warning, when, whole,
 } from "./dom.js";
-import { downloadsMenu, resultView } from "./result.js";
+import { queriesTable } from "./queries.js";
+import { resultView } from "./result.js";
 import { roundsStrip } from "./rounds.js";
 
-const QUERIES_PER_PAGE = 100;
+const isBatch = (job) => job.input_type.startsWith("multi");
 
-function header(job, actions, messages) {
-  const isBatch = job.input_type.startsWith("multi");
+/** Of a top job, by any of its ids. */
+export async function confirmDeletion(id) {
+  const job = await get(`/search/${id}`);
+  let parts = "its result";
+  if (isBatch(job)) parts = `the results of all ${count((await get(`/result/${id}`)).length, "query", "queries")}`;
+  if (job.algo === "jackhmmer") {
+    const rounds = await get(`/result/${id}/rounds`, { branches: true });
+    parts = rounds.length > 1 ? `all ${rounds.length} of its rounds` : "its one round";
+  }
+  return confirm(`Delete this job, with ${parts}? Links to it will stop working.`);
+}
+
+function header(job, mayChange, actions, messages) {
   const top = job.parent_job_id ?? job.id;
-  const unit = job.input_type === "sequence" ? "residue" : "node";
+  const { name, version, checksum } = job.database;
   const facts = [
-    `${job.algo} against ${job.database.name}`,
-    !isBatch && count(job.query_length, unit),
+    `${job.algo} against ${name}${version === checksum ? "" : ` ${version}`}`,
+    !isBatch(job) && count(job.query_length, job.input_type === "sequence" ? "residue" : "node"),
+    (job.taxa || job.exclude_taxa) && "restricted by taxon",
     when(job.date_submitted),
     job.date_expires && `kept until ${when(job.date_expires)}`,
+    !mayChange && "read-only",
   ];
-  async function remove() {
-    if (!confirm("Delete this job and all of its results?")) return;
-    await call("DELETE", `/search/${top}`).then(
-      () => location.assign("/results"),
-      (error) => show(messages, problem(error.message)));
-  }
-  const inBatch = job.parent_job_id && job.algo !== "jackhmmer";
+  const remove = reporting(messages, async () => {
+    if (!(await confirmDeletion(top))) return;
+    await call("DELETE", `/search/${await keyOf(top)}`);
+    location.assign(`${ROOT}results`);
+  });
+  const iterates = job.algo === "jackhmmer";
+  const inBatch = job.parent_job_id && !iterates;
   return [
-    inBatch && h("a.back", { href: `/results/${top}` }, "‹ All queries of this job"),
+    inBatch && h("a.back", { href: jobLink(top), "data-key": "back" }, "‹ All queries of this job"),
     heading(job.query_name, h("div.row", {},
       actions,
-      h("a.button", { href: `/?edit=${job.id}` }, "Edit search"),
-      !inBatch && h("button", { onclick: remove }, "Delete"))),
+      h("a.button", { href: `${ROOT}?edit=${iterates ? top : job.id}`, "data-key": "edit" }, "Edit search"),
+      mayChange && !inBatch && h("button", { onclick: remove, "data-key": "delete" },
+        iterates ? "Delete all rounds" : "Delete"))),
     h("p.lead", {}, facts.filter(Boolean).join(" · ")),
   ];
 }
 
-function progressCard(id, messages) {
+function progressCard(cancel) {
   const bar = h("progress", { max: 1, "aria-label": "Progress" });
   const label = h("strong", { role: "status" });
-  const cancel = () =>
-    post(`/search/${id}/cancel`).catch((error) => show(messages, problem(error.message)));
   const element = card(null,
-    h("div.row.spread", {}, label, h("button", { onclick: cancel }, "Cancel")),
+    h("div.row.spread", {}, label, cancel && h("button", { onclick: cancel }, "Cancel")),
     bar,
     h("small", {}, "You can close this page. Its address brings you back."));
   element.update = ({ task, progress, queue_position }) => {
@@ -51,74 +64,54 @@ function progressCard(id, messages) {
     label.textContent =
       task.status === "STARTED" ? `Searching: ${percent(progress)}` : `Waiting${place}`;
     bar.value = progress;
+    if (!isLive(task.status) && element.contains(document.activeElement)) element.closest("main").focus();
     element.hidden = !isLive(task.status);
   };
   return element;
 }
 
-function queriesTable() {
-  const link = (query) => h("a", { href: `/results/${query.id}` }, query.query_name);
-  const columns = [
-    ["Query", link, "name"],
-    ["Length", (query) => whole(query.query_length), "number wide"],
-    ["Status", (query) => stateBadge(query.status)],
-    ["Hits", (query) => query.number_of_hits !== null && whole(query.number_of_hits), "number"],
-    ["Best hit", (query) => query.error ?? query.best_hit, "name wide"],
-    ["E-value", (query) => query.best_hit !== null && evalue(query.best_evalue), "number wide"],
-  ];
-  const rows = h("div", {});
-  let page = 1, queries = [], drawn;
-  const pages = pager((wanted) => {
-    page = wanted;
-    element.update(queries);
-  });
-  const element = card("Queries", rows, pages);
-  element.update = (now) => {
-    queries = now;
-    pages.update(page, Math.ceil(queries.length / QUERIES_PER_PAGE));
-    const shown = queries.slice((page - 1) * QUERIES_PER_PAGE, page * QUERIES_PER_PAGE);
-    if (drawn !== (drawn = JSON.stringify(shown))) show(rows, table(columns, shown));
-  };
-  return element;
+/** By its read-only id, which is all that the address ever shows. */
+async function readOnlyJob(id) {
+  const job = await get(`/search/${id}`);
+  if (job.id === job.read_only_id) return job;
+  keepKey(job);
+  history.replaceState(null, "", jobLink(job.read_only_id) + location.search + location.hash);
+  return get(`/search/${job.read_only_id}`);
 }
 
-export async function jobView(main, id, offline) {
-  let job = await get(`/search/${id}`);
-  const [top, actions, messages, body] = ["div", "div.row", "div", "div"].map((tag) => h(tag, {}));
-  const progress = progressCard(id, messages);
+function ending(job) {
+  const what = job.parent_job_id ? (job.algo === "jackhmmer" ? "round" : "query") : "job";
+  if (job.task.status === "FAILURE") return problem(job.error);
+  return job.task.status === "REVOKED" && warning(`This ${what} was cancelled.`);
+}
+
+export async function jobView(main, idInAddress) {
+  let job = await readOnlyJob(idInAddress);
+  const { id } = job, mayChange = Boolean(await keyOf(id));
+  const [top, actions, messages, outcome, body] =
+    ["div", "div.row", "div", "div", "div"].map((tag) => h(tag, {}));
+  const cancel = mayChange && reporting(messages, async (part) => post(`/search/${await keyOf(part)}/cancel`));
+  const progress = progressCard(cancel && (() => cancel(id)));
   const iterates = job.algo === "jackhmmer";
-  const family = iterates ? roundsStrip(id) : job.input_type.startsWith("multi") && queriesTable();
-  const warnings = job.warnings.map(warning);
-  let members = [];
+  const family = iterates ? roundsStrip(id) : isBatch(job) && queriesTable(job, cancel, messages);
   progress.update(job);
-  show(top, header(job, actions, messages));
-  show(main, top, warnings, messages, progress, family, body);
+  show(top, header(job, mayChange, actions, messages));
+  show(main, top, job.warnings.map(warning), outcome, messages, progress, family && family.element, body);
 
   let wait = 0;
   await poll(async () => {
     job = await get(`/search/${id}`, { wait });
     wait = 0.7;
-    if (family) {
-      members = await get(iterates ? `/result/${id}/rounds` : `/result/${id}`);
-      family.update(members);
-    }
+    if (family) await family.refresh();
     progress.update(job);
     return !isLive(job.task.status);
-  }, offline);
+  });
 
-  show(top, header(job, actions, messages));
-  if (job.task.status === "FAILURE") show(messages, problem(job.error));
-  if (job.task.status === "REVOKED") show(messages, warning("This job was cancelled."));
-  if (iterates && job.iteration === 0) {
-    const last = members.findLast((round) => round.status === "SUCCESS");
-    if (!last) return;
-    family.mark(last.id);
-    job = await get(`/search/${last.id}`);
-  }
-  if (job.task.status !== "SUCCESS") {
-    const someFinished = members.some((query) => query.status === "SUCCESS");
-    return someFinished && show(actions, await downloadsMenu(id, true));
-  }
-  show(actions, await downloadsMenu(job.id));
-  if (iterates || !family) await resultView(body, job);
+  show(top, header(job, mayChange, actions, messages));
+  show(outcome, ending(job));
+  if (isBatch(job)) return show(actions, await family.downloads());
+  const last = iterates && job.iteration === 0 && family.showLast();
+  if (last) job = await get(`/search/${last}`);
+  if (job.task.status === "SUCCESS") await resultView(body, job, { mayChange, actions, messages });
+  if (iterates) await family.follow();
 }

@@ -1,6 +1,6 @@
-// Choose the view from the address. Every view is a page load, so links, reloading and
-// the browser's history need no code.
+// Choose the view from the address. Each is a page load of its own.
 
+import { ROOT } from "./address.js";
 import { post } from "./api.js";
 import { card, field, h, heading, problem, show } from "./dom.js";
 import { historyView } from "./history.js";
@@ -9,9 +9,12 @@ import { searchView } from "./search.js";
 import { statusView } from "./status.js";
 
 const main = document.querySelector("main");
-const offline = h("p.notice.warning.offline", { role: "status", hidden: true },
-  "The server cannot be reached. Trying again; jobs survive a restart.");
-main.before(offline);
+main.before(h("p.notice.warning.offline", { role: "status", hidden: true },
+  "The server cannot be reached. Trying again; jobs survive a restart."));
+document.querySelector(".skip").addEventListener("click", (event) => {
+  event.preventDefault(); // the address's fragment is in use
+  main.focus();
+});
 
 function tokenView() {
   const token = h("input", { type: "password", required: true, autocomplete: "current-password" });
@@ -35,9 +38,9 @@ function tokenView() {
 }
 
 function view() {
-  const [first, second] = location.pathname.split("/").filter(Boolean);
-  if (first === "results") return second ? jobView(main, second, offline) : historyView(main);
-  return first === "status" ? statusView(main, offline) : searchView(main, first);
+  const [first, second] = location.pathname.slice(ROOT.length).split("/").filter(Boolean);
+  if (first === "results") return second ? jobView(main, second) : historyView(main);
+  return first === "status" ? statusView(main) : searchView(main, first);
 }
 
 for (const link of document.querySelectorAll(".top nav a")) {
@@ -52,7 +55,7 @@ try {
     show(main, h("div.narrow", {},
       heading(error.status === 404 ? "Not found" : "Something went wrong"),
       problem(error.message),
-      h("a.button", { href: "/" }, "New search")));
+      h("a.button", { href: ROOT }, "New search")));
     if (error.status === undefined) throw error;
   }
 }

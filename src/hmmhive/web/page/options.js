@@ -1,82 +1,140 @@
 // Thresholds, scoring and filters. An empty box leaves the server's default, which it shows.
 
-import { field, h, select } from "./dom.js";
+import { ApiError } from "./api.js";
+import { chip, field, h, select, show } from "./dom.js";
+import { LABELS } from "./words.js";
 
 const MATRICES = [
   "BLOSUM62", "BLOSUM45", "BLOSUM50", "BLOSUM80", "BLOSUM90", "PAM30", "PAM70", "PAM120", "PAM240",
 ];
+const CUTOFFS = ["cut_ga", "cut_tc", "cut_nc"];
+// What a script may have set, and the form has no control for.
+const OTHERS = [
+  "max", "F1", "F2", "F3", "nobias", "nonull2", "Z", "domZ", "seed", "EmL", "EmN", "EvL", "EvN",
+  "EfL", "EfN", "Eft", "per_source", "best_per_source", "overlap", "cutoffs", "clans",
+];
+
+/** As people write numbers: 0,001 and 1×10^-3 are 0.001, and 80% is 0.8. */
+function readNumber({ name, value }) {
+  const refuse = (why) => {
+    throw new ApiError(422, `“${LABELS[name]}” ${why}`, name);
+  };
+  const isCount = name === "max_hits";
+  let text = value.replace(/\s/g, "").replace(/[−–]/g, "-").replace(/^10\^/, "1e").replace(/[x×*]10\^?/i, "e");
+  if (isCount) text = text.replace(/[,.'’](?=\d{3}\b)/g, "");
+  if (/^[1-9]\d{0,2},\d{3}$/.test(text)) {
+    refuse(`could mean ${text.replace(",", "")} or ${text.replace(",", ".")}. Write one of those.`);
+  }
+  const [, digits, percent] = text.replace(",", ".").match(/^([-+]?[\d.]+(?:e[-+]?\d+)?)(%?)$/i) ?? [];
+  const number = Number(digits) / (percent ? 100 : 1);
+  if (isCount && !Number.isSafeInteger(number)) refuse("must be a whole number.");
+  if (!Number.isFinite(number)) refuse("must be a number, such as 0.001 or 1e-3.");
+  return number;
+}
 
 export function optionsPanel(changed) {
-  const number = (label, name, placeholder) =>
-    field(label, h("input", { name, type: "number", step: "any", placeholder }));
-  const choice = (label, name, choices) => field(label, select({ name }, choices));
-  const flag = (label, name) =>
-    h("label.check", {}, h("input", { name, type: "checkbox" }), label);
+  const number = (name, placeholder) =>
+    field(LABELS[name], h("input", { name, placeholder, autocomplete: "off", spellcheck: "false" }));
+  const choice = (name, choices) => field(LABELS[name], select({ name }, choices));
+  const flag = (name) => h("label.check", {}, h("input", { name, type: "checkbox" }), LABELS[name]);
   const group = (...fields) => h("div.fields", {}, fields);
 
-  const byEvalue = group(
-    number("Include hits up to", "incE", "0.01"),
-    number("Include domains up to", "incdomE", "0.03"),
-    number("Report hits up to", "E", "1"),
-    number("Report domains up to", "domE", "1"));
-  const byScore = group(
-    number("Include hits from", "incT", "25"),
-    number("Include domains from", "incdomT", "22"),
-    number("Report hits from", "T", "7"),
-    number("Report domains from", "domT", "5"));
+  const byEvalue = group(number("incE", "0.01"), number("incdomE", "0.03"), number("E", "1"), number("domE", "1"));
+  const byScore = group(number("incT", "25"), number("incdomT", "22"), number("T", "7"), number("domT", "5"));
+  const fallback = flag("cut_fallback"), noSelf = flag("no_self");
   const scoring = group(
-    choice("Substitution matrix", "mx", MATRICES.map((name) => [name, name])),
-    number("Gap open", "popen", "0.02"),
-    number("Gap extend", "pextend", "0.4"));
+    choice("mx", MATRICES.map((name) => [name, name])), number("popen", "0.02"), number("pextend", "0.4"));
   const filters = h("div.stack", {},
-    group(
-      number("Least profile coverage (0–1)", "min_profile_coverage", "any"),
-      number("Least sequence coverage (0–1)", "min_sequence_coverage", "any"),
-      number("Most hits", "max_hits", "all")),
-    h("div.row", {},
-      flag("Best hit for each protein", "best"),
-      flag("Resolve overlapping domains", "resolve_overlaps")));
-  const element = h("details.options", { onchange: changed },
+    group(number("min_profile_coverage", "any"), number("min_sequence_coverage", "any"), number("max_hits", "all")),
+    h("div.row", {}, flag("best"), flag("resolve_overlaps"), noSelf));
+  const [inForce, extras] = [h("small.changed"), h("div.row.chips")];
+  const panel = h("details.options", { oninput: changed },
     h("summary", {}, "Thresholds and options"),
     h("div.stack", {},
+      h("p.about", {}, "Reported hits are listed. Included ones are also taken for true relatives, and go into alignments and the next round."),
       group(
-        choice("Thresholds by", "threshold", [
-          ["evalue", "E-value"],
-          ["bitscore", "Bit score"],
-          ["cut_ga", "The profiles’ gathering cutoffs"],
+        choice("threshold", [
+          ["evalue", "E-value"], ["bitscore", "Bit score"], ...CUTOFFS.map((name) => [name, LABELS[name]]),
         ]),
-        choice("Read the input as", "format", [
+        choice("format", [
           ["", "Whatever it looks like"],
           ["fasta", "Separate sequences (FASTA)"],
           ["afa", "One alignment (aligned FASTA)"],
           ["a3m", "One alignment (A3M)"],
+          ["phylip", "One alignment (PHYLIP)"],
         ])),
-      byEvalue, byScore, scoring, filters));
-  const controls = [...element.querySelectorAll("[name]")];
-  const threshold = controls.find((control) => control.name === "threshold");
+      fallback, byEvalue, byScore, scoring, filters));
+  const controls = Object.fromEntries([...panel.querySelectorAll("[name]")].map((each) => [each.name, each]));
+  let others = {};
 
-  function valueOf(control) {
-    if (control.closest("[hidden]") || control.value === "") return null;
-    if (control.type === "checkbox") return control.checked || null;
-    return control.type === "number" ? control.valueAsNumber : control.value;
+  const typed = (control) => (control.type === "checkbox" ? control.checked : control.value.trim());
+  const isSet = (control) =>
+    !control.closest("[hidden]") && (control.options ? control.selectedIndex > 0 : typed(control));
+  const valueOf = (control) => (control.type === "text" ? readNumber(control) : typed(control));
+
+  function describe(control) {
+    const label = LABELS[control.name];
+    if (control.type === "checkbox") return label;
+    try {
+      return `${label}: ${control.selectedOptions?.[0].text ?? valueOf(control)}`;
+    } catch {
+      return `${label}: ?`;
+    }
+  }
+
+  function adapt({ scan, iterates }) {
+    const threshold = controls.threshold.value;
+    fallback.hidden = !CUTOFFS.includes(threshold);
+    byEvalue.hidden = threshold !== "evalue" && (fallback.hidden || !controls.cut_fallback.checked);
+    byScore.hidden = threshold !== "bitscore";
+    scoring.hidden = noSelf.hidden = scan;
+    filters.hidden = iterates;
+    show(inForce, Object.values(controls).filter(isSet).map(describe).join(" · "));
+    show(extras, Object.entries(others).map(([name, value]) =>
+      chip(value === true || String(value).length > 20 ? name : `${name} ${value}`, () => {
+        delete others[name];
+        changed();
+      })));
+  }
+
+  function restore(draft) {
+    others = draft.others;
+    for (const [name, control] of Object.entries(controls)) {
+      const value = draft.typed[name];
+      if (control.type === "checkbox") control.checked = Boolean(value);
+      else if (value != null && String(value) !== control.placeholder) control.value = value;
+      if (control.selectedIndex < 0) { // a format that only a script can name
+        control.append(h("option", { value }, value));
+        control.value = value;
+      }
+    }
+    panel.open = draft.open ?? Object.values(controls).some(isSet);
   }
 
   return {
-    element,
-    values: () => Object.fromEntries(
-      controls.map((control) => [control.name, valueOf(control)]).filter(([, v]) => v !== null)),
-    adapt({ scan, iterates }) {
-      byEvalue.hidden = threshold.value !== "evalue";
-      byScore.hidden = threshold.value !== "bitscore";
-      scoring.hidden = scan;
-      filters.hidden = iterates;
-    },
-    restore(job) {
-      for (const control of controls) {
-        const value = job[control.name];
-        if (control.type === "checkbox") control.checked = Boolean(value);
-        else if (value != null && String(value) !== control.placeholder) control.value = value;
-      }
+    element: h("div", {}, panel, inForce, extras),
+    adapt,
+    restore,
+    restoreJob: (job) => restore({
+      typed: job,
+      others: Object.fromEntries(OTHERS.map((name) => [name, job[name]]).filter(([, v]) => v != null && v !== false)),
+    }),
+    draft: () => ({
+      typed: Object.fromEntries(Object.values(controls).map((each) => [each.name, typed(each)])),
+      others,
+      open: panel.open,
+    }),
+    /** Throws an ApiError for a number that cannot be read. */
+    values: () => ({
+      ...others,
+      ...Object.fromEntries(Object.values(controls).filter(isSet).map((each) => [each.name, valueOf(each)])),
+    }),
+    /** Whether it has that control, which it then shows. */
+    focus(name) {
+      if (!controls[name]) return false;
+      panel.open = true;
+      controls[name].focus();
+      return true;
     },
   };
 }

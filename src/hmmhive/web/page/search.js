@@ -1,156 +1,191 @@
 // The form. The server reads the pasted text and says what it is; the form follows that.
 
-import { get, post } from "./api.js";
+import { databaseLink, jobLink, memory } from "./address.js";
+import { ApiError, get, latestOnly, post } from "./api.js";
 import { card, count, debounced, field, h, heading, problem, select, show, warning } from "./dom.js";
+import { queryBox } from "./input.js";
 import { optionsPanel } from "./options.js";
+import { taxonPicker } from "./picker.js";
+import { MAX_ROUNDS } from "./rounds.js";
+import { LABELS } from "./words.js";
 
 const KINDS = {
   sequence: ["protein sequence", "residue"],
   hmm: ["profile", "node"],
   msa: ["alignment", "consensus column"],
 };
+const CLADES = { taxa: "include_taxonomy", exclude_taxa: "exclude_taxonomy" };
 
-function describeDatabase({ name, type, entries }) {
-  return `${name} (${count(entries, type === "seq" ? "sequence" : "profile")})`;
+function describeDatabase({ name, version, checksum, type, entries }) {
+  const size = count(entries, type === "seq" ? "sequence" : "profile");
+  return `${name}${version === checksum ? "" : ` ${version}`} (${size})`;
 }
 
-function describeInput({ algo, input_type, queries, query_name, query_length }) {
+function describeInput({ algo, input_type, queries, first_queries: first }) {
   const [noun, unit] = KINDS[input_type.replace("multi_", "")];
-  const details = queries === 1 && ` (${query_name}, ${count(query_length, unit)})`;
-  return h("p.found", {},
-    h("strong", {}, count(queries, noun)), details, ", to be searched as ", h("strong", {}, algo));
+  return [
+    h("p.found", {}, h("strong", {}, count(queries, noun)), " to be searched as ", h("strong", {}, algo)),
+    h("ul.glimpse", {},
+      first.map(({ name, length, residues }) =>
+        h("li", {}, `${name}, ${count(length, unit)} `, h("code", {}, residues))),
+      queries > first.length && h("li", {}, "…")),
+  ];
 }
 
-async function readFile(file) {
-  const [first, second] = new Uint8Array(await file.slice(0, 2).arrayBuffer());
-  const isGzip = first === 0x1f && second === 0x8b;
-  const stream = isGzip ? file.stream().pipeThrough(new DecompressionStream("gzip")) : file.stream();
-  const bytes = await new Response(stream).arrayBuffer();
-  const encoding = { 0xff: "utf-16le", 0xfe: "utf-16be" }[first] ?? "utf-8";
-  return new TextDecoder(encoding).decode(bytes);
+/** Each entry of the browser's history has its own draft, which Back and a reload bring back. */
+function draftKey() {
+  if (!history.state?.draft) history.replaceState({ draft: `draft ${Math.random()}` }, "");
+  return history.state.draft;
+}
+
+/** A script may have given a taxon by name, or one that the database no longer has. */
+async function taxaOf(job, option) {
+  const database = job.database.id;
+  const named = (word) => (/^\d+$/.test(word)
+    ? get(`/taxonomy/${word}`, { database }).catch(() => ({ id: Number(word), name: `taxon ${word}` }))
+    : { id: word, name: word });
+  return Promise.all((job[option] ?? "").split(",").map((word) => word.trim()).filter(Boolean).map(named));
 }
 
 export async function searchView(main, databaseInAddress) {
-  const databases = await get("/search/databases");
-  const input = h("textarea", {
-    id: "input",
-    rows: 11,
-    spellcheck: "false",
-    autocapitalize: "off",
-    "aria-describedby": "verdict",
-    placeholder: ">my_protein\nMVLSPADKTNVKAAWGKVGAHAG…\n\nor drop a file here",
-  });
-  const verdict = h("div.verdict", { id: "verdict", "aria-live": "polite" });
-  const database = select({}, databases.map((each) => [each.id, describeDatabase(each)]));
-  const rounds = select({}, [
+  const databases = await get("/search/databases"), key = draftKey();
+  const [verdict, notes] = [h("div.verdict", { id: "verdict", "aria-live": "polite" }), h("div")];
+  const database = select({ onchange: changeDatabase }, databases.map((each) => [each.id, describeDatabase(each)]));
+  const rounds = select({ onchange: changed }, [
     ["", "Search once"],
     ["1", "Iterate, choosing hits myself"],
     ...[2, 3, 4, 5].map((number) => [number, `Iterate, up to ${number} rounds`]),
+    [MAX_ROUNDS, "Iterate until it converges"],
   ]);
-  const roundsField = field("Rounds", rounds);
-  const chooser = h("input", { type: "file", hidden: true, onchange: () => load(chooser.files) });
+  const example = () => get(`/search/databases/${encodeURIComponent(chosenId())}/example`);
+  const input = queryBox(example, changed, verdict);
+  const pickers = Object.keys(CLADES).map((name) => taxonPicker(name, LABELS[name], database, changed));
+  const [roundsField, taxa] = [field("Rounds", rounds), h("div.fields", {}, pickers.map((each) => each.element))];
   const submit = h("button.primary", {}, "Search");
   const options = optionsPanel(changed);
-  let latest = 0;
 
-  const holdsProfiles = () => databases[database.selectedIndex].type === "hmm";
-  const iterates = () => rounds.value !== "" && !holdsProfiles();
+  const chosen = () => databases.find((each) => each.id === database.value);
+  const iterates = () => rounds.value !== "" && !roundsField.hidden;
   const algo = () => (iterates() ? "jackhmmer" : "auto");
-  const request = () => ({
-    input: input.value,
-    database: database.value,
-    ...(iterates() && { iterations: Number(rounds.value) }),
-    ...options.values(),
-  });
 
-  async function inspect() {
-    const mine = ++latest;
-    if (!input.value.trim()) return show(verdict);
-    const shown = await post(`/inspect/${algo()}`, request()).then(
-      (found) => [describeInput(found), found.warnings.map(warning)],
-      (error) => problem(error.message));
-    if (mine === latest) show(verdict, shown);
+  function chosenId() {
+    if (!chosen()) throw new ApiError(422, "Choose a database.", "database");
+    return database.value;
   }
+
+  function request() {
+    if (!input.text().trim()) throw new ApiError(422, "Paste a protein, or choose a file.");
+    const body = { input: input.text(), database: chosenId(), ...options.values() };
+    for (const picker of taxa.hidden ? [] : pickers) {
+      const ids = picker.chosen().map((taxon) => taxon.id);
+      if (ids.every(Number.isInteger)) body[CLADES[picker.name]] = ids;
+      else body[picker.name] = ids.join(",");
+    }
+    return iterates() ? { ...body, iterations: Number(rounds.value) } : body;
+  }
+
+  const inspect = latestOnly(async (isLatest) => {
+    if (submit.disabled) return;
+    let shown = [];
+    try {
+      const found = input.text().trim() && await post(`/inspect/${algo()}`, request());
+      if (found) shown = [describeInput(found), found.warnings.map(warning)];
+    } catch (error) {
+      shown = problem(error.message);
+    }
+    if (isLatest()) show(verdict, shown);
+  });
   const inspectSoon = debounced(inspect, 0.3);
 
   function changed() {
-    roundsField.hidden = holdsProfiles();
-    options.adapt({ scan: holdsProfiles(), iterates: iterates() });
+    const scan = chosen()?.type === "hmm";
+    roundsField.hidden = scan;
+    taxa.hidden = !chosen()?.has_taxonomy;
+    options.adapt({ scan, iterates: iterates() });
+    const unused = taxa.hidden && pickers.some((picker) => picker.chosen().length);
+    show(notes, unused && warning("This database has no taxonomy, so the taxa that were chosen do not apply."));
+    const draft = {
+      database: database.value,
+      rounds: rounds.value,
+      taxa: pickers.map((picker) => picker.chosen()),
+      options: options.draft(),
+    };
+    if (!memory.set(key, { ...draft, text: input.text() })) memory.set(key, { ...draft, text: "" });
     inspectSoon();
   }
 
-  async function fill(text) {
-    try {
-      input.value = await text;
-      input.scrollTop = 0;
-      await inspect();
-    } catch (error) {
-      show(verdict, problem(`That could not be read. ${error.message}`));
-    }
+  function changeDatabase() {
+    history.replaceState(history.state, "", databaseLink(database.value) + location.search);
+    changed();
   }
 
-  function load(files) {
-    if (files.length) fill(Promise.all([...files].map(readFile)).then((all) => all.join("\n")));
-    chooser.value = "";
+  function requireTaxaChosen() {
+    const typing = pickers.find((picker) => !taxa.hidden && picker.input.value.trim());
+    if (!typing) return;
+    const message = `Choose “${typing.input.value}” from the list under “${LABELS[typing.name]}”, or delete it.`;
+    throw new ApiError(422, message, typing.name);
   }
 
   async function start(event) {
     event.preventDefault();
     submit.disabled = true;
+    inspectSoon.cancel();
+    inspect(); // outdates a verdict that is under way
     try {
-      const { id } = await post(`/search/${algo()}`, request());
-      location.assign(`/results/${id}`);
+      requireTaxaChosen();
+      location.assign(jobLink((await post(`/search/${algo()}`, request())).read_only_id));
     } catch (error) {
-      latest++;
       show(verdict, problem(error.message));
-      input.focus();
+      const others = { database, ...Object.fromEntries(pickers.map((each) => [each.name, each.input])) };
+      if (!options.focus(error.field)) (others[error.field] ?? input).focus();
     }
     submit.disabled = false;
   }
 
-  const example = () => fill(get(`/search/databases/${encodeURIComponent(database.value)}/example`));
-  const tool = (label, onclick) => h("button.quiet", { type: "button", onclick }, label);
+  /** A database that has gone is never replaced by another without a word. */
+  function restore(draft) {
+    const named = databases.some((each) => each.id === draft.database);
+    if (!named) database.prepend(h("option", { value: "", disabled: true }, "Choose a database"));
+    database.value = named ? draft.database : "";
+    if (![...rounds.options].some((option) => option.value === draft.rounds)) {
+      rounds.append(h("option", { value: draft.rounds }, `Iterate, up to ${draft.rounds} rounds`));
+    }
+    rounds.value = draft.rounds;
+    pickers.forEach((picker, i) => picker.restore(draft.taxa[i]));
+    input.set(draft.text);
+  }
+
+  async function edit(id) {
+    const path = `/search/${encodeURIComponent(id)}`, job = await get(path);
+    restore({
+      database: job.database.id,
+      rounds: job.algo === "jackhmmer" ? String(job.iterations) : "",
+      taxa: await Promise.all(pickers.map((picker) => taxaOf(job, picker.name))),
+      text: await get(`${path}/query`),
+    });
+    options.restoreJob(job);
+    const { id: name, checksum } = job.database;
+    if (!chosen()) return warning(`That search used ${name}, which is no longer served. Choose another.`);
+    return chosen().checksum !== checksum && warning(`The database ${name} has changed since that search.`);
+  }
+
+  const draft = memory.get(key), earlier = new URLSearchParams(location.search).get("edit");
+  const named = decodeURIComponent(databaseInAddress ?? "");
+  database.value = (databases.find(({ id, aliases }) => [id, ...aliases].includes(named)) ?? databases[0]).id;
+  if (draft) {
+    restore(draft);
+    options.restore(draft.options);
+  }
+  const aboutDatabase = !draft && earlier && await edit(earlier);
   const form = h("form.stack", { onsubmit: start },
-    h("div", {},
-      h("div.row.spread", {},
-        h("label.label", { for: "input" }, "Sequences, an alignment or a profile"),
-        h("div.row", {},
-          tool("Example", example),
-          tool("Choose a file", () => chooser.click()),
-          tool("Clear", () => fill("")))),
-      input, chooser, verdict),
-    h("div.fields", {}, field("Database", database), roundsField),
+    h("div", {}, input.element, verdict),
+    h("div", {}, aboutDatabase, h("div.fields", {}, field("Database", database), roundsField), notes),
+    taxa,
     options.element,
     h("div.row", {}, submit, h("small.wide", {}, "or press Ctrl+Enter")));
-
-  input.addEventListener("input", inspectSoon);
-  database.addEventListener("change", changed);
-  rounds.addEventListener("change", changed);
   form.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
   });
-  for (const name of ["dragover", "dragleave", "drop"]) {
-    document.addEventListener(name, (event) => {
-      if (!event.dataTransfer.types.includes("Files")) return;
-      event.preventDefault();
-      input.classList.toggle("dropping", name === "dragover");
-      if (name === "drop") load(event.dataTransfer.files);
-    });
-  }
-
-  const choose = (id) => {
-    database.selectedIndex = Math.max(0, databases.findIndex((each) => each.id === id));
-  };
-  choose(decodeURIComponent(databaseInAddress ?? ""));
-  const earlier = new URLSearchParams(location.search).get("edit");
-  if (earlier) {
-    const path = `/search/${encodeURIComponent(earlier)}`;
-    const job = await get(path);
-    choose(job.database.id);
-    if (job.algo === "jackhmmer") rounds.value = Math.min(job.iterations ?? 1, 5);
-    options.restore(job);
-    input.value = await get(`${path}/query`);
-  }
   show(main, h("div.medium", {},
     heading("Find homologues and domains"),
     h("p.lead", {}, "Paste what you have. Its content and the database decide the kind of search."),

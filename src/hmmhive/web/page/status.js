@@ -1,7 +1,8 @@
 // Databases, shards, workers and the queue, kept up to date.
 
+import { databaseLink } from "./address.js";
 import { get, poll } from "./api.js";
-import { card, count, h, heading, pause, problem, show, table, whole } from "./dom.js";
+import { card, count, h, heading, pause, problem, redraw, show, table, whole } from "./dom.js";
 
 const badge = (kind, text) => h(`span.badge.${kind}`, {}, text);
 
@@ -12,7 +13,8 @@ function uptime(seconds) {
 }
 
 const DATABASES = [
-  ["Database", ({ id }) => h("a", { href: `/${encodeURIComponent(id)}` }, id), "name"],
+  ["Database", ({ id }) => h("a", { href: databaseLink(id), "data-key": id }, id), "name"],
+  ["Version", ({ version }) => version, "name"],
   ["Holds", ({ kind }) => kind],
   ["Entries", ({ entries }) => whole(entries), "number"],
   ["Checksum", ({ checksum }) => h("code", {}, checksum), "wide"],
@@ -31,16 +33,14 @@ const SHARDS = [
   ["Loading on", ({ loading }) => loading.join(", "), "name"],
 ];
 
-export async function statusView(main, offline) {
+export async function statusView(main) {
   const [top, tiles, databases, cluster] = [h("div"), h("dl.tiles"), h("div"), h("div")];
   const tile = (title, value) => h("div.card", {}, h("dt", {}, title), h("dd", {}, whole(value)));
   await poll(async () => {
     const status = await get("/status");
     const { queue, workers, shards, limits } = status;
-    if (!top.isConnected) {
-      show(databases, card("Databases", table(DATABASES, status.databases)));
-      show(main, top, tiles, databases, cluster);
-    }
+    if (!top.isConnected) show(main, top, tiles, databases, cluster);
+    redraw(databases, status.databases, (all) => card("Databases", table(DATABASES, all)));
     show(top,
       heading("Status", status.ready ? badge("success", "Ready") : badge("failure", "Not ready")),
       h("p.lead", {}, [
@@ -63,5 +63,5 @@ export async function statusView(main, offline) {
         : h("p.empty", {}, shards.length ? "No worker has joined yet." : local)),
       shards.length > 0 && card("Shards", table(SHARDS, shards)));
     await pause(2);
-  }, offline);
+  });
 }
