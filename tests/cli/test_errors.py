@@ -25,7 +25,7 @@ def assert_one_line(done, *words):
         ("search absent.hmm proteins.fa", FAILED, ["absent.hmm", "No such file"]),
         ("search globins.hmm absent.fa", FAILED, ["absent.fa", "No such file"]),
         ("search globins.hmm absent.hive", FAILED, ["absent.hive", "No such file"]),
-        ("search globins.hmm .", FAILED, ["directory"]),
+        (f"{SEARCH} --clans .", FAILED, ["directory"]),
         ("search globins.hmm domains.hmm", FAILED, ["domains.hmm", "must be sequences"]),
         ("search https://example.invalid/q.fa proteins.fa", FAILED, ["is a URL"]),
         ("db build https://example.invalid/q.fa -o q.hive", FAILED, ["is a URL"]),
@@ -71,6 +71,13 @@ def test_mistake(command, status, words):
     assert_one_line(done, *words)
     assert done.stdout == ""
     assert sorted(os.listdir()) == before
+
+
+def test_a_folder_that_is_no_database():
+    os.mkdir("empty")
+    assert_one_line(hmmhive("search", "globins.hmm", "empty", status=FAILED), "empty", "no files")
+    mixed = hmmhive("search", "globins.hmm", ".", status=FAILED)
+    assert "holds profiles but" in mixed.stderr.splitlines()[-1] and mixed.stdout == ""
 
 
 def test_swapped_queries_and_database():
