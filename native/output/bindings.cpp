@@ -36,7 +36,8 @@ struct HeldResults : Findings {
     f.in_folder = nb::cast<bool>(query.attr("in_folder"));
     f.records = bytes(result, "_records"), f.offsets = bytes(result, "_offsets");
     f.unreported = bytes(result, "_unreported"), f.capped = nb::cast<bool>(result.attr("capped"));
-    f.Z = nb::cast<double>(statistics.attr("Z")), f.domZ = nb::cast<double>(statistics.attr("domZ"));
+    f.Z = nb::cast<double>(statistics.attr("Z")),
+    f.domZ = nb::cast<double>(statistics.attr("domZ"));
     f.included = nb::cast<uint64_t>(statistics.attr("included"));
     f.seconds = nb::cast<double>(statistics.attr("elapsed"));
     for (int count = 0; count < kCounts; ++count)
@@ -64,17 +65,66 @@ void write(Format& format, const Findings& findings, nb::callable put, const Poo
   }
 }
 
+struct HeldOrganisms : Organisms {
+  nb::list views;  // which keep the sections in place
+};
+
+void bind_organisms(nb::module_& m) {
+  nb::class_<HeldOrganisms>(m, "Organisms")
+      .def("__init__",
+           [](HeldOrganisms* self, std::vector<int64_t> firsts, nb::iterable taxa,
+              nb::callable section) {
+             nb::list views;
+             const auto bytes = [&](nb::handle object) {
+               const nb::object own =
+                   nb::steal(PyMemoryView_GetContiguous(object.ptr(), PyBUF_READ, 'C'));
+               if (!own) throw nb::python_error();
+               views.append(own);
+               const Py_buffer* buffer = PyMemoryView_GET_BUFFER(own.ptr());
+               return std::string_view(static_cast<const char*>(buffer->buf), size_t(buffer->len));
+             };
+             const auto numbers = [&](const char* name) {
+               return Array<uint32_t>(bytes(section(name)));
+             };
+             std::vector<Array<uint32_t>> columns;
+             for (const nb::handle column : taxa) columns.emplace_back(bytes(column));
+             new (self) HeldOrganisms{{std::move(firsts), std::move(columns), numbers("sorted_ids"),
+                                       numbers("id_nodes"), numbers("ids"), numbers("node_names"),
+                                       numbers("name_starts"), bytes(section("names"))},
+                                      views};
+           })
+      .def("of_hits", [](const HeldOrganisms& self, nb::bytes hits) {
+        nb::dict all;
+        std::map<uint32_t, nb::object> pairs;
+        std::string room;
+        HitRecord hit;
+        for (std::string_view rest = view(hits); hit.read(rest);) {
+          const std::optional<Organism> found = self.at(hit.seqidx);
+          if (!found) continue;
+          nb::object& pair = pairs[found->taxon];
+          if (!pair)
+            pair = nb::make_tuple(found->taxon, std::string(as_text(found->species, room)));
+          all[nb::int_(hit.seqidx)] = pair;
+        }
+        return all;
+      });
+}
+
 void bind_formats(nb::module_& m) {
   nb::class_<Search>(m, "Search")
-      .def("__init__", [](Search* self, bool scan, const Numbers& options, nb::handle sources) {
-        Sources own{nb::cast<decltype(own.starts)>(sources.attr("starts")),
-                    nb::cast<decltype(own.names)>(sources.attr("names")),
-                    nb::cast<bool>(sources.attr("several")),
-                    {}};
-        if (const nb::object spaces = sources.attr("spaces"); !spaces.is_none())
-          own.spaces = nb::cast<decltype(own.spaces)>(spaces);
-        new (self) Search{scan, settings_of(options, 0), std::move(own)};
-      });
+      .def(
+          "__init__",
+          [](Search* self, bool scan, const Numbers& options, nb::handle sources,
+             const HeldOrganisms* organisms) {
+            Sources own{nb::cast<decltype(own.starts)>(sources.attr("starts")),
+                        nb::cast<decltype(own.names)>(sources.attr("names")),
+                        nb::cast<bool>(sources.attr("several")),
+                        {}};
+            if (const nb::object spaces = sources.attr("spaces"); !spaces.is_none())
+              own.spaces = nb::cast<decltype(own.spaces)>(spaces);
+            new (self) Search{scan, settings_of(options, 0), std::move(own), organisms};
+          },
+          "scan"_a, "options"_a, "sources"_a, "organisms"_a.none(), nb::keep_alive<1, 5>());
 
   nb::class_<Findings>(m, "Findings")
       .def_static("of_answers",
@@ -89,16 +139,18 @@ void bind_formats(nb::module_& m) {
       });
 
   nb::class_<Format>(m, "Format")
-      .def_static("delimited", [](char separator, const std::vector<std::string>& columns) {
-        return delimited_format(separator, columns).release();
-      })
+      .def_static("delimited",
+                  [](char separator, const std::vector<std::string>& columns) {
+                    return delimited_format(separator, columns).release();
+                  })
       .def_static("blast6", [] { return blast6_format().release(); })
       .def_static("json", [](bool as_list) { return json_format(as_list).release(); })
       .def_static("gff3", [] { return gff3_format().release(); })
       .def_static("terminal", [](size_t width) { return terminal_format(width).release(); })
-      .def_static("hmmer", [](const std::string& kind, const Invocation& invocation) {
-        return hmmer_format(kind, invocation).release();
-      })
+      .def_static("hmmer",
+                  [](const std::string& kind, const Invocation& invocation) {
+                    return hmmer_format(kind, invocation).release();
+                  })
       .def_static("alignment",
                   [](const std::string& kind) { return alignment_format(kind, {}).release(); })
       .def_static("named_alignment",
@@ -222,6 +274,7 @@ void bind_text(nb::module_& m) {
 
 void bind_output(nb::module_& m) {
   bind_text(m);
+  bind_organisms(m);
   bind_formats(m);
   bind_rows(m);
 }

@@ -31,6 +31,8 @@ std::pair<double, double> Found::spaces(int64_t position) const {
 
 Organism Found::organism(int64_t position, std::string_view description) const {
   if (const auto known = organisms.find(position); known != organisms.end()) return known->second;
+  if (const auto known = search->organisms ? search->organisms->at(position) : std::nullopt)
+    return *known;
   if (scan()) description = Label(label).description;
   return {taxon_in(description), species_in(description)};
 }

@@ -1,6 +1,7 @@
 // Results as the writers see them: views of what a run or Python holds.
 #pragma once
 
+#include "output/organisms.h"
 #include "run/run.h"
 
 namespace hive::output {
@@ -19,16 +20,12 @@ struct Sources {
   std::string_view of(int64_t position) const;
 };
 
-struct Organism {
-  uint32_t taxon;  // 0 if it is not known
-  std::string_view species;
-};
-
 // What the results of a search have in common.
 struct Search {
   bool scan;
   Settings settings;
   Sources sources = {};
+  const Organisms* organisms = nullptr;  // unless each result brings its own
 };
 
 struct Found : Totals {

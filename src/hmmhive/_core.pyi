@@ -236,8 +236,18 @@ def keep_card(
     pieces: list[tuple[bytes, str, dict[str, tuple[int, int]]]],
 ) -> None: ...
 
+class Organisms:
+    def __init__(
+        self, firsts: list[int], taxa: list[memoryview], section: Callable[[str], object]
+    ) -> None:
+        """From each segment's first position and taxa, and the sections of a taxonomy."""
+    def of_hits(self, records: bytes) -> dict[int, tuple[int, str]]:
+        """By position, the id and the name of those that have a taxon."""
+
 class Search:
-    def __init__(self, scan: bool, options: _Numbers, sources: object) -> None:
+    def __init__(
+        self, scan: bool, options: _Numbers, sources: object, organisms: Organisms | None
+    ) -> None:
         """What the results of a search share. `sources` is a `Sources` of formats/folders.py."""
 
 class Findings:

@@ -212,7 +212,7 @@ def test_a_subset_of_taxa(tmp_path):
     text = "".join(f">p{i} x {f'OX={t}' * bool(t)}\nMKV\n" for i, t in enumerate(taxa))
     with segments_of(4):
         database = build_database(written(tmp_path / "p.fa", text), tmp_path / "p.hive")
-    assert access.taxa_at(database, range(9)) == taxa
+    assert [taxon for segment in database._segments for taxon in segment.taxa] == taxa
     wanted = [9606, 2_000_000_000]
     for invert in (False, True):
         own = [i for i, taxon in enumerate(taxa) if (taxon in wanted) != invert]

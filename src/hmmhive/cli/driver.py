@@ -17,7 +17,6 @@ from hmmhive.cli import common
 from hmmhive.cli.main import EXIT_FAILED
 from hmmhive.cli.query_file import Queries
 from hmmhive.database import Database
-from hmmhive.database.access import has_taxonomy
 from hmmhive.engine import machine
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
@@ -28,7 +27,7 @@ from hmmhive.engine.search import Edit, stream_findings
 from hmmhive.native import core
 from hmmhive.output import CoreWriter, Writer, hmmer, paths, tables
 from hmmhive.output.invocation import Invocation
-from hmmhive.output.writers import ALIGNMENT_FORMATS, HMMER_FORMATS, ROW_FORMATS, make_writer
+from hmmhive.output.writers import ALIGNMENT_FORMATS, HMMER_FORMATS, make_writer
 
 if TYPE_CHECKING:
     from hmmhive.output.rounds import RoundWriter
@@ -36,7 +35,6 @@ if TYPE_CHECKING:
 
 _FORMAT_OF_FLAG = {"-o": "hmmer", "-A": "stockholm", **{f"--{t}": t for t in hmmer.TABLES}}
 FILE_FLAGS = tuple(_FORMAT_OF_FLAG)
-_ORGANISM_FORMATS = {*ROW_FORMATS, "json", "jsonl"}
 CHECKPOINT_FLAGS = ("--chkhmm", "--chkali")
 
 
@@ -284,10 +282,8 @@ def _by_passes(search_run: SearchRun, searcher: LocalSearcher, files: list[_Outp
     """Whether the core can write whole passes. In a scan, no filter looks beyond one query."""
     if searcher.holds_profiles:
         return True
-    formats = {each.format for each in files}
-    names_organisms = has_taxonomy(searcher.database) and formats & _ORGANISM_FORMATS
     edits = search_run.rounds or search_run.refine or search_run.options.per_source
-    return not (edits or names_organisms or formats & {"matrix", "--hits-fasta"})
+    return not (edits or any(each.format in ("matrix", "--hits-fasta") for each in files))
 
 
 def refuse_overwriting(files: Mapping[str, str], inputs: Iterable[str | None]) -> None:

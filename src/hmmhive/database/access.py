@@ -58,23 +58,9 @@ def source_sizes(database: Database) -> list[int]:
     return [end - start for start, end in pairwise([*database._sources.starts, len(database)])]
 
 
-def has_taxonomy(database: Database) -> bool:
-    return isinstance(database, SequenceDatabase) and database.taxonomy is not None
-
-
-def taxa_at(database: Database, positions: Iterable[int]) -> list[int]:
-    """The taxon of each of these sequences, or 0."""
-    return [segment.taxa[place] for segment, place in map(database._locate, positions)]
-
-
-def organisms(database: Database, positions: list[int]) -> dict[int, tuple[int, str]]:
-    """By position, the id and the name in the database's taxonomy of those that have a taxon."""
-    assert isinstance(database, SequenceDatabase) and database.taxonomy is not None
-    taxonomy, taxa = database.taxonomy, taxa_at(database, positions)
-    named = {taxon: taxonomy.describe(taxonomy.node_of(taxon))[:2] for taxon in set(taxa)}
-    return {
-        position: named[taxon] for position, taxon in zip(positions, taxa, strict=True) if taxon
-    }
+def organisms(database: Database) -> core.Organisms | None:
+    """What names the organisms of hits, if the database has a taxonomy."""
+    return database._organisms if isinstance(database, SequenceDatabase) else None
 
 
 def segments(targets: Targets) -> Iterator[core.Segment]:

@@ -48,6 +48,13 @@ class SequenceDatabase(BaseDatabase[Protein]):
 
         return Taxonomy(self._container.__getitem__)
 
+    @cached_property
+    def _organisms(self) -> core.Organisms | None:
+        if self.taxonomy is None:
+            return None
+        taxa, container = [segment.taxa for segment in self._segments], self._container
+        return core.Organisms(self._firsts, taxa, lambda name: container[f"taxonomy_{name}"])
+
     def _entry(self, segment: Segment, position: int) -> Protein:
         name, accession, description = map(as_text, split_label(segment.entry("labels", position)))
         return Protein(name, accession, description, spell(segment.codes(position)))

@@ -8,8 +8,10 @@ from hmmhive.formats.folders import Sources
 from hmmhive.native import core
 
 
-def search_of(scan: bool, options: SearchOptions, sources: Sources) -> core.Search:
-    return core.Search(scan, options.numbers, sources)
+def search_of(
+    scan: bool, options: SearchOptions, sources: Sources, organisms: core.Organisms | None = None
+) -> core.Search:
+    return core.Search(scan, options.numbers, sources, organisms)
 
 
 class Converter:

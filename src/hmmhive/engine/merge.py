@@ -10,7 +10,6 @@ from hmmhive.database import Database, access
 from hmmhive.database.access import segments
 from hmmhive.engine.compare import unbundled
 from hmmhive.engine.queries import Query
-from hmmhive.engine.records import HIT
 from hmmhive.engine.request import Request, program_for
 from hmmhive.engine.results import Result, Statistics
 from hmmhive.native import core
@@ -48,9 +47,8 @@ def result_of(
     program = program_for(query, database)
     hits = (records, offsets, unreported)
     sources = access.sources(database)
-    if access.has_taxonomy(database):
-        positions = [HIT.read(records, start).seqidx for start in memoryview(offsets).cast("Q")]
-        sources = sources._replace(organisms=access.organisms(database, positions))
+    if organisms := access.organisms(database):
+        sources = sources._replace(organisms=organisms.of_hits(records))
     result = Result(
         query, program, request.options, Statistics(*statistics), *hits, error, sources=sources
     )

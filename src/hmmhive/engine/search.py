@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from hmmhive.database import Database, ProfileDatabase
-from hmmhive.database.access import expected_entries, require_intact, sources
+from hmmhive.database.access import expected_entries, organisms, require_intact, sources
 from hmmhive.engine.compare import POLL_SECONDS, Engine
 from hmmhive.engine.findings import search_of
 from hmmhive.engine.merge import failure_of, result_of
@@ -69,7 +69,7 @@ def stream_findings(
                 included = after.statistics.included
                 answers.replace_hits(index, after._records, after._offsets, included, after.capped)
         scan = isinstance(database, ProfileDatabase)
-        search = search or search_of(scan, request.options, sources(database))
+        search = search or search_of(scan, request.options, sources(database), organisms(database))
         failures = [failure_of(as_text(name), cause) for name, cause in answers.failures()]
         yield PassFindings(core.Findings.of_answers(answers, search), failures)
     offered.append(None)
