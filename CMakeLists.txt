@@ -50,18 +50,21 @@ add_library(core STATIC ${sources})
 target_include_directories(core SYSTEM PRIVATE ${PyHMMER_INCLUDE_DIRS})
 target_link_libraries(core PUBLIC flags Threads::Threads ${PyHMMER_LIBRARIES})
 
-nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${bindings})
-target_link_libraries(_core PRIVATE core)
-
 add_custom_command(OUTPUT flag_table.inc
   COMMAND "${Python_EXECUTABLE}" -B "${PROJECT_SOURCE_DIR}/native/cli/flag_table.py" flag_table.inc
   DEPENDS native/cli/flag_table.py src/hmmhive/cli/compat/hmmer_flags.py
           src/hmmhive/engine/getopts.py src/hmmhive/engine/options.py)
-list(FILTER start_sources EXCLUDE REGEX "/loader.cpp$")
-add_library(_linked MODULE ${start_sources} flag_table.inc)
+list(FILTER start_sources EXCLUDE REGEX "/(loader|main).cpp$")
+add_library(small_calls STATIC ${start_sources} flag_table.inc)
+target_include_directories(small_calls PRIVATE "${PROJECT_BINARY_DIR}")
+target_link_libraries(small_calls PUBLIC core)
+
+nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${bindings})
+target_link_libraries(_core PRIVATE small_calls)
+
+add_library(_linked MODULE native/cli/main.cpp)
 set_target_properties(_linked PROPERTIES PREFIX "")
-target_include_directories(_linked PRIVATE "${PROJECT_BINARY_DIR}")
-target_link_libraries(_linked PRIVATE core)
+target_link_libraries(_linked PRIVATE small_calls)
 file(STRINGS src/hmmhive/native.py pyhmmer_version REGEX "^PYHMMER_VERSION")
 string(REGEX MATCH "\".*\"" pyhmmer_version "${pyhmmer_version}")
 add_executable(_start native/cli/loader.cpp)

@@ -14,7 +14,7 @@ build:
   skip: true  # [win or py < 311]
   script: "{{ PYTHON }} -m pip install . --no-deps --no-build-isolation -v"
   entry_points:
-    - hmmhive = hmmhive.cli.main:main
+    - hmmhive = hmmhive.__main__:main
   run_exports:
     - {{ pin_subpackage("hmmhive", max_pin="x.x") }}
 

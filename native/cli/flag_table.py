@@ -1,19 +1,26 @@
-"""Write the flags of HMMER's programs as C++, from their one declaration. The build runs this."""
+"""Write the flags of small calls as C++, from their one declaration. The build runs this."""
 
 import json
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "src"))
 
 from hmmhive.cli.compat import hmmer_flags
+from hmmhive.engine.getopts import Flag, search_flags
 from hmmhive.engine.options import ANY, OPTIONS, Between, SearchOptions, excluded_by
 
-# Of the flags with text or without a search option, those that native/cli/main.cpp acts on.
+# Of the flags with text or without a search option, those that native/cli/ acts on.
 KNOWN = (
     "-h -o --tblout --domtblout --pfamtblout --acc --noali --notextw --textw --qformat --tformat "
-    "--cpu --strict --seq_limit"
+    "--cpu --strict --seq_limit --format"
 )
+SEARCH = [
+    *search_flags(OPTIONS),
+    *(Flag(name, str) for name in ("--format", "--tblout", "--domtblout", "--pfamtblout")),
+    Flag("--cpu", int, default="4096", range=("", Between(0, 4096))),  # at most every core
+]
 OPTION_OF = {option.flag: option for option in OPTIONS.values()}
 
 
@@ -25,9 +32,9 @@ def row(*values: str | float) -> str:
     return f"{{{', '.join(map(literal, values))}}},"
 
 
-def flag_rows(program: hmmer_flags.Command) -> list[str]:
+def flag_rows(program: str, flags: Iterable[Flag]) -> list[str]:
     rows = []
-    for flag in hmmer_flags.flags_of(program).values():
+    for flag in flags:
         option = OPTION_OF.get(flag.name)
         range = (option or flag).range
         bounds = Between() if range is ANY else range[1]
@@ -52,7 +59,12 @@ def flag_rows(program: hmmer_flags.Command) -> list[str]:
 defaults = SearchOptions()
 lines = [
     "constexpr Flag kFlags[] = {",
-    *(line for program in hmmer_flags.PROGRAMS for line in flag_rows(program)),
+    *(
+        line
+        for p in hmmer_flags.PROGRAMS
+        for line in flag_rows(p, hmmer_flags.flags_of(p).values())
+    ),
+    *flag_rows("search", SEARCH),
     "};\nconstexpr std::pair<const char*, const char*> kHelp[] = {",
     *(row(program, hmmer_flags.help_text(program)) for program in hmmer_flags.PROGRAMS),
     "};\nconstexpr std::pair<const char*, double> kDefaults[] = {",

@@ -1,5 +1,7 @@
 #include "cli/flags.h"
 
+#include <cstring>
+
 namespace hive::cli {
 namespace {
 
@@ -24,17 +26,33 @@ double number_of(const Flag& flag, const std::string& text) {
   return number;
 }
 
+// Only words that a shell needs no quotes for.
+std::string typed(const std::vector<std::string>& words) {
+  std::string line = "hmmhive search";
+  for (const std::string& word : words) {
+    for (const char c : word) require(c > 0 && (std::isalnum(c) || std::strchr("_@%+=:,./-", c)));
+    line += " " + word;
+  }
+  return line;
+}
+
 }  // namespace
 
 CommandLine::CommandLine(const std::string& program, std::vector<std::string> words)
-    : options(std::begin(kDefaults), std::end(kDefaults)), matrix(kDefaultMatrix) {
+    : is_search(program == "search"),
+      options(std::begin(kDefaults), std::end(kDefaults)),
+      matrix(kDefaultMatrix) {
   std::vector<const Flag*> flags;
   for (const Flag& flag : kFlags)
     if (flag.program == program) flags.push_back(&flag);
   require(!flags.empty());
 
-  auto word = words.begin();
-  for (; word != words.end() && word->size() > 1 && (*word)[0] == '-'; ++word) {
+  std::vector<std::string> files;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (word->size() < 2 || (*word)[0] != '-' || (!is_search && !files.empty())) {
+      files.push_back(*word);
+      continue;
+    }
     const auto flag =
         std::find_if(flags.begin(), flags.end(), [&](auto* f) { return f->name == *word; });
     require(flag != flags.end() && !texts.count(*word));
@@ -65,11 +83,11 @@ CommandLine::CommandLine(const std::string& program, std::vector<std::string> wo
       if (program == owner) help = banner(program) + text;
     return;
   }
-  require(words.end() - word == 2 && (word[0] != "-" || word[1] != "-"));
+  require(files.size() == 2 && (files[0] != "-" || files[1] != "-"));
   const bool scan = program == "hmmscan";
   invocation.program = program;
-  invocation.query_file = word[scan], invocation.target_file = word[!scan];
-  invocation.command_line = line + word[0] + " " + word[1] + " ";
+  invocation.query_file = files[scan], invocation.target_file = files[!scan];
+  invocation.command_line = is_search ? typed(words) : line + files[0] + " " + files[1] + " ";
 }
 
 }  // namespace hive::cli

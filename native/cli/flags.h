@@ -1,4 +1,4 @@
-// The ordinary command lines of HMMER's programs. Python reads the others, and explains mistakes.
+// The ordinary command lines of HMMER's programs and of `search`. Python reads the others.
 #pragma once
 
 #include "run/text.h"
@@ -16,6 +16,7 @@ struct CommandLine {
   // Only flags in full, each once, with valid values as words of their own.
   CommandLine(const std::string& program, std::vector<std::string> words);
 
+  const bool is_search;  // hmmhive's own command; the files then decide the invocation's program
   std::map<std::string, std::string> texts;  // by flag
   Numbers options;
   std::string matrix;

@@ -19,6 +19,7 @@ namespace {
 
 // Beside the search of a larger file, Python's start costs little; and Python fills the cache.
 constexpr size_t kMaxPlainBytes = 28 << 20, kChunkBytes = 1 << 16;
+constexpr size_t kMaxSearchBytes = 4 << 20;  // for `search`, whose Python is running already
 
 std::optional<std::string> standard_input;  // what was read of it
 
@@ -40,11 +41,11 @@ std::shared_ptr<const std::string_view> read_plain(const std::string& path) {
   return std::make_shared<std::string_view>(text);
 }
 
-// HMMER gives no such advice, so only a terminal gets it.
-void require_no_advice(bool due) { require(!due || !isatty(STDERR_FILENO)); }
+// HMMER gives no such advice, so its commands give it only to a terminal.
+bool advises(const CommandLine& line) { return line.is_search || isatty(STDERR_FILENO); }
 
 struct Fasta {
-  explicit Fasta(const std::string& path) {
+  Fasta(const CommandLine& line, const std::string& path) {
     const std::string ending = path.substr(path.rfind('.') + 1);
     for (const char* other : {"afa", "a2m", "a3m", "hive"})
       require(strcasecmp(ending.c_str(), other));
@@ -57,7 +58,7 @@ struct Fasta {
       const input::Records records = parser.feed(chunk);
       residues += records.residues, lengths += records.lengths, labels += records.labels;
     }
-    require_no_advice(std::exchange(parser.nucleotide_records, 0));
+    require(!std::exchange(parser.nucleotide_records, 0) || !advises(line));
     require(parser.regular());
     size_t start = 0;  // gaps may mean an alignment; a final '.' is a stop
     for (const uint32_t length : Array<uint32_t>(lengths)) {
@@ -136,17 +137,28 @@ bool says_fasta(const CommandLine& line, const char* flag) {
 
 }  // namespace
 
+std::string program_for(const std::string& query_file, const std::string& target_file) {
+  const auto holds_profiles = [](const std::string& path) {
+    const auto text = is_standard_input(path) ? nullptr : map_file(path, kMaxSearchBytes);
+    require(text && (text->front() == '>' || text->substr(0, 7) == "HMMER3/"));
+    return text->front() != '>';
+  };
+  const bool scan = holds_profiles(target_file), asks_profiles = holds_profiles(query_file);
+  require(!scan || !asks_profiles);
+  return scan ? "hmmscan" : asks_profiles ? "hmmsearch" : "phmmer";
+}
+
 Targets read_targets(const CommandLine& line, const std::string& program_file) {
   const std::string& path = line.invocation.target_file;
   const bool scan = line.invocation.program == "hmmscan";
   const bool has_name = !is_standard_input(path);
   std::optional<Card> card;
   if (!says_fasta(line, "--tformat") && has_name) card = Card::find(path);
+  const bool is_known = card && !line.is_search;  // so any advice was given before
   if (!card && scan) {
     const std::string stamp = file_stamp(path);
     card = card_of(read_profiles(path));
     card->pieces.push_back({program_file, file_stamp(program_file), {}});
-    require_no_advice(card->repeats_names);
     // Only Python reads a bound on the cache, and a card keeps no warning.
     if (has_name && !card->repeats_names && !getenv("HMMHIVE_CACHE_SIZE")) card->keep(path, stamp);
   }
@@ -154,16 +166,15 @@ Targets read_targets(const CommandLine& line, const std::string& program_file) {
   if (card) {
     targets = {card->segments(), 0, card->letters, card->repeats_names};
   } else {
-    Fasta fasta(path);
+    Fasta fasta(line, path);
     const auto all = Segment::of_sequences(fasta.residues, fasta.lengths, std::move(fasta.labels));
-    require_no_advice(all->repeats_names);
     targets = {{all}, 0, fasta.residues.size(), all->repeats_names};
   }
   for (const auto& segment : targets.segments) {
     require(segment->profiles.has_value() == scan);
     targets.entries += segment->labels.size();
   }
-  require(targets.entries > 0);
+  require(targets.entries > 0 && (!targets.repeats_names || is_known || !advises(line)));
   return targets;
 }
 
@@ -173,7 +184,7 @@ std::vector<Query> read_queries(const CommandLine& line) {
     queries = read_profiles(line.invocation.query_file);
   } else {
     says_fasta(line, "--qformat");
-    const Fasta fasta(line.invocation.query_file);
+    const Fasta fasta(line, line.invocation.query_file);
     std::string_view residues = fasta.residues, labels = fasta.labels;
     for (const uint32_t length : Array<uint32_t>(fasta.lengths)) {
       require(length > 0);
@@ -184,7 +195,7 @@ std::vector<Query> read_queries(const CommandLine& line) {
       labels.remove_prefix(size), residues.remove_prefix(length);
     }
   }
-  require_no_advice(isatty(STDERR_FILENO) && repeats_names(queries));
+  require(!advises(line) || !repeats_names(queries));
   return queries;
 }
 

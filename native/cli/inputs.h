@@ -12,6 +12,9 @@ struct Targets {
   bool repeats_names = false;
 };
 
+// Which of HMMER's programs `search` stands for, if both are small plain files.
+std::string program_for(const std::string& query_file, const std::string& target_file);
+
 // `program_file` is this executable, which a card outlives no more than its input.
 Targets read_targets(const CommandLine& line, const std::string& program_file);
 std::vector<Query> read_queries(const CommandLine& line);

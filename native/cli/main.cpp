@@ -11,22 +11,14 @@
 #include <malloc.h>
 #endif
 
-#include "cli/inputs.h"
-#include "cli/outputs.h"
+#include "cli/small_call.h"
 #include "hmmer/start.h"
-#include "kernels/dispatch.h"
 #include "run/files.h"
-#include "run/machine.h"
 
 extern char** environ;
 
 namespace hive::cli {
 namespace {
-
-int complain(const std::string& message) {
-  write_all(STDERR_FILENO, "hmmhive: " + message + "\n");
-  return 1;
-}
 
 // A command's file has lines "#: TEXT": its name, its Python, then variables for that Python.
 std::vector<std::string> read_command(const char* path) {
@@ -81,73 +73,6 @@ void prepare_heap() {
 #endif
 }
 
-class SmallCall {
- public:
-  // Throws, having changed nothing that Python would see, if the call is not one for here.
-  SmallCall(const CommandLine& line, const std::string& program_file)
-      : outputs_(line), targets_(read_targets(line, program_file)), queries_(read_queries(line)) {
-    const bool scan = line.invocation.program == "hmmscan";
-    Run::Plan plan{[this, size = PassSize(scan, targets_.letters)] { return next_pass(size); },
-                   [this](size_t index) {
-                     return index < targets_.segments.size() ? targets_.segments[index] : nullptr;
-                   },
-                   settings_of(line.options, targets_.entries)};
-    plan.settings.alignments = outputs_.show_alignments() || targets_.repeats_names;
-    search_ = std::make_shared<output::Search>(output::Search{scan, plan.settings});
-    if (line.invocation.program == "phmmer")
-      plan.scores = score_system_of(line.options, line.matrix, "");
-    if (plan.settings.cutoff >= 0) require_cutoffs(plan.settings.cutoff, scan);
-
-    const int threads = line.cpu > 1 ? std::min(line.cpu, available_cores()) : 1;
-    pool_ = std::make_shared<Pool>(threads > 1 ? threads : 0, default_matrix_bytes(), chosen_kernels());
-    run_.emplace(pool_, std::move(plan));
-  }
-
-  int answer() {
-    outputs_.open();
-    int status = 0;
-    while (true) {
-      auto answers = run_->next(HUGE_VAL);
-      if (!answers) continue;
-      if (answers->empty()) break;
-      for (const Answer& a : *answers) {
-        if (!a.ranking.error.empty())
-          status = complain("query " + std::string(a.query.label.c_str()) + ": " + a.ranking.error);
-      }
-      outputs_.write(output::AnsweredPass(std::move(*answers), search_), pool_);
-    }
-    outputs_.close(!status);
-    return status;
-  }
-
- private:
-  Run::Queries next_pass(const PassSize& size) {
-    std::vector<Query> pass;
-    for (double letters = 0;
-         started_ < queries_.size() && letters < size.letters && pass.size() < size.most_queries;)
-      letters += double(pass.emplace_back(std::move(queries_[started_++])).length);
-    if (pass.empty()) return nullptr;
-    return [pass = std::move(pass)]() mutable { return std::move(pass); };
-  }
-
-  void require_cutoffs(int kind, bool scan) const {
-    for (size_t i = 0; !scan && i < queries_.size(); ++i)
-      require(Profile(queries_[i].compiled).cutoff(kind).has_value());
-    for (size_t i = 0; scan && i < targets_.segments.size(); ++i) {
-      for (const Profile& profile : targets_.segments[i]->profiles->all)
-        require(profile.cutoff(kind).has_value());
-    }
-  }
-
-  Outputs outputs_;
-  const Targets targets_;
-  std::vector<Query> queries_;
-  size_t started_ = 0;
-  std::shared_ptr<const output::Search> search_;
-  std::shared_ptr<Pool> pool_;
-  std::optional<Run> run_;
-};
-
 int start(int count, char** arguments) {
   const std::vector<std::string> command = read_command(count > 1 ? arguments[1] : "");
   const std::vector<std::string> words(arguments + 2, arguments + count);
@@ -155,7 +80,7 @@ int start(int count, char** arguments) {
   try {
     const auto* line = new CommandLine(command[0], words);
     if (!line->help.empty()) return !write_all(STDOUT_FILENO, line->help);
-    require(command[0] != "jackhmmer" && !getenv("HMMHIVE_MAX_MEMORY"));
+    require(command[0] != "jackhmmer");
     prepare_heap();
     start_library();
     call = new SmallCall(*line, arguments[0]);

@@ -1,6 +1,7 @@
 #include "cli/outputs.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include <cstring>
 #include <set>
 
+#include "output/columns.h"
 #include "output/printer.h"
 #include "run/files.h"
 
@@ -26,6 +28,23 @@ std::string identity(const struct stat& status) {
                            std::strerror(errno) + ").");
 }
 
+// What `search` writes to standard output.
+std::unique_ptr<output::Format> table_format(const CommandLine& line) {
+  const auto given = line.texts.find("--format");
+  const std::string usual = isatty(STDOUT_FILENO) ? "table" : "tsv";
+  const std::string& name = given == line.texts.end() ? usual : given->second;
+  if (name == "tsv") {
+    std::vector<std::string> columns;
+    for (const output::Column& column : output::all_columns()) columns.push_back(column.name);
+    columns.resize(output::kUsualColumns);
+    return output::delimited_format('\t', columns);
+  }
+  require(name == "table" && !getenv("COLUMNS"));
+  struct winsize size = {};
+  ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+  return output::terminal_format(size.ws_col ? size.ws_col : 80);
+}
+
 }  // namespace
 
 Outputs::Outputs(const CommandLine& line) : line_(line) {
@@ -37,6 +56,7 @@ Outputs::Outputs(const CommandLine& line) : line_(line) {
   for (const std::string flag : {"-o", "--tblout", "--domtblout", "--pfamtblout"}) {
     if (flag != "-o" && !line.texts.count(flag)) continue;
     const std::string path = line.texts.count(flag) ? line.texts.at(flag) : "-";
+    require(!line.is_search || path != "/dev/stdout");
     if (path == "-") {
       require(!fstat(STDOUT_FILENO, &status));
     } else if (!stat(path.c_str(), &status)) {
@@ -49,9 +69,10 @@ Outputs::Outputs(const CommandLine& line) : line_(line) {
       require(!stat(folder.c_str(), &status) && !access(folder.c_str(), W_OK));
       require(taken.insert(identity(status) + "/" + path.substr(name)).second);
     }
-    if (identity(status) == identity(null)) continue;
     const std::string kind = flag == "-o" ? "hmmer" : flag.substr(2);
-    files_.push_back({kind, path, output::hmmer_format(kind, line.invocation)});
+    const bool is_table = line.is_search && flag == "-o";
+    auto format = is_table ? table_format(line) : output::hmmer_format(kind, line.invocation);
+    if (identity(status) != identity(null)) files_.push_back({kind, path, std::move(format)});
   }
 }
 

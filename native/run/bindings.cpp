@@ -2,6 +2,7 @@
 #include <deque>
 #include <unordered_set>
 
+#include "cli/small_call.h"
 #include "kernels/dispatch.h"
 #include "python.h"
 #include "run/cards.h"
@@ -345,6 +346,7 @@ void bind_run(nb::module_& m) {
   bind_settings(m);
   bind_searches(m);
   bind_cards(m);
+  m.def("answer_search", cli::answer_search);
 }
 
 }  // namespace hive

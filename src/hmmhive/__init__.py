@@ -9,7 +9,6 @@ The names exported here are the public interface; submodules are internal.
 """
 
 from importlib import import_module
-from typing import Any
 
 __version__ = "0.1.0"
 
@@ -44,7 +43,7 @@ _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in nam
 __all__ = sorted(_MODULE_OF)
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'hmmhive' has no attribute {name!r}")
     return getattr(import_module(f"hmmhive.{_MODULE_OF[name]}"), name)

@@ -1,5 +1,6 @@
 """The entry point: find the command, and turn failures into one line and an exit status."""
 
+import gc
 import os
 import signal
 import sys
@@ -58,6 +59,8 @@ class _LazyGroup(click.Group):
             return None
         module, attribute = COMMANDS[cmd_name][0].split(":")
         command: click.Command = getattr(import_module(f"hmmhive.{module}"), attribute)
+        gc.freeze()  # no collection need look at the modules again, nor the one at exit
+        gc.enable()
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
