@@ -79,10 +79,11 @@ def test_info_shows_what_is_in_use(simd):
 
 
 def test_a_search_loads_no_server_library():
-    sides = ["globins.hmm", "proteins.fa"]
+    sides = ["globins.hmm", "proteins.fa", "--format", "jsonl"]
     imports = run([sys.executable, "-X", "importtime", "-m", "hmmhive", "search", *sides]).stderr
     loaded = set(re.findall(r"\| +(\w+)", imports))
-    assert "pyhmmer" in loaded
+    assert "click" in loaded
+    assert not loaded & {"pyhmmer", "Bio", "xopen", "arro3", "numpy", "asyncio", "sqlite3"}
     assert not loaded & {"dask", "distributed", "fastapi", "httpx", "pyarrow", "tqdm", "uvicorn"}
 
 

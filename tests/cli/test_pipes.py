@@ -61,6 +61,7 @@ def test_either_side_may_be_compressed_standard_input(side):
     sides = ["-" if number == side else name for number, name in enumerate(SIDES)]
     piped = gzip.compress(Path(SIDES[side]).read_bytes())
     expected = hmmhive("search", *SIDES, text=False).stdout
+    expected = expected.replace(f"\t{SIDES[side]}\t".encode(), b"\t\t")  # a pipe is no source
     assert hmmhive("search", *sides, input=piped, text=False).stdout == expected
 
 

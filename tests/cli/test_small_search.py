@@ -61,9 +61,3 @@ def test_what_deserves_a_word_still_gets_it(tmp_path, queries, targets, more, st
 def test_a_wrong_format_is_refused_though_nobody_reads_it():
     script = '"$0" -m hmmhive search "$1" "$2" --format bogus > /dev/null'
     assert "bogus" in run(["sh", "-c", script, sys.executable, GLOBINS, PROTEINS], status=2).stderr
-
-
-def test_the_command_imports_no_heavy_library(tmp_path):
-    heavy = ["pyhmmer", "Bio", "xopen", "arro3", "numpy", "tqdm", "asyncio", "httpx", "sqlite3"]
-    code = f"import sys; sys.modules |= dict.fromkeys({heavy}); {LONG}"
-    assert search(tmp_path / "run", code, DOMAINS, PROTEINS, "--format", "jsonl").text()
