@@ -132,7 +132,8 @@ def test_unfinished_jobs_survive_a_kill_and_run_on_a_cluster(server, processes):
 
     def by_choice(server, database):
         job = server.run("jackhmmer", HEMOGLOBIN, database, incE=1e-40)
-        server.run("jackhmmer", job, ranks="1-5,30", keep_out=True, iterations=2)
+        server.submit("jackhmmer", job, ranks="1-5,30", keep_out=True, iterations=2)
+        server.finish(job)
         changes = [each["changes"] for each in server.get(f"/result/{job}")]
         return changes, server.download(job, "stockholm"), server.download(job, "domtblout")
 

@@ -111,7 +111,7 @@ def test_rounds_with_chosen_hits(page, server, samples):
     second = server.get(f"/search/{job_shown(page)}")
     below = next(hit for hit in hits if not hit["is_included"])
     assert (second["exclude"], second["include"]) == ([hits[0]["seqidx"]], [below["seqidx"]])
-    gained = server.hits(second["id"], only="gained")
+    gained = server.hits(second["id"], only="newly_included")
     expect(page.locator(".round[aria-current]")).to_contain_text(f"+{len(gained)} gained")
     page.get_by_label("Hits to show").select_option("gained")
     expect_hits(page, gained)
@@ -123,7 +123,7 @@ def test_rounds_with_chosen_hits(page, server, samples):
 def test_a_bad_paste_is_explained_and_kept(page, server):
     paste(page, server, "globins", ">mine\nMKV?LL")
     page.get_by_role("button", name="Search", exact=True).click()
-    expect(page.get_by_role("alert")).to_contain_text("line 2")
+    expect(page.get_by_role("alert")).to_contain_text("Line 2")
     expect(page.locator("textarea")).to_have_value(">mine\nMKV?LL")
     page.goto(f"{server.url}/results/00000000-0000-4000-8000-000000000000")
     expect(page.get_by_role("alert")).to_contain_text("may have expired")
