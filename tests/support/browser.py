@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
-from support.processes import DEADLINE, free_port
+from support.processes import DEADLINE, free_port, wait_until
 from support.programs import ROOT, run
 from support.web import names
 
@@ -24,19 +24,26 @@ _QUIET_FIREFOX = {
     "network.connectivity-service.enabled": False,
     "dom.ipc.processPrelaunch.enabled": False,
 }
+# Playwright hears nothing of the files that a script saves in a stock Firefox.
+_DOWNLOAD_FOLDERS = {}
 
 expect.set_options(timeout=DEADLINE * 1000)
 
 
-def launch(playwright, name):
+def launch(playwright, downloads, name):
     path = next(filter(None, map(shutil.which, (f"{name}-esr", name, f"{name}-browser"))), None)
     assert path, f"{name} is not on PATH; scripts/test installs it"
     if name == "chromium":
         return playwright.chromium.launch(executable_path=path, args=_QUIET_CHROMIUM)
     # The channel has Playwright drive a stock Firefox, over WebDriver BiDi.
-    return playwright.firefox.launch(
-        channel="moz-firefox", executable_path=path, firefox_user_prefs=_QUIET_FIREFOX
+    firefox = playwright.firefox.launch(
+        channel="moz-firefox",
+        executable_path=path,
+        firefox_user_prefs=_QUIET_FIREFOX,
+        downloads_path=downloads,
     )
+    _DOWNLOAD_FOLDERS[firefox] = downloads
+    return firefox
 
 
 @contextmanager
@@ -97,9 +104,22 @@ def job_shown(page):
 def download(page, title, menu="Download"):
     """The name and the bytes of the file."""
     page.get_by_text(menu, exact=True).click()
+    link = page.locator(".menu").get_by_text(title, exact=True)
+    if folder := _DOWNLOAD_FOLDERS.get(page.context.browser):
+        link.click()
+        path = wait_until(lambda: _finished_file(folder), "a download")
+        data = path.read_bytes()
+        path.unlink()
+        return path.name, data
     with page.expect_download() as started:
-        page.locator(".menu").get_by_text(title, exact=True).click()
+        link.click()
     return started.value.suggested_filename, Path(started.value.path()).read_bytes()
+
+
+def _finished_file(folder):
+    """Firefox writes a .part file, and moves it over an empty one."""
+    paths = [path for path in folder.iterdir() if path.suffix != ".part"]
+    return next((path for path in paths if path.stat().st_size), None)
 
 
 def expect_hits(page, hits):

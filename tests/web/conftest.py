@@ -53,10 +53,10 @@ def server(tmp_path_factory, web_files):
 
 
 @pytest.fixture(scope="module")
-def browsers():
+def browsers(tmp_path_factory):
     """Gives one by name. Playwright keeps an event loop running, so it ends with the module."""
     with sync_playwright() as playwright:
-        yield cache(partial(launch, playwright))
+        yield cache(partial(launch, playwright, tmp_path_factory.mktemp("downloads")))
 
 
 @pytest.fixture(autouse=True)

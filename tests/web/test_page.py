@@ -116,8 +116,8 @@ def test_rounds_with_chosen_hits(page, server, samples):
     page.get_by_label("Hits to show").select_option("gained")
     expect_hits(page, gained)
     name, text = download(page, "Stockholm")
-    assert name.endswith("-round2.sto")
-    assert text == server.download(job, "stockholm")
+    assert name.endswith("-round2-selection.sto")
+    assert text == server.download(job, "stockholm", only="newly_included")
 
 
 def test_a_bad_paste_is_explained_and_kept(page, server):
