@@ -23,6 +23,7 @@ _QUIET_FIREFOX = {
     "network.captive-portal-service.enabled": False,
     "network.connectivity-service.enabled": False,
     "dom.ipc.processPrelaunch.enabled": False,
+    "browser.download.alwaysOpenPanel": False,  # it would take the keyboard's focus
 }
 # Playwright hears nothing of the files that a script saves in a stock Firefox.
 _DOWNLOAD_FOLDERS = {}

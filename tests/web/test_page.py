@@ -8,7 +8,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import download, expect_hits, job_shown, search, visitor
+from support.browser import button, download, expect_hits, job_shown, search, visitor
 from support.processes import free_port
 from support.samples import EXAMPLES, read_fasta
 from support.web import HEMOGLOBIN, SEVENLESS, SLOW_QUERY, WebServer
@@ -251,3 +251,16 @@ def test_by_keyboard_at_the_width_of_a_phone(page, server):
     tab_to(page.get_by_role("link", name="Status"), "Shift+Tab")
     expect(page.get_by_role("cell", name="50,000")).to_be_visible()
     assert_fits()
+
+
+def test_edit_search_keeps_unseen_settings_and_never_switches_the_database(page, processes):
+    first = WebServer(processes, EXAMPLES / "proteins.fa")
+    job = first.run("phmmer", HEMOGLOBIN, "proteins", nobias=True)
+    first.process.terminate()
+    second = WebServer(processes, EXAMPLES / "queries.fa")
+    page.goto(f"{second.url}/?edit={job}")
+    expect(page.get_by_text("proteins, which is no longer served")).to_be_visible()
+    button(page, "Search").click()
+    expect(page.get_by_role("alert")).to_have_text("Choose a database.")
+    page.get_by_label("Database").select_option("queries")
+    assert second.finish(search(page))["nobias"] is True

@@ -18,8 +18,8 @@ from support.browser import (
     search,
     visitor,
 )
-from support.samples import EXAMPLES, read_fasta
-from support.web import HEMOGLOBIN, SEVENLESS, SLOW_QUERY, WebServer, names
+from support.samples import read_fasta
+from support.web import HEMOGLOBIN, SEVENLESS, SLOW_QUERY, names
 
 RESIDUES = HEMOGLOBIN.split()[-1]
 DASH = "\N{EN DASH}"
@@ -275,16 +275,3 @@ def test_taxa_and_architectures(page, server, samples):
     assert_fits_a_phone(page)
     page.get_by_role("link", name="Edit search").click()
     expect(button(page, "Remove Mus musculus")).to_be_visible()
-
-
-def test_edit_search_keeps_unseen_settings_and_never_switches_the_database(page, processes):
-    first = WebServer(processes, EXAMPLES / "proteins.fa")
-    job = first.run("phmmer", HEMOGLOBIN, "proteins", nobias=True)
-    first.process.terminate()
-    second = WebServer(processes, EXAMPLES / "queries.fa")
-    page.goto(f"{second.url}/?edit={job}")
-    expect(page.get_by_text("proteins, which is no longer served")).to_be_visible()
-    button(page, "Search").click()
-    expect(page.get_by_role("alert")).to_have_text("Choose a database.")
-    page.get_by_label("Database").select_option("queries")
-    assert second.finish(search(page))["nobias"] is True

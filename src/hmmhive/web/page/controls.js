@@ -30,14 +30,16 @@ export function pager(view) {
     stepper("Next page", "›", go), stepper("Last page", "»", go),
     stepper(null, "‹ Earlier rows", goUp), stepper(null, "Later rows ›", goUp),
   ];
+  function goToTyped() {
+    const page = Math.min(Number(number.value.replace(/\D/g, "")), pages) || view.page;
+    number.value = page;
+    if (page !== view.page) go(page);
+  }
   const number = h("input", {
     inputmode: "numeric",
     "aria-label": "Page number",
-    onchange() {
-      const page = Math.min(Number(number.value.replace(/\D/g, "")), pages) || view.page;
-      number.value = page;
-      if (page !== view.page) go(page);
-    },
+    onchange: goToTyped,
+    onkeydown: ({ key }) => key === "Enter" && goToTyped(),
   });
   const total = h("span", {});
   const above = h("nav.pager", { "aria-label": "Pages" }, first, previous, number, total, next, last);
