@@ -20,8 +20,8 @@ ISOLATED = {"PYTHONPATH": "", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
 CACHED = ISOLATED | {
     "HMMHIVE_WERROR": "ON",
     "HMMHIVE_CCACHE": "1",
-    "CCACHE_DIR": os.environ.get("CCACHE_DIR", str(ROOT / "build" / "ccache")),
-    "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),  # downloads
+    # The user's caches of objects and downloads, read before conftest.py hides them.
+    "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
 }
 
 
