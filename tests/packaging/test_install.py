@@ -20,6 +20,7 @@ ISOLATED = {"PYTHONPATH": "", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
 CACHED = ISOLATED | {
     "HMMHIVE_WERROR": "ON",
     "HMMHIVE_CCACHE": "1",
+    "CXX": os.environ.get("CXX", "g++"),
     # The user's caches of objects and downloads, read before conftest.py hides them.
     "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
 }
@@ -46,7 +47,7 @@ def test_the_wheel_of_the_sdist_with_no_compiler(tmp_path):
     package = source / "src"
     sources = {str(path.relative_to(package)) for path in package.rglob("*") if path.is_file()}
     version = f"{sys.version_info.major}.{sys.version_info.minor}"
-    run([source / "scripts" / "wheels", version], env=CACHED | {"CXX": "c++"})
+    run([source / "scripts" / "wheels", version], env=CACHED)
     dist = (source / "dist").rename(tmp_path / "dist")
     shutil.rmtree(source)
 

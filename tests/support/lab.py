@@ -5,6 +5,7 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from copy import copy
 
 import httpx
 
@@ -29,7 +30,19 @@ class Lab(Daemon):
         self.master.wait_for(READY)
         self.master.wait_for("Pending worker", count=workers)
         self.url = f"http://127.0.0.1:{http_port}"
-        self.http = httpx.Client(base_url=f"{self.url}/api/v1", timeout=2 * DEADLINE)
+        self.http = self._http_from("127.0.0.1")
+
+    def _http_from(self, address):
+        transport = httpx.HTTPTransport(local_address=address, verify=False)  # there is no TLS
+        return httpx.Client(
+            base_url=f"{self.url}/api/v1", transport=transport, timeout=2 * DEADLINE
+        )
+
+    def seen_from(self, address):
+        """The same server for another HTTP client, who has a turn of their own."""
+        other = copy(self)
+        other.http = self._http_from(address)
+        return other
 
     def reload(self):
         """What it logged, once that has succeeded or failed."""

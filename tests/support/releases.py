@@ -41,11 +41,11 @@ def reload_under_load(lab, releases, reloads, clients, after_each=lambda: None):
         [result] = hmmhive.search(QUERY, target)
         return [(hit.name, hit.evalue) for hit in result]
 
-    def by_job():
+    def by_job(lab):
         return lab.finish(lab.submit("phmmer", QUERY, "p", E=10))
 
     def present_answers():
-        local, job, reply = search(releases.path), by_job(), lab.ask(SEARCH)
+        local, job, reply = search(releases.path), by_job(lab), lab.ask(SEARCH)
         assert job[0] == str(len(known))
         assert [e for _, e in job[1]] == pytest.approx([e for _, e in local], abs=0)
         assert reply.stats["Z"] == len(hmmhive.open_database(releases.path))
@@ -54,7 +54,8 @@ def reload_under_load(lab, releases, reloads, clients, after_each=lambda: None):
     known, http = [], clients // 5
     with ExitStack() as stack:
         sockets = [stack.enter_context(lab.connect()) for _ in range(clients - http)]
-        asks = [partial(search, f"{lab.url}/p"), *[by_job] * (http - 1)]
+        asks = [partial(search, f"{lab.url}/p")]
+        asks += [partial(by_job, lab.seen_from(f"127.0.1.{n}")) for n in range(1, http)]
         known.append(present_answers())
         with busy([*asks, *(partial(answer_of, each, SEARCH) for each in sockets)]) as answers:
             for number in range(1, reloads + 1):
