@@ -1,6 +1,10 @@
 # conda build deploy/conda -c conda-forge -c bioconda
 {% set project = load_file_data("pyproject.toml").get("project", {}) %}
-{% set conda_names = {"msgpack": "msgpack-python", "prometheus-client": "prometheus_client"} %}
+{% set conda_names = {
+    "msgpack": "msgpack-python",
+    "prometheus-client": "prometheus_client",
+    "xxhash": "python-xxhash",
+} %}
 
 package:
   name: hmmhive
