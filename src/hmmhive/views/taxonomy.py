@@ -3,12 +3,15 @@
 A database without a taxonomy gives a flat tree of the species that its headers name.
 """
 
-from collections.abc import Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from itertools import chain
+from typing import Any
 
 from hmmhive.database import Database, SequenceDatabase
-from hmmhive.database.taxonomy import UNCLASSIFIED
+from hmmhive.database.taxonomy import UNCLASSIFIED, Taxonomy
 from hmmhive.engine.records import HIT
 from hmmhive.engine.results import Result
 from hmmhive.formats.labels import as_text
@@ -18,7 +21,7 @@ ROOT = 1
 _NOBODY = (UNCLASSIFIED, "unclassified")
 
 
-@dataclass
+@dataclass(slots=True)
 class Clade:
     id: int  # 0 if it is not known
     name: str
@@ -29,6 +32,14 @@ class Clade:
     @property
     def hits(self) -> int:
         return len(self.ranks)
+
+    def _gather(self) -> None:
+        """Add its children's ranks to its own. Most clades have one child, and share its list."""
+        if len(self.children) == 1 and not self.ranks:
+            self.ranks = self.children[0].ranks
+        elif self.children:
+            self.ranks = sorted(chain(self.ranks, *(child.ranks for child in self.children)))
+            self.children.sort(key=lambda child: (-len(child.ranks), child.name))
 
 
 class HitTaxa:
@@ -64,39 +75,23 @@ class HitTaxa:
 
     def tree(self, ranks: Iterable[int] | None = None) -> Clade:
         """Of those hits, or of all. Unclassified hits are a child of the root."""
-        root = Clade(ROOT, "root", "no rank")
-        clades: dict[Hashable, Clade] = {}
-        lines: dict[Hashable, list[Clade]] = {}
+        own: defaultdict[Any, list[int]] = defaultdict(list)
         keys = self._nodes if self._taxonomy else self._species
         for rank in range(len(keys)) if ranks is None else sorted(ranks):
-            if (key := keys[rank]) not in lines:
-                lines[key] = self._line(key, root, clades)
-            for clade in lines[key]:
-                clade.ranks.append(rank)
-        for clade in (root, *clades.values()):
-            clade.children.sort(key=lambda child: (-child.hits, child.name))
+            own[keys[rank]].append(rank)
+        if self._taxonomy:
+            tops = _tops(self._taxonomy, own)
+        else:
+            tops = [Clade(*k, "no rank" if k == _NOBODY else "species", own[k]) for k in own]
+        root = Clade(ROOT, "root", "no rank")
+        for top in tops:
+            if self._taxonomy and top.id == ROOT:
+                root.ranks = own.get(self._taxonomy.node_of(ROOT), [])
+                root.children += top.children
+            else:
+                root.children.append(top)
+        root._gather()
         return root
-
-    def _line(
-        self, key: int | tuple[int, str], root: Clade, clades: dict[Hashable, Clade]
-    ) -> list[Clade]:
-        """The clades from the root down to a node or a species. Missing ones are added."""
-        if isinstance(key, tuple):
-            root.children.append(Clade(*key, "no rank" if key == _NOBODY else "species"))
-            return [root, root.children[-1]]
-        assert self._taxonomy
-        line = [root]
-        for node in reversed(list(self._taxonomy.ancestry(key))):
-            if node not in clades:
-                described = self._taxonomy.describe(node)
-                if described[0] == ROOT and len(line) == 1:
-                    clades[node] = root
-                else:
-                    clades[node] = Clade(*described)
-                    line[-1].children.append(clades[node])
-            if clades[node] is not root:
-                line.append(clades[node])
-        return line
 
     @cached_property
     def _nodes(self) -> list[int]:
@@ -114,3 +109,22 @@ class HitTaxa:
                 name = names.setdefault(taxon, name or f"taxon {taxon}")
             species.append((taxon, name) if name else _NOBODY)
         return species
+
+
+def _tops(taxonomy: Taxonomy, own: dict[int, list[int]]) -> list[Clade]:
+    """The clades without a parent, given the ranks of each node's own hits."""
+    parents: dict[int, int | None] = {}
+    for start in own:
+        node: int | None = start
+        while node is not None and node not in parents:
+            parents[node] = taxonomy.parent_of(node)
+            node = parents[node]
+    clades = {node: Clade(*taxonomy.describe(node), own.get(node, []), []) for node in parents}
+    tops = []
+    for node in sorted(clades, reverse=True):  # a parent's number is below its children's
+        clades[node]._gather()
+        if (parent := parents[node]) is None:
+            tops.append(clades[node])
+        else:
+            clades[parent].children.append(clades[node])
+    return tops

@@ -1,9 +1,9 @@
 """Taxa, and who has a result's hits. EBI's tree and graph count the included hits."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Sequence
+from json.encoder import encode_basestring_ascii as quoted
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
@@ -188,27 +188,29 @@ def _bins(values: Sequence[float]) -> list[int]:
 
 
 def _tree(listing: Listing, ranks: Sequence[int], with_bins: bool) -> Response:
-    """As text, which takes a fraction of the time of checking every node against `Node`."""
+    """A `Tree`, written as text: tens of thousands of nodes would take seconds as objects."""
     strengths = _strengths(listing) if with_bins else []
+    parts = ['{"status":"SUCCESS","tree":']
 
-    def node(clade: Clade, hitdist: list[int] | None = None) -> Node:
-        if with_bins and hitdist is None:
-            hitdist = [0] * _BINS
-            for place, hits in Counter(_bins([strengths[rank] for rank in clade.ranks])).items():
-                hitdist[place] = hits
-        children = [node(c, hitdist if c.hits == clade.hits else None) for c in clade.children]
-        return {
-            "id": clade.id,
-            "name": clade.name,
-            "rank": clade.rank,
-            "hitcount": clade.hits,
-            "hitdist": hitdist,
-            "children": children or None,
-        }
+    def hitdist(clade: Clade) -> str:
+        counts = [0] * _BINS
+        for place in _bins([strengths[rank] for rank in clade.ranks]):
+            counts[place] += 1
+        return str(counts)
 
-    tree = node(listing.taxa.tree(ranks)) | {"name": "All"}
-    text = json.dumps({"status": "SUCCESS", "tree": tree}, separators=(",", ":"))
-    return Response(text, media_type="application/json")
+    def write(clade: Clade, name: str, bins: str | None) -> None:
+        hits = len(clade.ranks)
+        bins = (bins or hitdist(clade)) if with_bins else "null"
+        parts.append(
+            f'{{"id":{clade.id},"name":{quoted(name)},"rank":{quoted(clade.rank)},'
+            f'"hitcount":{hits},"hitdist":{bins},"children":{"[" if clade.children else "null}"}'
+        )
+        for child in clade.children:
+            write(child, child.name, bins if len(child.ranks) == hits else None)
+            parts.append("]}" if child is clade.children[-1] else ",")
+
+    write(listing.taxa.tree(ranks), "All", None)
+    return Response("".join(parts) + "}", media_type="application/json")
 
 
 def _graph(listing: Listing, ranks: Sequence[int]) -> Graph:
