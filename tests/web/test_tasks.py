@@ -156,9 +156,10 @@ def test_a_scan_lists_its_domains_and_opens_the_right_copy(page, server):
     open_job(page, server, job)
     rows = page.locator(".domains tbody tr")
     expect(rows).to_have_count(len(domains))
-    weak = [place for place, domain in enumerate(domains) if not domain["included"]]
-    expect(rows.nth(weak[0])).to_contain_text("not included")
-    expect(rows.last).to_contain_text(domains[-1]["accession"])
+    weak = [domain for domain in domains if not domain["included"]]
+    expect(rows.filter(has_text="not included")).to_have_count(len(weak))
+    expect(rows.last).to_contain_text(f"{weak[-1]['start']}{DASH}{weak[-1]['end']}")
+    expect(rows.last).to_contain_text(weak[-1]["accession"])
     expect(page.locator(".domain .others")).to_have_count(len(weak))
     expect(page.locator(".track .others")).to_have_count(len(weak))
     copy = [domain for domain in domains if domain["name"] == "fn3" and domain["included"]][-1]
@@ -255,6 +256,7 @@ def test_taxa_and_architectures(page, server, samples):
     page.keyboard.press("Enter")
     job = search(page)
     assert server.finish(job)["exclude_taxonomy"] == [10090]
+    expect(page.locator(".lead")).to_contain_text("without Mus musculus")
     expect(page.locator(".own .region")).to_have_text(["ABC_tran"])
 
     page.get_by_role("tab", name="Taxonomy").click()

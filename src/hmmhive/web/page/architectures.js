@@ -4,7 +4,7 @@
 import { get, latestOnly, poll } from "./api.js";
 import { viewSelect } from "./controls.js";
 import { card, count, evalue, h, redraw, reporting, show, tool, whole } from "./dom.js";
-import { placed } from "./figures.js";
+import { colourOf, placed } from "./figures.js";
 
 const GROUPS_AT_ONCE = 20;
 
@@ -20,10 +20,10 @@ function inShort(regions) {
 
 /** A protein at its share of `scale` residues, with a line under what the query matched. */
 function drawing({ length, regions, hits = [] }, scale) {
-  const domain = ({ text, start, end, color, metadata: { accession, description, score } }) =>
-    h("span.region", {
+  const domain = ({ text, start, end, metadata: { accession, description, score } }) =>
+    h(`span.region.${colourOf(text)}`, {
       title: `${text} (${accession}), ${start}–${end}, E-value ${evalue(score)}. ${description}`,
-      style: { ...placed(start, end, length), background: color },
+      style: placed(start, end, length),
     }, text);
   const label = regions.map(({ text, start, end }) => `${text} ${start}–${end}`).join(", ");
   return h("span.protein",
@@ -42,7 +42,7 @@ export function queryDomains(job, view, profiles) {
     const { annotations } = await get(`/architecture/${job.id}/annotations`, { profiles: id, wait: 5 });
     if (!isLatest() || !annotations) return !isLatest();
     const [own] = annotations;
-    show(source, own.regions.length ? `${inShort(own.regions)}, by ${name}` : `None of ${name}`);
+    show(source, own.regions.length ? `${inShort(own.regions)}, by ${name}` : `None found in ${name}`);
     return show(content, drawing(own, own.length));
   })));
   view.watch(["profiles"], load);
@@ -62,7 +62,7 @@ export function architectureGroups(job, view, filters, profiles) {
       view.change({ architecture: isChosen ? "" : accessions, group: isChosen ? "" : names, page: 1 });
     return h("button.choose", { "aria-pressed": isChosen, "data-key": accessions, onclick },
       h("strong.number", {}, whole(hits)),
-      h("span.name", {}, names, h("small", {}, `as in ${example}, ${count(graphics.length, "residue")}`)),
+      h("span.name", {}, names, h("small", {}, `${count(graphics.length, "residue")} in ${example}`)),
       h("span", {}, drawing(graphics, scale)));
   }
 

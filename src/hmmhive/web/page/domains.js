@@ -1,6 +1,7 @@
-// A scan's domains, in the order of the query.
+// A scan's domains in the order of the query: first those of its architecture, then the others.
 
 import { card, count, evalue, h, table, tool, whole } from "./dom.js";
+import { wins } from "./figures.js";
 
 function verdict({ included, outcompeted }) {
   if (!included) return h("span.badge.below", {}, "not included");
@@ -20,7 +21,7 @@ export function domainTable(domains, reveal) {
     ["Score", (domain) => domain.score.toFixed(1), "number wide"],
     ["E-value", (domain) => evalue(domain.ievalue), "number"],
     ["Verdict", verdict],
-  ], domains);
+  ], domains.toSorted((a, b) => wins(b) - wins(a)));
   element.classList.add("domains", "bounded");
   const included = domains.filter((domain) => domain.included).length;
   return card(`${count(domains.length, "domain")}, ${whole(included)} included`, element);

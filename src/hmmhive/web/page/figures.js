@@ -4,6 +4,13 @@ import { count, evalue, h, show, svg, whole } from "./dom.js";
 
 const HEIGHT = 150, TOP = 8, BOTTOM = 36, LEFT = 44, RIGHT = 12;
 const FAMILY_COLOURS = 8;
+const colours = new Map();
+
+/** A class. Families take the colours in turn, and keep theirs throughout the page. */
+export function colourOf(family) {
+  if (!colours.has(family)) colours.set(family, `family${colours.size % FAMILY_COLOURS}`);
+  return colours.get(family);
+}
 
 /** `draw(width)` gives the height and the shapes. */
 function responsive(label, role, draw) {
@@ -94,13 +101,13 @@ export function histogramFigure(bars) {
   });
 }
 
+export const wins = (domain) => domain.included && !domain.outcompeted;
+
 /** Included domains sit on the sequence. Those that miss, or overlap a better one, are thin bars. */
 export function architectureFigure(domains, length, open) {
   if (!domains.length) return h("p.empty", {}, "No domain is within the reporting threshold.");
-  const wins = (domain) => domain.included && !domain.outcompeted;
   const winners = domains.filter(wins);
   const families = [...new Map(winners.map((domain) => [domain.index, domain])).values()];
-  const colour = ({ index }) => `family${families.findIndex((f) => f.index === index) % FAMILY_COLOURS}`;
   const laneEnds = [];
   const losers = domains.filter((domain) => !wins(domain)).map((domain) => {
     let lane = laneEnds.findIndex((end) => end < domain.start);
@@ -124,7 +131,7 @@ export function architectureFigure(domains, length, open) {
     const base = 62 + 7 * Math.min(laneEnds.length, 5);
     return [base + 22,
       svg("rect", { class: "backbone", x: x(0), y: 28, width: x(length) - x(0), height: 6, rx: 3 }),
-      winners.map((domain) => shape(domain, colour(domain), 16, 30)),
+      winners.map((domain) => shape(domain, colourOf(domain.name), 16, 30)),
       losers.map(([domain, lane]) =>
         shape(domain, domain.included ? "beaten" : "others", 52 + 7 * lane, 4)),
       rule(x(0), base, x(length), base, "axis"),
@@ -132,7 +139,7 @@ export function architectureFigure(domains, length, open) {
   });
   const key = families.map((family) => {
     const copies = winners.filter((domain) => domain.index === family.index).length;
-    return h(`button.quiet.${colour(family)}`,
+    return h(`button.quiet.${colourOf(family.name)}`,
       { title: family.description, onclick: () => open(family.index) },
       family.name, copies > 1 && ` ×${copies}`);
   });

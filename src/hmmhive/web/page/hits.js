@@ -94,7 +94,7 @@ export function hitTable(job, overview, view, filters, ticks, inclusionRule) {
 
   function openRow(entry, domain) {
     const content = h("div.alignments", {}, "Loading…");
-    entry.element.after((entry.details = spanning("details", content)));
+    entry.element.after((entry.details = spanning("details", h("p", {}, entry.hit.metadata.description), content)));
     entry.domain = domain;
     entry.drawn = reporting(content, async () => {
       const { domains } = await get(`/result/${job.id}/domains`, { index: entry.hit.index });

@@ -5,6 +5,7 @@ import { call, get, keepKey, keyOf, poll, post } from "./api.js";
 import {
   card, count, h, heading, isLive, percent, problem, reporting, show, warning, when, whole,
 } from "./dom.js";
+import { taxaOf } from "./picker.js";
 import { queriesTable } from "./queries.js";
 import { resultView } from "./result.js";
 import { roundsStrip } from "./rounds.js";
@@ -23,13 +24,20 @@ export async function confirmDeletion(id) {
   return confirm(`Delete this job, with ${parts}? Links to it will stop working.`);
 }
 
-function header(job, mayChange, actions, messages) {
+function restriction(job) {
+  return Promise.all([["taxa", "only"], ["exclude_taxa", "without"]].map(async ([option, word]) => {
+    const names = (await taxaOf(job, option)).map((taxon) => taxon.name);
+    return names.length > 0 && `${word} ${names.join(", ")}`;
+  }));
+}
+
+function header(job, taxa, mayChange, actions, messages) {
   const top = job.parent_job_id ?? job.id;
   const { name, version, checksum } = job.database;
   const facts = [
     `${job.algo} against ${name}${version === checksum ? "" : ` ${version}`}`,
     !isBatch(job) && count(job.query_length, job.input_type === "sequence" ? "residue" : "node"),
-    (job.taxa || job.exclude_taxa) && "restricted by taxon",
+    ...taxa,
     when(job.date_submitted),
     job.date_expires && `kept until ${when(job.date_expires)}`,
     !mayChange && "read-only",
@@ -87,7 +95,7 @@ function ending(job) {
 
 export async function jobView(main, idInAddress) {
   let job = await readOnlyJob(idInAddress);
-  const { id } = job, mayChange = Boolean(await keyOf(id));
+  const { id } = job, mayChange = Boolean(await keyOf(id)), taxa = await restriction(job);
   const [top, actions, messages, outcome, body] =
     ["div", "div.row", "div", "div", "div"].map((tag) => h(tag, {}));
   const cancel = mayChange && reporting(messages, async (part) => post(`/search/${await keyOf(part)}/cancel`));
@@ -95,7 +103,7 @@ export async function jobView(main, idInAddress) {
   const iterates = job.algo === "jackhmmer";
   const family = iterates ? roundsStrip(id) : isBatch(job) && queriesTable(job, cancel, messages);
   progress.update(job);
-  show(top, header(job, mayChange, actions, messages));
+  show(top, header(job, taxa, mayChange, actions, messages));
   show(main, top, job.warnings.map(warning), outcome, messages, progress, family && family.element, body);
 
   let wait = 0;
@@ -107,7 +115,7 @@ export async function jobView(main, idInAddress) {
     return !isLive(job.task.status);
   });
 
-  show(top, header(job, mayChange, actions, messages));
+  show(top, header(job, taxa, mayChange, actions, messages));
   show(outcome, ending(job));
   if (isBatch(job)) return show(actions, await family.downloads());
   const last = iterates && job.iteration === 0 && family.showLast();

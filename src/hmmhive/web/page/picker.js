@@ -3,6 +3,15 @@
 import { get, latestOnly } from "./api.js";
 import { chip, count, debounced, h, reporting, show } from "./dom.js";
 
+/** A script may have given a taxon by name, or one that the database no longer has. */
+export async function taxaOf(job, option) {
+  const database = job.database.id;
+  const named = (word) => (/^\d+$/.test(word)
+    ? get(`/taxonomy/${word}`, { database }).catch(() => ({ id: Number(word), name: `taxon ${word}` }))
+    : { id: word, name: word });
+  return Promise.all((job[option] ?? "").split(",").map((word) => word.trim()).filter(Boolean).map(named));
+}
+
 export function taxonPicker(name, label, database, changed) {
   const [chips, messages] = [h("div.row.chips"), h("div")];
   const list = h("ul.suggestions", { id: `${name}-list`, role: "listbox", "aria-label": "Taxa", hidden: true });

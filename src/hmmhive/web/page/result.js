@@ -44,7 +44,8 @@ function aboutInclusion(job) {
   return h("p.about", {},
     h("strong", {}, "Included"), ` hits are strong enough to be taken for true relatives: ${hits}`,
     hits !== domains && `, and for their domains ${domains}`,
-    ". The rest are shown for you to judge. Alignments and FASTA files hold included or ticked hits.",
+    ". The rest are shown for you to judge.",
+    job.algo !== "hmmscan" && " Alignments and FASTA files hold included or ticked hits.",
     job.iteration > 1 && " Gained, dropped and lost compare with the included hits of the round before.");
 }
 

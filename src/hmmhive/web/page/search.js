@@ -5,7 +5,7 @@ import { ApiError, get, latestOnly, post } from "./api.js";
 import { card, count, debounced, field, h, heading, problem, select, show, warning } from "./dom.js";
 import { queryBox } from "./input.js";
 import { optionsPanel } from "./options.js";
-import { taxonPicker } from "./picker.js";
+import { taxaOf, taxonPicker } from "./picker.js";
 import { MAX_ROUNDS } from "./rounds.js";
 import { LABELS } from "./words.js";
 
@@ -36,15 +36,6 @@ function describeInput({ algo, input_type, queries, first_queries: first }) {
 function draftKey() {
   if (!history.state?.draft) history.replaceState({ draft: `draft ${Math.random()}` }, "");
   return history.state.draft;
-}
-
-/** A script may have given a taxon by name, or one that the database no longer has. */
-async function taxaOf(job, option) {
-  const database = job.database.id;
-  const named = (word) => (/^\d+$/.test(word)
-    ? get(`/taxonomy/${word}`, { database }).catch(() => ({ id: Number(word), name: `taxon ${word}` }))
-    : { id: word, name: word });
-  return Promise.all((job[option] ?? "").split(",").map((word) => word.trim()).filter(Boolean).map(named));
 }
 
 export async function searchView(main, databaseInAddress) {
