@@ -277,6 +277,12 @@ def test_the_weaker_of_overlapping_domains_is_outcompeted(server, samples):
     assert beaten
 
 
+def test_a_table_of_cutoffs_decides_instead_of_e_values(server):
+    fields = {"cutoffs": "name\tthreshold\nfn3\t100\nPkinase\t999\n", "Z": 1e60}
+    assert names(server.hits(server.run("hmmscan", SEVENLESS, "domains", **fields))) == ["fn3"]
+    assert server.hits(server.run("hmmscan", SEVENLESS, "domains", E=1, **fields)) == []
+
+
 def test_every_download_copes_without_hits_or_domains(server):
     for fields in ({"E": 1e-200}, {"domE": 1e-200, "incdomE": 1e-200}):
         job = server.run("phmmer", HEMOGLOBIN, "globins", **fields)

@@ -82,7 +82,10 @@ class HitTaxa:
         if self._taxonomy:
             tops = _tops(self._taxonomy, own)
         else:
-            tops = [Clade(*k, "no rank" if k == _NOBODY else "species", own[k]) for k in own]
+            tops = [
+                Clade(taxon, name, "no rank" if (taxon, name) == _NOBODY else "species", own_ranks)
+                for (taxon, name), own_ranks in own.items()
+            ]
         root = Clade(ROOT, "root", "no rank")
         for top in tops:
             if self._taxonomy and top.id == ROOT:
