@@ -99,9 +99,17 @@ SequenceIndex::SequenceIndex(int fd, std::uint64_t offset) : file_(fd, offset) {
   require(fd >= 0 && offset < std::uint64_t{1} << 62, "not a place in an open file");
 }
 
+SequenceIndex::SequenceIndex(const std::vector<const PackedBlock*>& blocks) : file_(-1, 0) {
+  std::size_t count = 0, bytes = 0;
+  for (const PackedBlock* block : blocks) count += block->size(), bytes += block->packed_.size();
+  require(count <= kMaxEntries, "too many sequences for one index");
+  sequences_.reserve(count), unseen_.reserve(bytes), members_.assign(count, 1);
+  for (const PackedBlock* block : blocks) note(*block, 0, block->size());
+}
+
 std::string_view SequenceIndex::add(const PackedBlock& block, std::size_t begin,
                                     std::string_view members) {
-  const std::size_t count = members.size() / 4, end = begin + count;
+  const std::size_t count = members.size() / 4;
   require(members.size() % 4 == 0 && begin <= block.size() && count <= block.size() - begin,
           "members must hold one uint32 for each sequence");
   require(count <= kMaxEntries - sequence_ids_.size(), "too many sequences for one index");
@@ -109,16 +117,21 @@ std::string_view SequenceIndex::add(const PackedBlock& block, std::size_t begin,
   if (starts_.back()) written_ = file_.first(starts_.back());
   sequences_.reserve(count);
   unseen_.clear();
+  note(block, begin, begin + count);
+  for (; !members.empty(); members.remove_prefix(4))
+    members_.push_back(load<std::uint32_t>(members.data()));
+  return unseen_;
+}
+
+void SequenceIndex::note(const PackedBlock& block, std::size_t begin, std::size_t end) {
   const std::string_view packed = block.packed_;
   for (std::size_t i = begin; i < end; ++i) {
     if (i + kLookahead < end) sequences_.prefetch(block.hashes_[i + kLookahead]);
     const std::size_t size = block.starts_[i + 1] - block.starts_[i];
     sequence_ids_.push_back(identify(packed.substr(block.starts_[i], size), block.hashes_[i]));
-    members_.push_back(load<std::uint32_t>(members.data() + 4 * (i - begin)));
     label_starts_.push_back(label_starts_.back() + block.label_starts_[i + 1] -
                             block.label_starts_[i]);
   }
-  return unseen_;
 }
 
 std::uint32_t SequenceIndex::identify(std::string_view residues, std::uint64_t hash) {

@@ -56,6 +56,9 @@ class SequenceIndex {
  public:
   // The caller appends each result of `add` to `fd`, the first at `offset`.
   SequenceIndex(int fd, std::uint64_t offset);
+  // In memory, of whole blocks that are all in the first member. `take_residues` gives the rest.
+  explicit SequenceIndex(const std::vector<const PackedBlock*>& blocks);
+  std::string take_residues() { return std::move(unseen_); }
 
   // Takes the block's sequences from `begin` on, one for each uint32 of `members`.
   // Returns the packed residues of those not seen before, valid until the next call.
@@ -67,6 +70,7 @@ class SequenceIndex {
   const std::vector<std::uint32_t>& sequence_ids() const { return sequence_ids_; }
 
  private:
+  void note(const PackedBlock& block, std::size_t begin, std::size_t end);
   std::uint32_t identify(std::string_view residues, std::uint64_t hash);
   bool is_stored_as(std::uint32_t id, std::string_view residues) const;
 

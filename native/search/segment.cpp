@@ -28,16 +28,23 @@ Segment::Segment(const Sections& all, std::shared_ptr<const void> owner, uint32_
 
 std::shared_ptr<Segment> Segment::of_sequences(std::string_view residues, std::string_view lengths,
                                                std::string labels, uint32_t first_position) {
+  const input::PackedBlock block(residues, lengths, labels);
+  const bool repeats = storage::repeats_names(labels);
+  const auto segment = of_blocks({&block}, std::move(labels), first_position);
+  segment->repeats_names = repeats;
+  return segment;
+}
+
+std::shared_ptr<Segment> Segment::of_blocks(const std::vector<const input::PackedBlock*>& blocks,
+                                            std::string labels, uint32_t first_position) {
   struct Arrays {
     std::string labels, residues;
     std::vector<uint64_t> starts, label_starts;
     input::Copies copies;
   };
-  input::SequenceIndex index(0, 0);  // it reads its file only for a second block
-  const std::vector<uint32_t> members(lengths.size() / sizeof(uint32_t), 1);
-  std::string distinct(index.add({residues, lengths, labels}, 0, bytes_of(members)));
+  input::SequenceIndex index(blocks);
   const auto own =
-      std::make_shared<Arrays>(Arrays{std::move(labels), std::move(distinct), index.starts(),
+      std::make_shared<Arrays>(Arrays{std::move(labels), index.take_residues(), index.starts(),
                                       index.label_starts(), index.copies()});
   const Sections sections = {{"residues", own->residues},
                              {"starts", bytes_of(own->starts)},
@@ -46,9 +53,7 @@ std::shared_ptr<Segment> Segment::of_sequences(std::string_view residues, std::s
                              {"members", bytes_of(own->copies.members)},
                              {"labels", own->labels},
                              {"label_starts", bytes_of(own->label_starts)}};
-  auto segment = std::make_shared<Segment>(sections, own, first_position);
-  segment->repeats_names = storage::repeats_names(own->labels);
-  return segment;
+  return std::make_shared<Segment>(sections, own, first_position);
 }
 
 }  // namespace hive

@@ -7,6 +7,9 @@
 #include "search/targets.h"
 
 namespace hive {
+namespace input {
+class PackedBlock;
+}
 
 struct Segment {
   // Arrays by the names that they have in a database's file.
@@ -19,6 +22,9 @@ struct Segment {
   // In memory, from what the FASTA parser gives.
   static std::shared_ptr<Segment> of_sequences(std::string_view residues, std::string_view lengths,
                                                std::string labels, uint32_t first_position = 0);
+  // `labels` are those of all the blocks.
+  static std::shared_ptr<Segment> of_blocks(const std::vector<const input::PackedBlock*>& blocks,
+                                            std::string labels, uint32_t first_position);
 
   std::shared_ptr<const void> owner;
   uint32_t first_position;

@@ -5,6 +5,7 @@
 
 #include "input/index.h"
 #include "python.h"
+#include "search/segment.h"
 #include "storage/entries.h"
 #include "storage/names.h"
 #include "storage/subset.h"
@@ -69,6 +70,21 @@ nb::dict arrays(const SequenceIndex& index) {
   sections["sequence_ids"] = to_bytes(index.sequence_ids());
   sections["label_starts"] = to_bytes(index.label_starts());
   return sections;
+}
+
+std::shared_ptr<Segment> segment_of(nb::list packed, nb::list labels, uint32_t first_position) {
+  Views views;
+  const auto texts = views.of_each(labels);
+  std::vector<const PackedBlock*> blocks;
+  for (const nb::handle block : packed) blocks.push_back(&nb::cast<const PackedBlock&>(block));
+  return without_gil([&] {
+    size_t size = 0;
+    for (const std::string_view text : texts) size += text.size();
+    std::string joined;
+    joined.reserve(size);
+    for (const std::string_view text : texts) joined += text;
+    return Segment::of_blocks(blocks, std::move(joined), first_position);
+  });
 }
 
 void bind_names(nb::module_& m) {
@@ -143,6 +159,7 @@ void bind_storage(nb::module_& m) {
       .def_prop_ro("size", [](const SubsetHandle& self) { return self.subset->size(); })
       .def("restrict",
            [](const SubsetHandle& self, Settings& settings) { settings.subset = self.subset; });
+  m.def("segment_of", &segment_of);
   bind_names(m);
   bind_entries(m);
 }

@@ -79,6 +79,13 @@ def test_members(path, more):
         append_database(path, more, member=4)
 
 
+def test_adding_nothing_changes_nothing(path, tmp_path):
+    before, heard = (path.read_bytes(), path.stat().st_mtime_ns), Heard()
+    assert len(append_database(path, written(tmp_path / "none.fa", ""), notices=heard)) == 94
+    assert (path.read_bytes(), path.stat().st_mtime_ns) == before
+    assert "nothing to add" in heard.messages[0]
+
+
 def test_a_failed_append_leaves_every_byte_as_it_was(path, tmp_path):
     before, big = path.read_bytes(), written(tmp_path / "big.fa", random_fasta(9000) + ">bad\n?\n")
     for inputs, cause in [(GLOBINS, "each kind"), (path, "also an input"), (big, "line 18002")]:

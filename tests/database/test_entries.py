@@ -144,3 +144,10 @@ def test_a_big_database_opens_unread_and_its_damage_is_found_when_used(tmp_path,
             use()
     done = hmmhive("db", "export", path, status=1)
     assert (done.stdout, "labels section fails" in done.stderr) == ("", True)
+
+
+@pytest.mark.parametrize("words", [["export"], ["fetch", "MYG_HORSE"]])
+def test_an_output_is_compressed_as_its_name_asks(tmp_path, words):
+    command = ["db", words[0], PROTEINS, *words[1:]]
+    hmmhive(*command, "-o", path := tmp_path / "out.fa.gz")
+    assert gzip.decompress(path.read_bytes()).decode() == hmmhive(*command).stdout

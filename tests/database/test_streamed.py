@@ -2,6 +2,7 @@
 
 import fcntl
 import gzip
+import resource
 from pathlib import Path
 
 import pytest
@@ -9,10 +10,12 @@ import pytest
 from hmmhive import InputError, open_database
 from hmmhive.database import access, streamed
 from hmmhive.formats import source
+from support.compare import assert_same_files, run_hmmer, run_search
 from support.databases import answers, settled
 from support.inputs import Heard, written
 from support.samples import EXAMPLES, uniprot, write_fasta
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*repeat an earlier name")
 GLOBINS = EXAMPLES / "globins.hmm"
 
 
@@ -39,6 +42,17 @@ def test_it_answers_as_a_built_database_does(plain, options):
         )
     assert access.is_streamed(database)
     assert (len(database), database[-1]) == (2694, open_database(plain)[-1])
+
+
+@pytest.mark.parametrize("program", ["hmmsearch", "jackhmmer"])
+def test_the_command_equals_hmmer_with_no_room_for_a_copy(plain, tmp_path, program):
+    query, flags = GLOBINS, []
+    if program == "jackhmmer":
+        query, flags = write_fasta(tmp_path / "q.fa", [("q", uniprot()[5][1][:80])]), ["-N", 2]
+    theirs = run_hmmer(program, query, plain, flags, tmp_path / "theirs", ["-o", "--tblout"])
+    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))}
+    flags = [word if word != "-N" else "--iterations" for word in flags]
+    assert_same_files(run_search(program, query, plain, flags, tmp_path, theirs, **limit), theirs)
 
 
 def test_a_folder_with_compressed_and_untidy_files(plain, tmp_path):
@@ -74,3 +88,13 @@ def test_nobody_waits_for_the_process_that_fills_the_cache(plain, monkeypatch):
     with open(entry.rename(entry.with_suffix(".partial")), "r+b") as building:
         fcntl.flock(building, fcntl.LOCK_EX)
         assert access.is_streamed(open_database(plain, stream=True))
+
+
+def test_a_small_file_is_held_in_memory_and_warns_as_its_build_does(tmp_path):
+    text = (EXAMPLES / "proteins.fa").read_text()
+    path, heard, told = written(tmp_path / "twice.fa", f"{text}>bad\n?\n{text}"), Heard(), Heard()
+    held, built = open_database(path, stream=True, notices=heard), open_database(path, notices=told)
+    assert (heard.skipped, heard.messages) == (1, told.messages) and "94 seq" in told.messages[1]
+    path.unlink()
+    assert answers(GLOBINS, held) == answers(GLOBINS, built)
+    assert access.is_streamed(held) and len(held) == 188

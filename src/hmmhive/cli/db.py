@@ -5,7 +5,7 @@ import signal
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
@@ -29,6 +29,7 @@ from hmmhive.files import using_tmpdir
 from hmmhive.formats.sequences import read_sequences
 from hmmhive.formats.source import open_source
 from hmmhive.notices import Notices
+from hmmhive.output.paths import compressing
 
 _PATH = click.Path(readable=False)  # the shell completes it; we report what is wrong with it
 _informat_option = click.option(
@@ -166,7 +167,7 @@ def fetch(database: str, names: tuple[str, ...], names_from: str | None, output:
     with _writing(strict=False) as notices:
         opened = open_database(database, notices=notices)
     found = {name: opened.positions_of(name) for name in wanted}
-    with common.open_output(output) as file:
+    with _output(output) as file:
         export_entries(opened, file, dict.fromkeys(p for own in found.values() for p in own))
     if missing := [name for name, own in found.items() if not own]:
         more = f" and {len(missing) - 10:,} more" if len(missing) > 10 else ""
@@ -254,7 +255,7 @@ def export(
                 raise InputError(f"{source.name}: is already in hmmpgmd's format.")
         with using_tmpdir("work"):
             database = None if source else _as_one(inputs, informat, format, notices)
-            files = [stack.enter_context(common.open_output(path)) for path in paths.values()]
+            files = [stack.enter_context(_output(path)) for path in paths.values()]
             if source:  # straight from the text, which keeps its case
                 export_blocks(read_sequences(source, notices, keep_case=True), *files)
             elif isinstance(database, SequenceDatabase) and format == "hmmpgmd":
@@ -319,6 +320,12 @@ def _writing(strict: bool) -> Iterator[Notices]:
             bar.hide()
     except _Stopped as stopped:
         die_by(stopped.args[0])
+
+
+@contextmanager
+def _output(path: str) -> Iterator[BinaryIO]:
+    with common.open_output(path) as file, compressing(file, path) as written:
+        yield written
 
 
 def _names_in(path: str) -> list[str]:

@@ -15,7 +15,7 @@ from hmmhive.database.contents import Contents, Kind, copy_built
 from hmmhive.database.header import APPENDING, HEADER, VERSION, Header
 from hmmhive.database.profiles import ProfileDatabase
 from hmmhive.database.sequences import SequenceDatabase
-from hmmhive.database.streamed import StreamedDatabase, Survey
+from hmmhive.database.streamed import PIECE_BYTES, StreamedDatabase, Survey
 from hmmhive.errors import HmmhiveError, InputError, OptionError
 from hmmhive.files import NoLocksError, locked, replace_atomically, using_tmpdir
 from hmmhive.formats import pressed
@@ -55,8 +55,8 @@ def open_database(
     cache: False neither reads nor writes the cache of plain files.
     genes: "auto", "single" or "meta", to call the genes of contigs.
     cpu: threads that read; by default every core that the process may use.
-    stream: for a caller that only searches. Sequences that cannot be cached at once are then read
-        anew in each pass, and need no temporary file.
+    stream: for a caller that only searches. Sequences that are not cached then need no temporary
+        file: a small file is held in memory, and a large one is read anew in each pass.
     """
     notices, format = notices or Notices(), checked_format(format)
     if not isinstance(path, str | os.PathLike):
@@ -83,13 +83,18 @@ def open_database(
     kept = Cache.configured() if cache and path != "-" else None
     entry = kept.entry(stored, files, (format, expect, genes), name) if kept and regular else None
     container = entry.open(notices) if entry else None
-    if not container and regular and sum(map(os.path.getsize, files)) >= MIN_BYTES:
+    small = regular and sum(map(os.path.getsize, files)) < MIN_BYTES
+    stream = stream and not genes and expect != "profiles"
+    if not container and regular and (entry or stream):
         survey = Survey.of(files, format, expect)
-        streams = stream and survey.holds_sequences and not genes
+        stream = stream and survey.holds_sequences
         if entry:
-            container = entry.build(notices, write, survey.text_bytes, wait=not streams)
-        if streams and not container:
-            return StreamedDatabase(given, files, format, notices, survey, threads, temporary)
+            container = entry.build(notices, write, survey.text_bytes, wait=not stream)
+        if stream and not container:
+            streamed = StreamedDatabase(given, files, format, notices, survey, threads, temporary)
+            if small and survey.text_bytes < PIECE_BYTES:
+                streamed._hold()
+            return streamed
     database = load(container := container or temporary(notices))
     if isinstance(database, ProfileDatabase):  # never cached: the pressed files may have changed
         told: list[str] = []
@@ -200,6 +205,9 @@ def append_database(
             raise OptionError(f"{database}: the member must be from 1 to {most}, not {member}.")
         contents.into_member = (member or len(sizes)) - 1
         contents.member_sizes = sizes + [0] * (contents.into_member == len(sizes))
+        if contents.is_blank and contents.member_sizes == sizes:
+            notices.warn(f"{database}: the input is empty, so there is nothing to add.")
+            return open_built(database, verify=False)
         classifier = _classifier(contents, None, taxon_map, [old], extended=True)
         with _extending(file, old._container.header) as writable:
             _write(writable, contents, _threads(paths, cpu), classifier, old, flush=True)

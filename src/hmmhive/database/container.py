@@ -121,7 +121,8 @@ class Container:
             raise self.damaged(f"it has only {size} bytes, so it is truncated")
         if header.magic != HIVE_MAGIC:
             raise DatabaseError(
-                f"{self.name}: not a built database. Make one with 'hmmhive db build'."
+                f"{self.name}: not a built database. Make one with 'hmmhive db build' or, if it is "
+                "a compressed one, decompress it."
             )
         if header.version > VERSION:
             raise DatabaseError(

@@ -5,7 +5,7 @@ import pathlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, groupby
-from typing import Any, BinaryIO, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple
 
 from hmmhive.database.base import BaseDatabase
 from hmmhive.database.built import is_built, load, open_built
@@ -14,11 +14,14 @@ from hmmhive.database.profiles import ProfileDatabase
 from hmmhive.database.sequences import SequenceDatabase
 from hmmhive.errors import InputError
 from hmmhive.formats.hmmpgmd import MAX_MEMBERS, Totals
+from hmmhive.formats.labels import as_text
 from hmmhive.formats.parallel import ALONE, Helpers
-from hmmhive.formats.profiles import HMM, read_and_check, read_profiles
 from hmmhive.formats.sequences import SequenceBlock, read_sequences
 from hmmhive.formats.source import FASTA_LIKE, Source
 from hmmhive.notices import Notices
+
+if TYPE_CHECKING:
+    from hmmhive.formats.profiles import HMM
 
 Kind = Literal["sequences", "profiles"]
 
@@ -70,7 +73,9 @@ class Contents:
         self.kind: Kind = kind or self.expect or "sequences"
         self.is_blank = kind is None
 
-    def profiles(self) -> Iterator[HMM]:
+    def profiles(self) -> "Iterator[HMM]":
+        from hmmhive.formats.profiles import read_and_check, read_profiles
+
         for each in self._of_one_kind():
             profiles, source = each.item, None
             if isinstance(profiles, Source):
@@ -99,6 +104,14 @@ class Contents:
                 yield batch if own else batch._replace(block=batch.block.in_member(member))
         if not sizes:
             sizes.append(0)
+
+    def warn_of_repeats(self, count: int, example: bytes) -> None:
+        if self.in_folder and self.kind == "sequences":  # genomes, whose files tell them apart
+            return
+        self.notices.warn(
+            f"{count:,} {self.kind} repeat an earlier name (such as {as_text(example)}). "
+            "All are kept; their positions tell them apart."
+        )
 
     def _batches_of(self, each: _Input, first: int | None, helpers: Helpers) -> Iterator[Batch]:
         """`first` is the number of its first member, if it has its own."""

@@ -91,9 +91,10 @@ class Segment:
         stored = "taxa" in self.extents
         return memoryview(self["taxa"] if stored else core.taxa_of_labels(self["labels"])).cast("I")
 
-    @property
     def name_hashes(self) -> bytes | memoryview:
-        return self["name_hashes"] if "name_hashes" in self.extents else self._names[0]
+        """Not verified, so that an append need not read them all. Every search verifies them."""
+        extent = self.extents.get("name_hashes")
+        return self._container.unchecked(extent) if extent else self._names[0]
 
     def positions_with(self, key_hash: int, verified: bool = True) -> Iterator[int]:
         """Of the entries that may have a key of that hash; see native/storage/names.h."""

@@ -13,7 +13,8 @@ from hmmhive.database.contents import Contents, Kind, kind_of
 from hmmhive.database.sequences import SequenceDatabase
 from hmmhive.errors import InputError
 from hmmhive.formats.folders import Sources, open_inputs
-from hmmhive.formats.parallel import Helpers
+from hmmhive.formats.labels import split_label
+from hmmhive.formats.parallel import ALONE, Helpers
 from hmmhive.formats.sequences import SequenceBlock
 from hmmhive.formats.source import open_source
 from hmmhive.native import core
@@ -62,6 +63,7 @@ class StreamedDatabase(SequenceDatabase):
         self._notices, self._state = notices, file_state(files)
         self._read: Contents | None = None  # to its end
         self._kept: list[core.Segment] = []
+        self._repeats_names = True  # for all that is known
         vars(self)["_extras"] = []
 
     @property
@@ -77,6 +79,18 @@ class StreamedDatabase(SequenceDatabase):
 
     def __repr__(self) -> str:
         return f"<SequenceDatabase {self.name!r}, read as it is searched>"
+
+    def _hold(self) -> None:
+        """Read a small file now, and keep it in memory."""
+        blocks = list(self._blocks_read(ALONE))
+        labels = [block.labels for block in blocks]
+        self._kept = [core.segment_of([block.packed() for block in blocks], labels, 0)]
+        hashes, _, repeated = core.index_names(labels)
+        self._repeats_names = bool(repeats := len(self) - len(hashes) // 8)
+        if repeats:
+            names = (split_label(label)[0] for block in blocks for label, _ in block)
+            example = next(name for name in names if core.key_hash(name) == repeated)
+            self._counted().warn_of_repeats(repeats, example)
 
     @cached_property
     def _container(self) -> Container:  # type: ignore[override]
@@ -114,7 +128,7 @@ class StreamedDatabase(SequenceDatabase):
 
     @property
     def _may_repeat_names(self) -> bool:
-        return True
+        return self._repeats_names
 
     @cached_property
     def _sources(self) -> Sources:
@@ -132,33 +146,36 @@ class StreamedDatabase(SequenceDatabase):
     def _counted(self) -> Contents:
         if self._read is None:
             with Helpers(self._helpers) as helpers:
-                for _ in self._pieces(helpers):
+                for _ in self._blocks_read(helpers):
                     pass
         assert self._read is not None
         return self._read
 
     def _pieces(self, helpers: Helpers) -> Iterator[Callable[[], core.Segment]]:
         """At least one."""
+
+        def pack(block: SequenceBlock) -> tuple[core.PackedBlock, bytes, int, int]:
+            return block.packed(), block.labels, len(block), len(block.residues)
+
+        blocks, labels, size, first, entries = list[core.PackedBlock](), list[bytes](), 0, 0, 0
+        calls = (partial(pack, block) for block in self._blocks_read(helpers))
+        for packed, own, count, residues in helpers.in_order(calls):
+            blocks.append(packed)
+            labels.append(own)
+            size, entries = size + residues + len(own), entries + count
+            if size >= PIECE_BYTES:
+                yield partial(core.segment_of, blocks, labels, first)
+                blocks, labels, size, first = [], [], 0, entries
+        if blocks or not first:
+            yield partial(core.segment_of, blocks, labels, first)
+
+    def _blocks_read(self, helpers: Helpers) -> Iterator[SequenceBlock]:
         self._require_intact()
         listener = self._listener()
         notices = replace(listener, progress=lambda _: None, skipped=0)
         with closing(open_inputs(self._path, notices, self._format)) as sources:
             contents = Contents([sources], notices, "sequences")
-            blocks, size, first = list[SequenceBlock](), 0, 0
-            for block, _, _ in contents.batches(helpers):
-                blocks.append(block)
-                size += len(block.residues) + len(block.labels)
-                if size >= PIECE_BYTES:
-                    yield partial(_segment_of, blocks, first)
-                    blocks, size, first = [], 0, contents.entries
-            if blocks or not first:
-                yield partial(_segment_of, blocks, first)
+            yield from (batch.block for batch in contents.batches(helpers))
         listener.skipped += notices.skipped
         self._require_intact()
         self._read = contents
-
-
-def _segment_of(blocks: list[SequenceBlock], first_position: int) -> core.Segment:
-    columns = ((block.residues, block.lengths, block.labels) for block in blocks)
-    residues, lengths, labels = map(b"".join, zip((b"", b"", b""), *columns, strict=True))
-    return core.Segment.of_sequences(residues, lengths, labels, first_position)

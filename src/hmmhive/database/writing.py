@@ -7,7 +7,6 @@ and the file does not depend on the number of threads.
 
 import json
 import os
-import tempfile
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
@@ -26,7 +25,6 @@ from hmmhive.database.watch import FileMap
 from hmmhive.errors import InputError
 from hmmhive.formats.labels import as_text, label_of, split_label
 from hmmhive.formats.parallel import Helpers
-from hmmhive.formats.profiles import HMM, cutoffs_of, to_binary
 from hmmhive.formats.source import CHUNK_BYTES
 from hmmhive.native import core
 
@@ -82,12 +80,8 @@ def write_database(
         for s in segments.written
     ] + decisive
     checksum = parts[0] if len(parts) == 1 else xxh3_128_hexdigest(" ".join(parts).encode())
-    genomes = contents.in_folder and contents.kind == "sequences"  # whose files tell them apart
-    if repeats and not genomes:
-        contents.notices.warn(
-            f"{repeats:,} {contents.kind} repeat an earlier name (such as {example}). "
-            "All are kept; their positions tell them apart."
-        )
+    if repeats:
+        contents.warn_of_repeats(repeats, example)
     out.finish(**facts, checksum=checksum, segments=segments.written)
 
 
@@ -177,8 +171,7 @@ def _write_sequences(
                 "each with -Z set to their total."
             )
         taxa = classifier.taxa(block.labels, taxa, batch.source) if classifier else taxa
-        packed = core.PackedBlock(block.residues, block.lengths, block.labels)
-        return _Packed(packed, block.labels, block.members, taxa, len(block.residues))
+        return _Packed(block.packed(), block.labels, block.members, taxa, len(block.residues))
 
     helpers, writer = segments.helpers, _SequenceWriter(segments)
     packed = helpers.in_order(partial(pack, batch) for batch in contents.batches(helpers))
@@ -190,6 +183,9 @@ def _write_sequences(
 
 def _write_profiles(segments: _Segments, contents: Contents) -> int:
     """Returns the number of nodes. Each profile is kept whole, beside its tables."""
+    import tempfile
+
+    from hmmhive.formats.profiles import HMM, cutoffs_of, to_binary
 
     def compiled(hmm: HMM, binary: bytes) -> tuple[HMM, bytes, bytes]:
         try:
@@ -221,7 +217,7 @@ def _write_profiles(segments: _Segments, contents: Contents) -> int:
     return nodes
 
 
-def _repeated_names(segments: _Segments, after: BaseDatabase[Any] | None) -> tuple[int, str]:
+def _repeated_names(segments: _Segments, after: BaseDatabase[Any] | None) -> tuple[int, bytes]:
     """How many of the new entries repeat an earlier name, and one such name."""
     written, repeated = segments.written, segments.repeated
     data = memoryview(FileMap.of(segments.out.file, "the new database"))
@@ -234,7 +230,7 @@ def _repeated_names(segments: _Segments, after: BaseDatabase[Any] | None) -> tup
     distinct = sum(map(len, added)) // 8
     if after is not None or len(added) > 1:
         helpers, old = segments.helpers, [] if after is None else after._segments
-        earlier = list(helpers.in_order(partial(getattr, each, "name_hashes") for each in old))
+        earlier = list(helpers.in_order(each.name_hashes for each in old))
         parts = distinct // _NAMES_AT_ONCE + 2
         calls = (partial(core.new_names, earlier, added, part, parts) for part in range(parts))
         counts, shared = zip(*helpers.in_order(calls), strict=True)
@@ -245,5 +241,5 @@ def _repeated_names(segments: _Segments, after: BaseDatabase[Any] | None) -> tup
         for position in (word & 0xFFFFFFFF for word in keys[slice(*bounds)]):
             label = bytes(section(segment, "labels")[starts[position] : starts[position + 1]])
             if core.key_hash(name := split_label(label)[0]) == repeated:
-                return sum(each["entries"] for each in written) - distinct, as_text(name)
-    return 0, ""
+                return sum(each["entries"] for each in written) - distinct, name
+    return 0, b""

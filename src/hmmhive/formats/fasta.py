@@ -57,6 +57,9 @@ class SequenceBlock:
             )
             start += length
 
+    def packed(self) -> core.PackedBlock:
+        return core.PackedBlock(self.residues, self.lengths, self.labels)
+
     def in_member(self, member: int) -> "SequenceBlock":
         """With every sequence in one member database, counted from 0."""
         return replace(self, members=array("I", [1 << member]).tobytes() * len(self))
