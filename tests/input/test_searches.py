@@ -42,7 +42,7 @@ def test_a_skipped_record_is_not_in_z_and_sets_the_exit_status(tmp_path):
     bad = f">bad\nMK?\n>genome\n{'M' * 100_001}\n"
     path = written(tmp_path / "dirty.fa", bad + PROTEINS.read_text())
     dirty = hmmhive("search", GLOBINS, path, status=3)
-    assert dirty.stdout == clean.stdout
+    assert dirty.stdout == clean.stdout.replace("proteins.fa", "dirty.fa")
     assert "dirty.fa, line 2" in dirty.stderr
     assert "dirty.fa, line 3" in dirty.stderr
     assert "2 records were skipped" in dirty.stderr
