@@ -5,8 +5,6 @@ import fcntl
 import glob
 import math
 import os
-import secrets
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -57,7 +55,7 @@ def is_at(file: BinaryIO, path: Path) -> bool:
 @contextmanager
 def replace_atomically(path: Path) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` only if the block completes."""
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
     for earlier in path.parent.glob(f".{glob.escape(path.name)}.????????.partial"):
         remove_if_abandoned(earlier)
     try:
@@ -90,6 +88,8 @@ def using_tmpdir(purpose: str) -> Iterator[None]:
     except OSError as error:
         if error.errno == errno.ENOMEM:  # of a map, under `ulimit -v`
             raise MemoryError from error
+        import tempfile
+
         raise HmmhiveError(
             f"cannot {purpose} in {tempfile.gettempdir()} ({error.strerror}). "
             "Set TMPDIR to a folder with room."
