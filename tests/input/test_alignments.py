@@ -10,7 +10,7 @@ from hmmhive import InputError
 from hmmhive.engine.queries import as_queries
 from support.compare import assert_same_files, run_hmmer, run_search
 from support.inputs import Heard, as_query_list, as_targets, written
-from support.programs import hmmer
+from support.programs import HMMHIVE, hmmer, run
 from support.samples import EXAMPLES
 
 
@@ -179,3 +179,11 @@ def test_rows_can_be_taken_as_sequences(tmp_path, format):
     path = written(tmp_path / "family", globins(format).replace("..", "-."))
     assert as_query_list(path, as_sequences=True) == expected
     assert as_targets(path, expect="sequences") == expected
+
+
+def test_an_error_has_its_cause_in_a_child_of_process_1(tmp_path):
+    """As under systemd, or in a container."""
+    (tmp_path / "a.sto").write_text("# STOCKHOLM 1.0\na MKV\na MKV\n//\n")
+    first = ["unshare", "--map-root-user", "--pid", "--fork", "sh", "-c", '"$@"; exit $?', "sh"]
+    command = [*first, *HMMHIVE, "search", tmp_path / "a.sto", EXAMPLES / "proteins.fa"]
+    assert "duplicate" in run(command, status=1).stderr

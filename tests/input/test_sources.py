@@ -55,6 +55,7 @@ def test_a_named_pipe(read, tmp_path, kind):
 def test_compressed_standard_input_on_either_side(side):
     sides = [EXAMPLES / "globins.hmm", EXAMPLES / "proteins.fa"]
     expected = hmmhive("search", *sides, text=False).stdout
+    expected = expected.replace(f"\t{sides[side].name}\t".encode(), b"\t\t")  # a pipe is no source
     data, sides[side] = gzip.compress(sides[side].read_bytes()), "-"
     assert hmmhive("search", *sides, input=data, text=False).stdout == expected
     assert expected.count(b"\n") > 10

@@ -269,9 +269,9 @@ def _complaint(error: Exception, line: bytes, hint: str) -> str:
         return "the line holds a no-break space. Replace it with an ordinary one."
     row = line.split(None, 1)[-1] if line.strip() else b""
     wrong = re.search(rb"[^A-Za-z*._~ \n-][\x80-\xbf]*", row)
-    if wrong and re.search("invalid|illegal", reason):
+    if wrong and re.search("invalid|illegal|^$", reason):
         return f"'{shown(wrong[0])}' is neither an amino acid nor a gap. Delete or correct it."
-    return f"not a usable protein alignment ({reason}).{hint}"
+    return f"not a usable protein alignment ({reason or 'see that line'}).{hint}"
 
 
 @contextmanager
