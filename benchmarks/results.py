@@ -24,10 +24,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import common
-from common import DATA, HMMHIVE, ROOT, reference_program, split_records
+from common import DATA, HMMHIVE, ROOT, reference_program
 
 THREADS, HITS = 16, 200_000
-FAMILY = "Glyco_hydro_43"
 
 
 @dataclass
@@ -82,9 +81,8 @@ def built(hmmhive: list[str], plain: Path) -> str:
 
 def family() -> tuple[Path, Path]:
     """A profile, and sequences drawn from it."""
-    profile, sequences = Path("family.hmm"), Path("family.fa")
+    profile, sequences = ROOT / "examples" / "globins.hmm", Path("family.fa")
     if not sequences.exists():
-        profile.write_text(next(r for r in split_records(DATA / "pf20.hmm") if FAMILY in r))
         emit = [reference_program("hmmemit"), "--seed", "1", "-N", str(HITS), "-o", sequences]
         subprocess.run([*emit, profile], check=True)
     return profile, sequences
@@ -158,6 +156,7 @@ def main() -> None:
     arguments = parser.parse_args()
     common.fetch_reference()
     releases = {"now": HMMHIVE} | ({"before": [arguments.before]} if arguments.before else {})
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     print(common.hardware())
     with nullcontext(arguments.keep) if arguments.keep else common.scratch() as folder:
         os.chdir(folder)

@@ -53,6 +53,17 @@ struct HeldResults : Findings {
   nb::list owners;
 };
 
+// Freeing thousands of answers is work too. At most one pass waits for it.
+struct SweptPass : AnsweredPass {
+  using AnsweredPass::AnsweredPass;
+  ~SweptPass() override {
+    if (!sweeper || !sweeper->wait(0)) return;
+    const auto garbage = std::make_shared<std::vector<Answer>>(std::move(answers));
+    sweeper->fork(1, [garbage](size_t) { garbage->clear(); });
+  }
+  std::shared_ptr<Job> sweeper;
+};
+
 void write(Format& format, const Findings& findings, nb::callable put, const PoolHandle* threads) {
   const auto pool = threads ? threads->pool : std::make_shared<Pool>(0, 0, chosen_kernels());
   const auto end = [](Printer* printer) { without_gil([&] { delete printer; }); };
@@ -128,8 +139,11 @@ void bind_formats(nb::module_& m) {
 
   nb::class_<Findings>(m, "Findings")
       .def_static("of_answers",
-                  [](AnswersHandle& answers, std::shared_ptr<const Search> search) -> Findings* {
-                    return new AnsweredPass(std::exchange(answers.all, {}), std::move(search));
+                  [](AnswersHandle& answers, std::shared_ptr<const Search> search,
+                     const PoolHandle& threads) -> Findings* {
+                    auto* pass = new SweptPass(std::exchange(answers.all, {}), std::move(search));
+                    pass->sweeper = threads.sweeper;
+                    return pass;
                   })
       .def_static("of_results", [](nb::iterable triples) -> Findings* {
         auto held = std::make_unique<HeldResults>();

@@ -1,6 +1,5 @@
 // Searches and the cards of databases, for Python.
 #include <deque>
-#include <unordered_set>
 
 #include "cli/small_call.h"
 #include "kernels/dispatch.h"
@@ -54,20 +53,31 @@ size_t size_of(const Label& label) {
   return label.name.size() + label.accession.size() + label.description.size() + 3;
 }
 
-// The hashes of the first so many names of queries.
+// The hashes of the first so many names of queries, in a table that is at most a quarter full.
 struct SeenNames {
   std::optional<std::string_view> first_repeat(std::string_view labels) {
     while (!labels.empty()) {
+      if (4 * count >= table.size() && count < most) grow();
       const Label label(labels);
-      const size_t hash = std::hash<std::string_view>()(label.name);
-      if (hashes.size() < most ? !hashes.insert(hash).second : hashes.count(hash)) return label.name;
+      const size_t hash = std::hash<std::string_view>()(label.name) | size_t{1} << 63;
+      size_t& slot = slot_of(hash);
+      if (slot) return label.name;
+      if (count < most) slot = hash, ++count;
       labels.remove_prefix(size_of(label));
     }
     return std::nullopt;
   }
+  size_t& slot_of(size_t hash) {
+    for (size_t at = hash;; ++at)
+      if (size_t& slot = table[at & (table.size() - 1)]; !slot || slot == hash) return slot;
+  }
+  void grow() {
+    for (const size_t hash : std::exchange(table, std::vector<size_t>(4 * table.size())))
+      if (hash) slot_of(hash) = hash;
+  }
 
-  size_t most;
-  std::unordered_set<size_t> hashes = {};
+  size_t most, count = 0;
+  std::vector<size_t> table = std::vector<size_t>(256);
 };
 
 // A QueryBlock of engine/queries.py, or with `single` a Query.

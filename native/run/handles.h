@@ -12,6 +12,7 @@ struct PoolHandle {
     without_gil([&] { pool->close(); });
   }
   std::shared_ptr<Pool> pool;
+  std::shared_ptr<Job> sweeper = std::make_shared<Job>(pool, 0);  // frees what has been written
 };
 
 struct AnswersHandle {

@@ -252,7 +252,7 @@ class Search:
 
 class Findings:
     @staticmethod
-    def of_answers(answers: Answers, search: Search) -> Findings:
+    def of_answers(answers: Answers, search: Search, pool: Pool) -> Findings:
         """It empties `answers`, and leaves out those that failed."""
     @staticmethod
     def of_results(results: Iterable[tuple[object, Search, int]]) -> Findings:

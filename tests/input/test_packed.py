@@ -6,6 +6,7 @@ import pytest
 
 from hmmhive.errors import InputError
 from hmmhive.formats import packed, profiles, source
+from hmmhive.formats.parallel import Helpers
 from hmmhive.native import core
 from hmmhive.notices import Notices
 from support.programs import DATA, hmmer
@@ -27,6 +28,11 @@ def outcome(read, text):
 
 def plainly(opened):
     return map(packed.pack, profiles.read_and_check(opened, Notices()))
+
+
+def in_pieces(opened):
+    with Helpers(3) as helpers:
+        yield from packed.read_packed(opened, Notices(), helpers)
 
 
 def test_regular_profiles_need_no_other_reader():
@@ -53,9 +59,8 @@ def test_any_text_reads_as_it_does_in_one_piece(monkeypatch, chunk_bytes):
     ]
     texts = [MANY + middle + MANY for middle in middles]
     texts += [MANY[:-1], MANY[:-700], MANY.replace(b"\n", b"\r\n"), b"\xef\xbb\xbf" + MANY]
-    for module in (source, packed):
-        monkeypatch.setattr(module, "CHUNK_BYTES", chunk_bytes)
+    monkeypatch.setattr(source, "CHUNK_BYTES", chunk_bytes)
     for text in [*texts, gzip.compress(MANY, 1)[:-9000]]:
-        ours = outcome(lambda opened: packed.read_packed(opened, Notices(), 3), text)
+        ours = outcome(in_pieces, text)
         assert ours == outcome(plainly, text)
         assert len(ours) > 8

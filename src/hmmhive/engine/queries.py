@@ -13,6 +13,7 @@ from hmmhive.formats import alignments, profiles
 from hmmhive.formats.labels import as_text, make_label, split_label
 from hmmhive.formats.objects import entries_of
 from hmmhive.formats.packed import Packed, pack, read_packed
+from hmmhive.formats.parallel import Helpers
 from hmmhive.formats.sequences import SequenceBlock, digitize, read_sequences, spell
 from hmmhive.formats.source import Source
 from hmmhive.native import core
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from pyhmmer import easel
 
 _REMEMBERED_NAMES = 200_000
+_MOST_HELPERS = 4
 
 
 @dataclass(frozen=True, repr=False)
@@ -153,12 +155,21 @@ def read_query_blocks(
     elif aligned:
         yield from map(Query.from_hmm, profiles.build_profiles(source, aligned, notices))
     elif source.content not in ("fasta", "hmmpgmd", "flatfile") and not as_rows:
-        read = map(_profile_query, read_packed(source, notices, threads))
-        yield from _noting_repeats(read, source, notices)
+        with _helpers(source, threads) as helpers:
+            read = map(_profile_query, read_packed(source, notices, helpers))
+            yield from _noting_repeats(read, source, notices)
     else:
-        blocks, origin = read_sequences(source, notices), (source.source, source.in_folder)
-        queries = (QueryBlock(block, 0, len(block), *origin) for block in blocks if block)
-        yield from _noting_repeats(queries, source, notices)
+        with _helpers(source, threads) as helpers:
+            blocks = read_sequences(source, notices, helpers=helpers)
+            origin = (source.source, source.in_folder)
+            queries = (QueryBlock(block, 0, len(block), *origin) for block in blocks if block)
+            yield from _noting_repeats(queries, source, notices)
+
+
+def _helpers(source: Source, threads: int) -> Helpers:
+    """Only for a file of several megabytes. To read ahead in a pipe would hold results back."""
+    large = threads > 1 and (source.fraction_read() or 1) < 0.25
+    return Helpers(min(threads, _MOST_HELPERS) if large else 0)
 
 
 def parse_queries(

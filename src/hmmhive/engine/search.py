@@ -71,7 +71,7 @@ def stream_findings(
         scan = isinstance(database, ProfileDatabase)
         search = search or search_of(scan, request.options, sources(database), organisms(database))
         failures = [failure_of(as_text(name), cause) for name, cause in answers.failures()]
-        yield PassFindings(core.Findings.of_answers(answers, search), failures)
+        yield PassFindings(core.Findings.of_answers(answers, search, engine.pool), failures)
     offered.append(None)
     next(edited, None)
 

@@ -1,7 +1,7 @@
 """Profiles as a search takes them: in HMMER's binary format, with no PyHMMER object.
 
-Parsing a profile's text costs a tenth as much as searching a proteome with it, so a large file is
-parsed on threads, a piece at a time.
+Parsing a profile's text costs a tenth as much as searching a proteome with it, so it is done a
+piece at a time, which threads can share.
 """
 
 import os
@@ -13,8 +13,8 @@ from xxhash import xxh3_128
 
 from hmmhive.formats import pressed, profiles
 from hmmhive.formats.labels import label_of
-from hmmhive.formats.parallel import Helpers
-from hmmhive.formats.source import CHUNK_BYTES, Source
+from hmmhive.formats.parallel import ALONE, Helpers
+from hmmhive.formats.source import Source
 from hmmhive.native import core
 from hmmhive.notices import Notices
 
@@ -24,21 +24,20 @@ _CUTOFFS = ("cut_ga", "cut_tc", "cut_nc")
 _CUTOFFS_OF_BITS = [tuple(c for i, c in enumerate(_CUTOFFS) if n >> i & 1) for n in range(8)]
 _END = b"\n//\n"
 _MOST_CHUNKS = 64  # in a piece, which is more than the longest profile takes
-_FEWEST_CHUNKS_FOR_THREADS = 4
 
 
 def pack(hmm: profiles.HMM) -> Packed:
     return hmm.M, label_of(hmm), profiles.to_binary(hmm), tuple(profiles.cutoffs_of(hmm))
 
 
-def read_packed(source: Source, notices: Notices, threads: int = 1) -> Iterator[Packed]:
+def read_packed(source: Source, notices: Notices, helpers: Helpers = ALONE) -> Iterator[Packed]:
     """What `profiles.read_and_check` gives, with the same errors and warnings."""
     if source.content != "profiles":
         yield from map(pack, profiles.read_and_check(source, notices))
         return
     count, digest = 0, xxh3_128()
     beside_pressed = source.path and os.path.isfile(f"{source.path}.h3m")
-    for profile in _from_text(source, threads):
+    for profile in _from_text(source, helpers):
         count += 1
         if beside_pressed:
             digest.update(profile[2])
@@ -47,7 +46,7 @@ def read_packed(source: Source, notices: Notices, threads: int = 1) -> Iterator[
         pressed.check(source.path, count, digest.digest, notices)
 
 
-def _from_text(source: Source, threads: int) -> Iterator[Packed]:
+def _from_text(source: Source, helpers: Helpers) -> Iterator[Packed]:
     """From the first piece that is not regular, the general reader takes over."""
     line, regular = 1, True
 
@@ -55,19 +54,16 @@ def _from_text(source: Source, threads: int) -> Iterator[Packed]:
         text = b"".join(parts)
         return text, core.pack_profiles(text) if regular else None
 
-    small = len(source.head) < CHUNK_BYTES / 2
-    small |= (source.fraction_read() or 0) > 1 / _FEWEST_CHUNKS_FOR_THREADS
-    with Helpers(0 if small or threads < 2 else threads) as helpers:
-        pieces = helpers.in_order(partial(parse, parts) for parts in _pieces(source))
-        for text, parsed in pieces:
-            if parsed is None:
-                regular = False
-                records = source.records("profile", chain([text], (t for t, _ in pieces)), line)
-                yield from map(pack, profiles.parse_records(source, records))
-                return
-            line += parsed[0]
-            for nodes, label, binary, bits in parsed[1]:
-                yield nodes, label, binary, _CUTOFFS_OF_BITS[bits]
+    pieces = helpers.in_order(partial(parse, parts) for parts in _pieces(source))
+    for text, parsed in pieces:
+        if parsed is None:
+            regular = False
+            records = source.records("profile", chain([text], (t for t, _ in pieces)), line)
+            yield from map(pack, profiles.parse_records(source, records))
+            return
+        line += parsed[0]
+        for nodes, label, binary, bits in parsed[1]:
+            yield nodes, label, binary, _CUTOFFS_OF_BITS[bits]
 
 
 def _pieces(source: Source) -> Iterator[list[memoryview]]:

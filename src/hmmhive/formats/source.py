@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import BinaryIO, Literal
 
 from hmmhive.errors import InputError, OptionError
@@ -178,10 +179,14 @@ class Source:
     def estimate_records(self) -> float | None:
         """For progress bars: the density of records in the head, times the whole length."""
         fraction = self.fraction_read()
-        in_head = self.head.count(b">" if self.content in ("fasta", "hmmpgmd") else b"\n//")
+        in_head = self._records_in_head
         return (
             in_head / len(self.head) * self._bytes_read / fraction if fraction and in_head else None
         )
+
+    @cached_property
+    def _records_in_head(self) -> int:
+        return self.head.count(b">" if self.content in ("fasta", "hmmpgmd") else b"\n//")
 
     def text_chunks(self) -> Iterator[bytes]:
         """With LF line ends, and one more at the end."""
