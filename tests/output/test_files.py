@@ -74,9 +74,9 @@ def test_a_full_disk_is_named(tmp_path, name):
 
 
 def test_o_keeps_its_meaning_but_warns(tmp_path):
-    done = hmmhive(
-        "search", *SEARCH, "-o", "hits.tsv", "--out", "b.txt", "--format=csv", cwd=tmp_path
-    )
+    outs = ("--out", "b.txt", "--out", "c.csv", "--out", "d.parquet")
+    done = hmmhive("search", *SEARCH, "-o", "hits.tsv", *outs, "--format=csv", cwd=tmp_path)
+    assert done.stderr.count("warning") == 2 and "d.parquet will hold csv" in done.stderr
     assert "use --out hits.tsv" in done.stderr
     assert (tmp_path / "hits.tsv").read_text().startswith("# hmmsearch")
     assert (tmp_path / "b.txt").read_text().startswith("query,target,")

@@ -118,6 +118,12 @@ def test_displays_are_short_and_keep_text_as_text(searches, tmp_path):
     assert len(str(searches["hmmscan"]).splitlines()) < 150
 
 
+def test_displays_tell_the_proteins_of_a_folder_apart():
+    sides = (EXAMPLES / "genomes", EXAMPLES / "domains.hmm")
+    for pair in (sides, sides[::-1]):
+        assert "a.faa:contig1_2 " in str(hmmhive.search(*pair, cut_ga=True, cpu=1))
+
+
 def test_an_alignment_prints_with_its_coordinates(searches):
     a = searches["family"][0][0].best_domain.alignment
     for title, ends in {

@@ -6,7 +6,7 @@ import click
 
 from hmmhive.errors import OptionError
 from hmmhive.output import paths, tables
-from hmmhive.output.writers import ALIGNMENT_FORMATS, ROW_FORMATS
+from hmmhive.output.writers import ALIGNMENT_FORMATS, FORMATS, ROW_FORMATS
 
 out_option = click.option(
     "--out",
@@ -50,6 +50,14 @@ def columns_of(given: str | None, formats: Iterable[str]) -> tuple[str, ...]:
         raise OptionError(f"--columns: {error}") from error
 
 
-def warn_of_report(path: str | None, warn: Callable[[str], None]) -> None:
-    if path and (format := paths.format_of(path)) in _TABLE_FORMATS:
-        warn(f"-o writes HMMER's report, whatever the name. For {format}, use --out {path}.")
+def warn_of_names(outputs: Iterable[tuple[str, str]], warn: Callable[[str], None]) -> None:
+    """Of each file that will not hold the table which its name promises."""
+    for kind, path in outputs:
+        named = paths.format_of(path)
+        fits = named == kind or (kind == "matrix" and named in ("tsv", "csv"))
+        if fits or named not in _TABLE_FORMATS:
+            continue
+        if kind == "-o":
+            warn(f"-o writes HMMER's report, whatever the name. For {named}, use --out {path}.")
+        elif kind in (*FORMATS, "hmmer"):
+            warn(f"--format applies to --out, so {path} will hold {kind}. For {named}, drop it.")

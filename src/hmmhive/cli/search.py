@@ -123,7 +123,7 @@ def search(
     columns = output_options.columns_of(given["columns"], (kind for kind, _ in outputs))
 
     with Driver(given["cpu"], given["max_memory"], given["strict"]) as driver:
-        output_options.warn_of_report(files.get("-o"), driver.notices.warn)
+        output_options.warn_of_names(outputs, driver.notices.warn)
         sources = open_inputs(
             queries, driver.notices, given["qformat"], gene_mode(given), driver.threads
         )

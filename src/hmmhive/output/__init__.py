@@ -1,6 +1,6 @@
 """Results as files: HMMER's own formats, alignments, and tables for people and programs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import BinaryIO, Protocol
 
@@ -26,7 +26,14 @@ class CoreWriter:
         self._positions, self._convert = positions or count(1), Converter()
 
     def write(self, result: Result) -> None:
-        self.write_findings(self._convert([(result, next(self._positions))]))
+        self.write_all([result])
+
+    def write_all(self, results: Iterable[Result]) -> None:
+        numbered = zip(results, self._positions, strict=False)
+        self.write_findings(self._convert((p, n) for r, n in numbered for p in self._parts(r)))
+
+    def _parts(self, result: Result) -> Iterable[Result]:
+        return [result]
 
     def write_findings(self, findings: core.Findings) -> None:
         raise NotImplementedError
@@ -59,10 +66,9 @@ class TextWriter(CoreWriter):
 class HmmerWriter(TextWriter):
     """HMMER prints a list of hits by one search space, so with --per-source each file has one."""
 
-    def write(self, result: Result) -> None:
+    def _parts(self, result: Result) -> Iterable[Result]:
         if not result.sources.spaces:
-            return super().write(result)
+            return [result]
         from hmmhive.engine.per_source import parts
 
-        position = next(self._positions)
-        self.write_findings(self._convert([(part, position) for part in parts(result)]))
+        return parts(result)

@@ -11,7 +11,7 @@ from hmmhive.engine.findings import Converter
 from hmmhive.engine.results import Result
 from hmmhive.errors import HmmhiveError, OptionError
 from hmmhive.formats.folders import qualified
-from hmmhive.output import paths, tables, writers
+from hmmhive.output import CoreWriter, paths, tables, writers
 from hmmhive.output.invocation import Invocation, flags_of
 
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from arro3.core import Table
 
 Columns = str | Iterable[str] | None
+
+_WRITTEN_TOGETHER = 1000
 
 
 class Results(Generator[Result, None, None]):
@@ -80,7 +82,9 @@ class Results(Generator[Result, None, None]):
         path = os.fspath(file) if isinstance(file, str | os.PathLike) else None
         if isinstance(file, io.TextIOBase):
             raise OptionError("the file is open for text. Open it with 'wb', or give its path.")
-        name = path if path is not None else str(getattr(file, "name", "the file"))
+        name = path if path is not None else str(getattr(file, "name", ""))
+        if not (name or format):
+            raise OptionError("the file has no name that could tell its format. Give format=.")
         format = paths.required_format(name, format, "give format=")
         chosen = tables.chosen_columns(columns)
         writers.check_format(format, columns is not None)
@@ -103,8 +107,12 @@ class Results(Generator[Result, None, None]):
             writer = writers.make_writer(
                 format, output, invocation, positions=numbers, columns=chosen, path=name
             )
-            for result in chain(first, results):
-                writer.write(result)
+            if self._kept and isinstance(writer, CoreWriter):
+                for start in range(0, len(self._kept), _WRITTEN_TOGETHER):
+                    writer.write_all(self._kept[start : start + _WRITTEN_TOGETHER])
+            else:
+                for result in chain(first, results):
+                    writer.write(result)
             writer.finish()
 
     @overload

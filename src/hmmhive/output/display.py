@@ -5,6 +5,7 @@ from html import escape
 
 from hmmhive.engine.hits import Hit
 from hmmhive.engine.results import Result
+from hmmhive.formats.labels import qualified
 from hmmhive.output.tables import one_line
 
 SHOWN_QUERIES, SHOWN_HITS, SHOWN_DOMAINS = 10, 10, 3
@@ -74,7 +75,8 @@ def _title(result: Result) -> str:
         return one_line(result.error)
     query = result.query
     unit = "nodes" if query.kind == "profile" else "residues"
-    title = f"{query.name} ({query.length:,} {unit}): {_count(len(result), 'hit', 'hits')}"
+    name = qualified(query.source * query.in_folder, query.name)
+    title = f"{name} ({query.length:,} {unit}): {_count(len(result), 'hit', 'hits')}"
     title += ", capped" if result.capped else ""
     return one_line(title + (f", the first {SHOWN_HITS} shown" if len(result) > SHOWN_HITS else ""))
 
@@ -82,16 +84,18 @@ def _title(result: Result) -> str:
 def _rows(result: Result) -> list[Sequence[str]]:
     """With the headings first; none without hits."""
     hits = [] if result.error else result[:SHOWN_HITS]
-    return [_HEADINGS, *map(_cells, hits)] if hits else []
+    several = result.sources.several and result.program != "hmmscan"
+    return [_HEADINGS, *(_cells(hit, several) for hit in hits)] if hits else []
 
 
-def _cells(hit: Hit) -> Sequence[str]:
+def _cells(hit: Hit, with_source: bool) -> Sequence[str]:
     places = [f"{d.alignment.sequence_from}-{d.alignment.sequence_to}" for d in hit.domains]
     if len(places) > SHOWN_DOMAINS:
         places[SHOWN_DOMAINS:] = [f"{len(places) - SHOWN_DOMAINS:,} more"]
     numbers = (f"{hit.evalue:.2g}", f"{hit.score:.1f}", f"{hit.bias:.1f}")
     included = "yes" if hit.included else "no"
-    return (one_line(hit.name), *numbers, included, ", ".join(places), one_line(hit.description))
+    name = qualified(hit.source * with_source, hit.name)
+    return (one_line(name), *numbers, included, ", ".join(places), one_line(hit.description))
 
 
 def _count(number: int, one: str, several: str) -> str:
