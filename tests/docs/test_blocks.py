@@ -10,15 +10,13 @@ them form one program. Blocks with other tags do not run. Three comments steer t
 """
 
 import os
-import re
-import shlex
 import shutil
 import sys
 from itertools import groupby
 
 import pytest
-from markdown_it import MarkdownIt
 
+from support.manual import PAGES, steps
 from support.programs import ROOT, run
 from support.samples import EXAMPLES
 
@@ -33,26 +31,6 @@ wait_for_port() {
     return 1
 }
 """
-
-
-def steps(text):
-    """(kind, text) pairs, where the kind is sh, python or output."""
-    pending = ""
-    for token in MarkdownIt().parse(text):
-        if token.type == "html_block" and token.content.startswith("<!--"):
-            for comment in re.findall(r"<!-- (.*?) -->", token.content):
-                if comment.startswith("wait for port "):
-                    yield "sh", f"wait_for_port {int(comment.split()[-1])}\n"
-                else:
-                    pending = comment
-        elif token.type == "fence":
-            if pending.startswith("save as "):
-                yield "sh", f"printf %s {shlex.quote(token.content)} > {pending.split()[-1]}\n"
-            elif pending == "output":
-                yield "output", token.content
-            elif token.info in ("sh", "python"):
-                yield token.info, token.content
-            pending = ""
 
 
 def run_page(text, folder, start_in):
@@ -75,13 +53,6 @@ def run_page(text, folder, start_in):
     for kind, shown in steps(text):
         for line in shown.splitlines() if kind == "output" else []:
             assert " ".join(line.replace("...", " ").split()) in printed, f"not printed: {line}"
-
-
-PAGES = [
-    page
-    for page in [ROOT / "README.md", EXAMPLES / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if any(steps(page.read_text()))
-]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
