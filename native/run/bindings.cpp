@@ -222,13 +222,7 @@ void bind_searches(nb::module_& m) {
              for (auto [name, array] : arrays)
                sections[nb::cast<std::string>(name)] = (*borrowed)(array);
              without_gil([&] { new (self) Segment(sections, borrowed, first_position, first_id); });
-           })
-      .def_static("of_sequences", [](nb::bytes residues, nb::bytes lengths, nb::bytes labels,
-                                     uint32_t first_position) {
-        return without_gil([&, r = view(residues), n = view(lengths), l = view(labels)] {
-          return Segment::of_sequences(r, n, std::string(l), first_position);
-        });
-      });
+           });
 
   nb::class_<SeenNames>(m, "SeenNames")
       .def("__init__", [](SeenNames* self, size_t most) { new (self) SeenNames{most}; })
