@@ -3,12 +3,12 @@
 `options.py` and `refinement.py` declare them. A test holds these lists to those.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, TypedDict
 
 Path = str | PathLike[str]
-Clades = int | str | list[int] | list[str] | list[int | str] | tuple[int | str, ...]
+Clades = int | str | Sequence[int | str] | set[int] | set[str]
 
 
 class Keywords(TypedDict, total=False):
