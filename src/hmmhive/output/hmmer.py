@@ -4,7 +4,7 @@ from hmmhive.engine.findings import Converter
 from hmmhive.engine.results import Result
 from hmmhive.native import core
 
-TABLES = ("tblout", "domtblout", "pfamtblout")
+TABLES: tuple[str, ...] = ("tblout", "domtblout", "pfamtblout")
 DEFAULT_WIDTH = 120
 
 
