@@ -191,6 +191,27 @@ def test_searches_that_only_seemed_small_give_way(proteins, queries, monkeypatch
     run(test())
 
 
+def test_a_pass_is_not_blamed_for_an_overloaded_machine(proteins, monkeypatch):
+    monkeypatch.setattr("hmmhive.service.passes._LONG_SECONDS", 0.005)
+    monkeypatch.setattr("hmmhive.service.passes._MISJUDGED_RATIO", 0)
+    looks = []
+    monkeypatch.setattr("os.getloadavg", lambda: looks.append(load) or [load])
+
+    async def test():
+        nonlocal load
+        async with gated(proteins) as (service, backend):
+            searches = [service.submit(peptide(name), proteins, PLAIN, client=1) for name in "ab"]
+            await until(lambda: len(looks) > 10 and backend.passes)
+            assert backend.passes == [["a", "b"]]
+            load = 0
+            await until(lambda: ["a"] in backend.passes)
+            backend.gate.set()
+            await asyncio.gather(*searches)
+
+    load = 1e9
+    run(test())
+
+
 def test_cancelling_one_of_a_shared_pass_spares_the_others(proteins, queries):
     async def test():
         async with gated(proteins) as (service, backend):

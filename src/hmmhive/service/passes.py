@@ -1,6 +1,7 @@
 """Which waiting searches start, and when. Each size class decides that by itself."""
 
 import asyncio
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Coroutine, Hashable, Iterable
@@ -90,12 +91,14 @@ class Passes:
         running.new = False
         self._dispatch()
         searches, size = running.searches, running.size
-        late = age > _LONG_SECONDS + _MISJUDGED_RATIO * sum(search.seconds for search in searches)
+        # On an overloaded machine every pass is slow, and starting them again would add to that.
+        worked = age / max(1.0, os.getloadavg()[0] / (os.cpu_count() or 1))
+        late = worked > _LONG_SECONDS + _MISJUDGED_RATIO * sum(each.seconds for each in searches)
         if late and size < CLASSES - 1 and (len(searches) > 1 or self._queues[size]):
             for search in searches:
                 search._alone = True
             if len(searches) == 1:
-                searches[0].seconds = max(age, searches[0].seconds * CLASS_RATIO)
+                searches[0].seconds = max(worked, searches[0].seconds * CLASS_RATIO)
             running.task.cancel()
         else:
             self._age_later(running, age + _LONG_SECONDS)
