@@ -103,12 +103,15 @@ def download() -> None:
         with timed("Download", server), httpx.Client() as http:
             size = pool.submit(fetch)
             while not size.done():
-                waits.append(http.get(f"{server.url}/healthz", timeout=60).elapsed.total_seconds())
+                before = cpu_seconds(server)
+                reply = http.get(f"{server.url}/healthz", timeout=60)
+                waits.append((reply.elapsed.total_seconds(), cpu_seconds(server) - before))
                 memory.append(common.private_mb(pid))
                 time.sleep(0.02)
         time.sleep(1)
         print(f"  {hits:,} hits, {size.result() / 1e6:,.0f} MB")
-        print(f"  Slowest of {len(waits):,} calls of /healthz: {max(waits):.3f} s")
+        wall, cpu = map(max, zip(*waits, strict=True))
+        print(f"  Slowest of {len(waits):,} calls of /healthz: {cpu:.2f} s of CPU, {wall:.2f} s")
         after = common.private_mb(pid)
         print(
             f"  Memory: {memory[0]:,.0f} MB before, {max(memory):,.0f} at most, {after:,.0f} after"

@@ -50,6 +50,7 @@ def test_the_token_guards_every_route_with_data(guarded):
     job = guarded.run("phmmer", HEMOGLOBIN, "proteins")
     paths = guarded.get("/openapi.json")["paths"]
     values = {"id": job, "algo": "phmmer", "format": "tsv", "database": "proteins"}
+    values |= {"taxon": 2, "accessions": "PF00041"}
     with httpx.Client(base_url=guarded.url) as stranger:
         for path in paths.keys() - {"/healthz", "/readyz", "/api/v1/session"}:
             for method in paths[path]:

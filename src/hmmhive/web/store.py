@@ -33,7 +33,7 @@ from hmmhive.web.store_file import COLUMNS, INSERT_JOB, INSERT_PIECE, StoreFile
 
 STORE_FAILURES = (sqlite3.OperationalError, StoreError)
 
-_PIECE_BYTES = 1 << 26  # SQLite refuses a value of 1 GB
+_PIECE_BYTES = 1 << 22  # other threads wait while one is copied and checked
 _VACUUM_PAGES = 500
 _SETTINGS = "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST"
 _UPSERT = f"{INSERT_JOB} ON CONFLICT (id) DO UPDATE SET " + ", ".join(
