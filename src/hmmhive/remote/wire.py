@@ -5,6 +5,7 @@ and that many bytes. PROGRESS frames (JSON: queries done) keep a quiet connectio
 alive, one RESULT frame follows for each query in order, and FAILURE (text) ends it early.
 """
 
+import io
 import json
 import struct
 from base64 import b64decode, b64encode
@@ -48,10 +49,18 @@ def pack_result(result: Result) -> bytes:
     return b"".join((_RESULT.pack(*map(len, parts)), *parts))
 
 
+def _copy(data: memoryview) -> bytes:
+    """In steps, between which a server's other threads get their turn."""
+    file, step = io.BytesIO(), 1 << 22
+    for start in range(0, len(data), step):
+        file.write(data[start : start + step])
+    return file.getvalue()
+
+
 def unpack_result(data: bytes, query: Query, options: SearchOptions) -> Result:
     parts, start = [], _RESULT.size
     for length in _RESULT.unpack_from(data):
-        parts.append(data[start : start + length])
+        parts.append(_copy(memoryview(data)[start : start + length]))
         start += length
     heading = json.loads(parts[0])
     return Result(

@@ -9,6 +9,7 @@ complete or PENDING. One thread writes, in the order asked; any thread may read.
 """
 
 import asyncio
+import io
 import json
 import logging
 import sqlite3
@@ -159,18 +160,18 @@ class JobStore:
 
     def blob(self, job_id: str, kind: str) -> bytes:
         with self._snapshot(what := f"the {kind} of job {job_id}") as database:
-            pieces = database.execute(
-                "SELECT data, row_checksum FROM parts WHERE job = ? AND kind = ? ORDER BY piece",
-                (job_id, kind),
-            ).fetchall()
-            if not pieces:
+            rows, key = "FROM parts WHERE job = ? AND kind = ?", (job_id, kind)
+            ((count,),) = database.execute(f"SELECT count(*) {rows}", key).fetchall()
+            whole, sound = io.BytesIO(), []
+            pieces = database.execute(f"SELECT data, row_checksum {rows} ORDER BY piece", key)
+            for piece, (data, stored) in enumerate(pieces):
+                sound.append(stored == checksum(*key, piece, data, count))
+                whole.write(data if sound[-1] else b"")
+            if not sound:
                 self.get(job_id)
-        if not pieces or any(
-            stored != checksum(job_id, kind, piece, data, len(pieces))
-            for piece, (data, stored) in enumerate(pieces)
-        ):
+        if not sound or sound != [True] * count:
             raise self._damaged(what)
-        return b"".join(data for data, _ in pieces)
+        return whole.getvalue()
 
     def has_blob(self, job_id: str, kind: str) -> bool:
         with self._snapshot(f"job {job_id}") as database:

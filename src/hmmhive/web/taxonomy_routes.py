@@ -1,8 +1,8 @@
 """Taxa, and who has a result's hits. EBI's tree and graph count the included hits."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from json.encoder import encode_basestring_ascii as quoted
 from typing import Annotated, Any
 
@@ -182,9 +182,11 @@ def _scale(values: Sequence[float]) -> tuple[float, float]:
     return (low, (high - low) / _BINS) if high > low else (low - 0.5, 1 / _BINS)
 
 
-def _bins(values: Sequence[float]) -> list[int]:
-    low, width = _scale(values)
-    return [min(int((value - low) / width), _BINS - 1) for value in values]
+def _histogram(values: Iterable[float], low: float, width: float) -> list[int]:
+    counts = [0] * (_BINS + 1)
+    for value in values:
+        counts[int((value - low) / width)] += 1
+    return [*counts[:-2], counts[-2] + counts[-1]]  # the last bin has its upper edge too
 
 
 def _tree(listing: Listing, ranks: Sequence[int], with_bins: bool) -> Response:
@@ -192,11 +194,15 @@ def _tree(listing: Listing, ranks: Sequence[int], with_bins: bool) -> Response:
     strengths = _strengths(listing) if with_bins else []
     parts = ['{"status":"SUCCESS","tree":']
 
+    @cache
+    def of_equals(hits: int) -> str:
+        return str(_histogram([0.0] * hits, *_scale([0.0])))
+
     def hitdist(clade: Clade) -> str:
-        counts = [0] * _BINS
-        for place in _bins([strengths[rank] for rank in clade.ranks]):
-            counts[place] += 1
-        return str(counts)
+        values = [strengths[rank] for rank in clade.ranks]
+        if len(set(values)) < 2:
+            return of_equals(len(values))
+        return str(_histogram(values, *_scale(values)))
 
     def write(clade: Clade, name: str, bins: str | None) -> None:
         hits = len(clade.ranks)
@@ -224,12 +230,14 @@ def _graph(listing: Listing, ranks: Sequence[int]) -> Graph:
         else:
             clades += clade.children
     strengths = _strengths(listing)
-    values = [strengths[rank] for rank in column]
-    counts = Counter(zip(_bins(values), column.values(), strict=True))
-    low, width = _scale(values)
+    low, width = _scale([strengths[rank] for rank in column])
+    counts = [
+        _histogram((strengths[rank] for rank in column if column[rank] == taxon), low, width)
+        for taxon in _KINGDOMS
+    ]
     edges = [f"{math.exp(-low - i * width):.2g}" for i in range(_BINS + 1)]
     return Graph(
-        data=[[counts[place, taxon] for taxon in _KINGDOMS] for place in range(_BINS)],
+        data=list(map(list, zip(*counts, strict=True))),
         labels=[f"{edges[i + 1]} < e-value ≤ {edges[i]}" for i in range(_BINS)],
         categories=[name for name, _ in _KINGDOMS.values()],
         colors=[colour for _, colour in _KINGDOMS.values()],
