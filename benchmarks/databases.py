@@ -33,9 +33,9 @@ LETTERS = b"ACDEFGHIKLMNPQRSTVWY"
 OPENING = """
 import sys, time
 from hmmhive import open_database
-start = time.perf_counter()
+start = time.process_time()
 open_database(sys.argv[1])[0]
-print(time.perf_counter() - start)
+print(time.process_time() - start)
 """
 
 
@@ -128,14 +128,14 @@ def main() -> None:
                 search = [*HMMHIVE, "search", "--cpu", 2, profile, ours]
                 describe(f"One profile, two threads, {call} call", measure(search))
             seconds = opening(Path(sys.executable), ours)
-            print(f"Opening takes {1000 * seconds:.1f} ms")
+            print(f"Opening takes {1000 * seconds:.1f} ms of CPU")
             if given.before:
                 slow = 1000 * opening(given.before.with_name("python"), theirs)
-                ratios.append(("Open, second call", "--before", slow, 1000 * seconds, 20, "ms"))
+                ratios.append(("Open again, CPU time", "--before", slow, 1000 * seconds, 20, "ms"))
         if "append" in given.parts:
             more = generated(folder, size // 100, first_copy=10_000)
             describe("Append 1%", added := measure([*HMMHIVE, "db", "append", ours, more]))
-            ratios.append(("Append 1%", "The rebuild", rebuild.wall, added.wall, 20, "s"))
+            ratios.append(("Append 1%, CPU time", "The rebuild", rebuild.cpu, added.cpu, 20, "s"))
         theirs.unlink(missing_ok=True)
         for other in others if "build" in given.parts else ():
             with piped(folder, other) as pipe:
