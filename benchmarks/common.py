@@ -21,6 +21,11 @@ from support.programs import DATA, HMMHIVE, REFERENCE, reference_program  # noqa
 
 __all__ = ["DATA", "HMMHIVE", "REFERENCE", "ROOT", "reference_program"]
 
+# AlphaFold 3's options for jackhmmer, and for its search for templates.
+ALPHAFOLD = "--noali --F1 0.0005 --F2 5e-05 --F3 5e-07 -N 1 -E 0.0001 --incE 0.0001"
+ALPHAFOLD_TEMPLATES = (
+    "--noali --F1 0.1 --F2 0.1 --F3 0.1 -E 100 --incE 100 --domE 100 --incdomE 100"
+)
 _SAMPLE_SECONDS = 0.05
 
 
