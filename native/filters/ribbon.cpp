@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "filters/striping.h"
 
@@ -98,7 +99,7 @@ class Ribbons::Search {
 
   void run(const Ribbon& ribbon, const StopFlag& stop) {
     const int move_cost = subjects_[0].move_cost;
-    pairs_.assign(ribbon.places.size() * count_, {});
+    pairs_.resize(std::max(pairs_.size(), ribbon.places.size() * count_));
     bool needed = false;
     for (size_t p = 0; p < ribbon.places.size(); ++p) {
       const Member& member = members_[ribbon.places[p].member];
@@ -106,7 +107,7 @@ class Ribbons::Search {
       const int least = std::max(top_score + top_score / 8 + 2, kLeastThreshold);
       needed |= member.floor + move_cost >= least;
       for (size_t s = 0; s < count_ && member.floor + move_cost < least && !stop; ++s) {
-        pairs_[p * count_ + s] = {member.filter->best_diagonal(subjects_[s].sequence), kSettled};
+        touch(p, s) = {member.filter->best_diagonal(subjects_[s].sequence), kSettled};
       }
     }
     RibbonPass pass = {residues_.data(), rows_, move_cost, nullptr, nullptr, crossings_.data()};
@@ -122,15 +123,14 @@ class Ribbons::Search {
           kernels_.crossings({piece.scores.data(), piece.floors.data(), piece.depth}, pass);
       for (size_t c = 0; c < found && !stop; ++c) follow(ribbon, piece, crossings_[c]);
     }
-    for (size_t p = 0; p < ribbon.places.size(); ++p) {
-      const int member = ribbon.places[p].member, floor = members_[member].floor;
-      for (size_t s = 0; s < count_; ++s) {
-        Pair& pair = pairs_[p * count_ + s];
-        if (pair.waiting.rows && !stop) rescore(members_[member], subjects_[s], pair);
-        const int best = pair.best;
-        if (best >= floor + subjects_[s].move_cost) peaks_[member].push_back({subjects_ + s, best});
-      }
+    for (const auto& [p, s] : touched_) {
+      const int member = ribbon.places[p].member;
+      Pair pair = std::exchange(pairs_[p * count_ + s], {});
+      if (pair.waiting.rows && !stop) rescore(members_[member], subjects_[s], pair);
+      if (pair.best >= members_[member].floor + subjects_[s].move_cost)
+        peaks_[member].push_back({subjects_ + s, pair.best});
     }
+    touched_.clear();
   }
 
  private:
@@ -140,6 +140,13 @@ class Ribbons::Search {
     int rows_spent = 0;
     Band waiting = {};  // has crossed, and may yet grow
   };
+
+  // The caller must leave it settled or waiting.
+  Pair& touch(size_t place, size_t subject) {
+    Pair& pair = pairs_[place * count_ + subject];
+    if (!pair.rows_spent && !pair.waiting.rows) touched_.push_back({place, subject});
+    return pair;
+  }
 
   // Finds the profiles and subjects that a crossing touches.
   void follow(const Ribbon& ribbon, const Piece& piece, const Crossing& crossing) {
@@ -155,20 +162,21 @@ class Ribbons::Search {
       for (--p; p < places.size() && places[p].first_cell < cell + piece.depth; ++p) {
         const int node = cell - places[p].first_cell;
         for (size_t s = first_subject; starts_[s] < end_row; ++s) {
-          note(members_[places[p].member], subjects_[s], pairs_[p * count_ + s],
-               {first_row - starts_[s], end_row - starts_[s]}, {node, node + piece.depth});
+          note(members_[places[p].member], p, s, {first_row - starts_[s], end_row - starts_[s]},
+               {node, node + piece.depth});
         }
       }
     }
   }
 
   // A box of cells has crossed. It may jut out of the pair.
-  static void note(const Member& member, const Subject& subject, Pair& pair, Range rows,
-                   Range nodes) {
+  void note(const Member& member, size_t p, size_t s, Range rows, Range nodes) {
+    const Subject& subject = subjects_[s];
     rows = {std::max(rows.begin, 0), std::min(rows.end, subject.sequence.length)};
     nodes = {std::max(nodes.begin, 0), std::min(nodes.end, member.filter->profile().nodes())};
     if (nodes.begin >= nodes.end || rows.begin >= rows.end) return;
     const Band band = {nodes.begin - (rows.end - 1), nodes.end - 1 - rows.begin, rows.end};
+    Pair& pair = touch(p, s);
     Band& waiting = pair.waiting;
     const Band both = {std::min(waiting.lowest, band.lowest),
                        std::max(waiting.highest, band.highest), std::max(waiting.rows, band.rows)};
@@ -205,6 +213,7 @@ class Ribbons::Search {
   Buffer<int8_t> carries_;
   Buffer<Crossing> crossings_;
   std::vector<Pair> pairs_;  // [place][subject]
+  std::vector<std::pair<size_t, size_t>> touched_;
 };
 
 std::vector<std::vector<Peak>> Ribbons::find(const std::vector<Subject>& subjects,
