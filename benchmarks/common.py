@@ -65,6 +65,7 @@ class Usage:
     wall: float  # seconds
     cpu: float  # user and system seconds, children included
     private_mb: float  # the most seen, sampled 20 times a second
+    user: float = 0  # the part of `cpu` outside the kernel
 
 
 def private_mb(pid: int) -> float:
@@ -100,7 +101,7 @@ def measure(
         if process.returncode:
             errors.seek(0)
             sys.exit(f"{' '.join(words)}: exit {process.returncode}\n{errors.read().decode()}")
-    return Usage(wall, resources.ru_utime + resources.ru_stime, peak)
+    return Usage(wall, resources.ru_utime + resources.ru_stime, peak, resources.ru_utime)
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """Time searches against HMMER 3.4, hmmpgmd and PyHMMER, and check that the answers are HMMER's.
 
-One thread on one core unless a row says otherwise. Our time is the whole command on a built
-database, writing the same report and tables as HMMER. A missed target makes the exit status 1.
+Rows compare CPU time on one thread unless they say otherwise. Our time is the whole command on a
+built database, writing the same outputs as HMMER. A missed target makes the exit status 1.
 
     python benchmarks/search.py                      every row
-    python benchmarks/search.py hmmsearch threads    some rows
+    python benchmarks/search.py profiles threads     some rows
     python benchmarks/search.py --size 0.05          a twentieth of the targets
+    python benchmarks/search.py --earlier HMMHIVE    also against another build's command
     python benchmarks/search.py --record rows.json --chart docs/images/speed.svg
 """
 
@@ -17,13 +18,15 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
+from random import Random
 
 import search_peers
 from chart import bar_chart
 from common import (
+    ALPHAFOLD,
     DATA,
     HMMHIVE,
     Ratio,
@@ -48,9 +51,10 @@ from hmmhive.native import core
 from hmmhive.notices import Notices
 from support.compare import as_arguments, assert_same_files, output_files, table_rows
 
-FLAGS = ("-o", "--tblout", "--domtblout")
 PRIVATE_MB = 300
+# The kernels were tuned on the first two, so the headline rows draw other queries.
 PF20, Q20, PFAM = DATA / "pf20.hmm", DATA / "q20.fa", DATA / "pfam.hmm"
+DRAWN = 20
 # The columns of the table of stages, and which of our stages each holds. The last has the rest.
 STAGES = {
     "Calibration, ungapped": ("calibration", "ungapped"),
@@ -61,23 +65,50 @@ STAGES = {
 
 
 @dataclass(frozen=True)
+class Work:
+    title: str
+    program: str
+    queries: Path
+    targets: Path
+    options: str = ""
+    flags: tuple[str, ...] = ("-o", "--tblout", "--domtblout")
+    simd: str = ""
+    threads: int = 1
+    built: bool = True
+
+
+@dataclass(frozen=True)
 class Run:
     usage: Usage
     files: dict[str, Path]
 
-    def hits_by_query(self) -> Counter[str]:
-        return Counter(row[2] for row in table_rows(self.files["--tblout"]))
+    def hits(self) -> int:
+        return len(table_rows(self.files["--tblout"]))
+
+
+Command = tuple[object, ...]
+OURS: Command = tuple(HMMHIVE)
+
+
+def median_run(runs: list[Run], seconds: str = "cpu") -> Run:
+    return sorted(runs, key=lambda run: getattr(run.usage, seconds))[len(runs) // 2]
+
+
+def nodes(profile: str) -> int:
+    return int(profile.partition("\nLENG")[2].split()[0])
 
 
 class Bench:
     """The data and the rows. A run that several rows need is made once."""
 
-    def __init__(self, folder: Path, size: float, repeats: int) -> None:
-        self.folder, self.size, self.repeats = folder, size, repeats
+    def __init__(self, folder: Path, given: argparse.Namespace) -> None:
+        self.folder, self.size, self.repeats = folder, given.size, given.repeats
+        self.peer_repeats: int = given.peer_repeats or given.repeats
+        self.earlier: Command | None = given.earlier and (given.earlier,)
         self.table = RatioTable()
         self.charted: list[Ratio] = []
         self.notes: list[str] = []
-        for name in ("subset", "built", "ours", "theirs"):
+        for name in ("subset", "drawn", "built", "race"):
             setattr(self, name, cache(getattr(self, name)))
 
     def write(self, name: str, records: list[str]) -> Path:
@@ -90,146 +121,189 @@ class Bench:
         records = spread(split_records(DATA / name), self.size * fraction)
         return self.write(f"{fraction}-{name}", records)
 
+    def drawn(self, name: str, most_nodes: int | None = None) -> Path:
+        """A seeded draw of queries, none of which the kernels were tuned on."""
+        tuned = {*split_records(PF20), *split_records(Q20)}
+        records = [record for record in split_records(DATA / name) if record not in tuned]
+        if most_nodes:
+            records = [record for record in records if nodes(record) <= most_nodes]
+        return self.write(f"drawn-{most_nodes}-{name}", Random(1).sample(records, DRAWN))
+
     @property
     def sprot(self) -> Path:
         return self.subset("sprot.fa")
 
-    def built(self, plain: Path) -> tuple[Path, Usage]:
-        database = self.folder / f"{plain.name}.hive"
-        return database, measure([*HMMHIVE, "db", "build", plain, "-o", database])
+    def built(self, plain: Path, by: Command = OURS) -> tuple[Path, Usage]:
+        database = self.folder / f"{time.monotonic_ns()}.hive"
+        return database, measure([*by, "db", "build", plain, "-o", database])
 
-    def timed(self, command: list[object], **environment: str) -> Run:
-        """The run of median length."""
-        files = output_files(self.folder / f"run-{time.monotonic_ns()}", "", FLAGS)
-        words = [*command[:-2], *as_arguments(files), *command[-2:]]
-        usages = [measure(words, env=environment) for _ in range(self.repeats)]
-        usages.sort(key=lambda usage: usage.wall)
-        return Run(usages[len(usages) // 2], files)
+    def once(self, work: Work, by: Command | None) -> Run:
+        """`by` is a command of hmmhive, or None for HMMER's."""
+        targets = self.built(work.targets, by)[0] if by and work.built else work.targets
+        sides = [targets, work.queries] if work.program == "hmmscan" else [work.queries, targets]
+        files = output_files(self.folder / f"{abs(hash((work, by)))}", work.program, work.flags)
+        command = [*by, work.program] if by else [reference_program(work.program)]
+        command += ["--cpu", work.threads if by else 0, *as_arguments({"-o": os.devnull, **files})]
+        environment = {"HMMHIVE_CACHE": "off"} | ({"HMMHIVE_SIMD": work.simd} if work.simd else {})
+        return Run(measure([*command, *work.options.split(), *sides], env=environment), files)
 
-    def ours(self, queries: Path, plain: Path, cpu: int = 1, simd: str = "") -> Run:
-        command = [*search_command(cpu), queries, self.built(plain)[0]]
-        return self.timed(command, HMMHIVE_SIMD=simd or machine.instruction_set())
-
-    def theirs(self, program: str, queries: Path, targets: Path) -> Run:
-        sides = [targets, queries] if program == "hmmscan" else [queries, targets]
-        return self.timed([reference_program(program), "--cpu", 0, *sides])
+    def race(self, work: Work) -> dict[Command | None, Run]:
+        """The median run of each command. They take turns, so that they meet the same load."""
+        runs: dict[Command | None, list[Run]] = {by: [] for by in (OURS, None, self.earlier)}
+        for turn in range(self.repeats):
+            for by, own in runs.items():
+                if by or turn < self.peer_repeats:
+                    own.append(self.once(work, by))
+        for by in filter(None, runs):
+            assert_same_files(runs[by][0].files, runs[None][0].files)
+        return {by: median_run(own) for by, own in runs.items()}
 
     def add(self, work: str, peer: str, theirs: float, ours: float, target: float | None) -> None:
         """A row that the chart shows too."""
         self.table.add(work, peer, theirs, ours, target)
         self.charted.append(self.table.rows[-1])
 
-    def against_tool(self, work: str, program: str, *sides: Path, target: float) -> None:
-        ours, theirs = self.ours(*sides), self.theirs(program, *sides)
-        assert_same_files(ours.files, theirs.files)
-        if program == "hmmscan":
-            self.add(work, "hmmscan, CPU time", theirs.usage.cpu, ours.usage.cpu, target)
+    def compare(self, work: Work, target: float, over_earlier: float | None = None) -> None:
+        runs = self.race(work)
+        ours, theirs = runs[OURS].usage, runs[None].usage
+        add = self.table.add if work.simd else self.add
+        if work.program == "hmmscan":  # its system time goes on rereading its files for each query
+            add(work.title, "hmmscan, user time", theirs.user, ours.cpu, target)
+            self.table.add(work.title, "hmmscan, with system time", theirs.cpu, ours.cpu)
         else:
-            self.add(work, program, theirs.usage.wall, ours.usage.wall, target)
-        private = ours.usage.private_mb
-        self.table.add(f"{work}, private memory", "the bound", PRIVATE_MB, private, 1, "MB")
+            add(work.title, work.program, theirs.cpu, ours.cpu, target)
+        if self.earlier:
+            earlier = runs[self.earlier].usage.cpu
+            self.table.add(work.title, "the earlier build", earlier, ours.cpu, over_earlier)
+
+    def bound_memory(self, work: Work) -> None:
+        private = self.race(work)[OURS].usage.private_mb
+        self.table.add(f"{work.title}, private memory", "the bound", PRIVATE_MB, private, 1, "MB")
 
     def against_preloaded(
-        self, work: str, peer: str, answers: list[search_peers.Answer], ours: Run, target: float
+        self, work: Work, peer: str, ask: Callable[[], list[search_peers.Answer]], target: float
     ) -> None:
-        hits = sum(answer.hits for answer in answers)
-        assert hits == ours.hits_by_query().total(), f"{peer} reports {hits} hits for {work}"
-        self.add(work, peer, sum(a.seconds for a in answers), ours.usage.wall, target)
+        ours, asked = self.race(work)[OURS], [ask() for _ in range(self.peer_repeats)]
+        hits = sum(answer.hits for answer in asked[0])
+        assert hits == ours.hits(), f"{peer} reports {hits} hits for {work.title}"
+        seconds = statistics.median(sum(answer.seconds for answer in run) for run in asked)
+        self.add(work.title, peer, seconds, ours.usage.cpu, target)
+
+    def against_hmmpgmd(self, work: Work, target: float) -> None:
+        def ask() -> list[search_peers.Answer]:
+            return search_peers.ask_hmmpgmd(work.queries, work.targets, self.folder)
+
+        self.against_preloaded(work, "hmmpgmd", ask, target)
 
     def stage_seconds(self, queries: Path, plain: Path) -> Counter[str]:
-        database = hmmhive.open_database(self.built(plain)[0])
+        """The core's timers go by the clock, so they are scaled to the CPU time."""
+        database = hmmhive.open_database(self.built(plain, OURS)[0])
         seconds: Counter[str] = Counter()
+        cpu = 0.0
         with Engine(1) as engine:
             for batch in passes(as_queries(queries, Notices()), database):
+                cpu -= time.process_time()
                 comparison = engine.start(batch, database, Request())
                 comparison.wait()
+                cpu += time.process_time()
                 seconds.update(comparison.stage_seconds())
-        return seconds
+        return Counter({stage: own * cpu / seconds.total() for stage, own in seconds.items()})
 
-    def typical_profile(self) -> Path:
-        """The one of pf20.hmm with the median length."""
-        profiles = split_records(PF20)
-        profiles.sort(key=lambda text: int(text.partition("\nLENG")[2].split()[0]))
-        return self.write("typical.hmm", [profiles[len(profiles) // 2]])
+    def profile_search(self) -> Work:
+        return Work("20 profiles x sprot.fa", "hmmsearch", self.drawn("pfam.hmm"), self.sprot)
 
+    def protein_search(self) -> Work:
+        return Work("20 proteins x sprot.fa", "phmmer", self.drawn("q500.fa"), self.sprot)
 
-def search_command(cpu: int) -> list[object]:
-    """Held to `cpu` cores, so that reading and writing get no core of their own."""
-    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[-cpu:]))
-    return ["taskset", "-c", cores, *HMMHIVE, "search", "--cpu", cpu]
+    def scan(self) -> Work:
+        return Work("proteome.fa x pfam.hmm", "hmmscan", self.subset("proteome.fa"), PFAM)
 
 
-def hmmsearch(bench: Bench) -> None:
-    bench.against_tool("pf20.hmm x sprot.fa", "hmmsearch", PF20, bench.sprot, target=3)
+def profiles(bench: Bench) -> None:
+    bench.compare(bench.profile_search(), 5.5, 1.35)
+    bench.against_hmmpgmd(bench.profile_search(), 5.5)
+    bench.bound_memory(bench.profile_search())
 
 
-def phmmer(bench: Bench) -> None:
-    bench.against_tool("q20.fa x sprot.fa", "phmmer", Q20, bench.sprot, target=1.7)
+def proteins(bench: Bench) -> None:
+    bench.compare(bench.protein_search(), 6, 1.35)
+    bench.against_hmmpgmd(bench.protein_search(), 6)
+    bench.bound_memory(bench.protein_search())
 
 
-def hmmscan(bench: Bench) -> None:
-    proteome = bench.subset("proteome.fa")
-    bench.against_tool("proteome.fa x pfam.hmm", "hmmscan", proteome, PFAM, target=7)
+def scan(bench: Bench) -> None:
+    bench.compare(bench.scan(), 7, 1.45)
+    bench.bound_memory(bench.scan())
+
+
+def cutoffs(bench: Bench) -> None:
+    title = "proteome.fa x pfam.hmm, --cut_ga"
+    work = replace(bench.scan(), title=title, options="--cut_ga", flags=("--domtblout",))
+    bench.compare(work, 7, 1.7)
+
+
+def alphafold(bench: Bench) -> None:
+    title, queries = "20 proteins, AlphaFold 3's options", bench.drawn("q500.fa")
+    bench.compare(Work(title, "jackhmmer", queries, bench.sprot, ALPHAFOLD, ("-A",)), 4, 1.35)
+
+
+def short(bench: Bench) -> None:
+    queries = bench.drawn("pfam.hmm", 99)
+    bench.compare(Work("20 profiles under 100 nodes", "hmmsearch", queries, bench.sprot), 4, 1.5)
+
+
+def self_hit(bench: Bench) -> None:
+    records = split_records(DATA / "db20k.fa")
+    protein = min(records, key=lambda record: abs(len(record.partition("\n")[2]) - 6000))
+    path = bench.write("long.fa", [protein])
+    bench.compare(Work("A self-hit of 6,000 residues", "phmmer", path, path), 2)
 
 
 def pyhmmer(bench: Bench) -> None:
-    answer, ours = search_peers.ask_pyhmmer(PF20, bench.sprot), bench.ours(PF20, bench.sprot)
-    bench.against_preloaded("pf20.hmm x sprot.fa", "PyHMMER, preloaded", [answer], ours, 3.5)
+    work = bench.profile_search()
+
+    def ask() -> list[search_peers.Answer]:
+        return [search_peers.ask_pyhmmer(work.queries, work.targets)]
+
+    bench.against_preloaded(work, "PyHMMER, preloaded", ask, 4.5)
     # As a search its Z differs from a scan's, and so do its hits.
-    proteome = bench.subset("proteome.fa")
-    seconds = search_peers.ask_pyhmmer(PFAM, proteome).seconds
-    wall = bench.ours(proteome, PFAM).usage.wall
-    bench.add("proteome.fa x pfam.hmm", "PyHMMER's hmmsearch", seconds, wall, 3.5)
-
-
-def hmmpgmd_profiles(bench: Bench) -> None:
-    answers = search_peers.ask_hmmpgmd(PF20, bench.sprot, bench.folder)
-    ours = bench.ours(PF20, bench.sprot)
-    bench.against_preloaded("pf20.hmm x sprot.fa", "hmmpgmd", answers, ours, 3.5)
-
-
-def hmmpgmd_sequences(bench: Bench) -> None:
-    answers = search_peers.ask_hmmpgmd(Q20, bench.sprot, bench.folder)
-    ours = bench.ours(Q20, bench.sprot)
-    bench.against_preloaded("q20.fa x sprot.fa", "hmmpgmd", answers, ours, 3.5)
-    richest = sorted(zip(answers, split_records(Q20), strict=True), key=lambda a: a[0].hits)[-2:]
-    ours = bench.ours(bench.write("richest.fa", [query for _, query in richest]), bench.sprot)
-    answers = [answer for answer, _ in richest]
-    bench.against_preloaded("The two of q20.fa with most hits", "hmmpgmd", answers, ours, 3)
+    work = bench.scan()
+    seconds = search_peers.ask_pyhmmer(work.targets, work.queries).seconds
+    bench.add(work.title, "PyHMMER's hmmsearch", seconds, bench.race(work)[OURS].usage.cpu, 4.5)
 
 
 def plain(bench: Bench) -> None:
-    profile = bench.typical_profile()
-    theirs = bench.theirs("hmmsearch", profile, bench.sprot)
-    command = [*search_command(1), profile, bench.sprot]
-    ours = bench.timed(command, HMMHIVE_CACHE="off")
-    assert_same_files(ours.files, theirs.files)
-    work = "One profile x plain sprot.fa, no cache"
-    bench.add(work, "hmmsearch", theirs.usage.wall, ours.usage.wall, 1.5)
+    profile = bench.write("typical.hmm", [sorted(split_records(PF20), key=nodes)[10]])
+    title = "One profile x plain sprot.fa, first call"
+    bench.compare(Work(title, "hmmsearch", profile, bench.sprot, built=False), 1.5)
 
 
 def build(bench: Bench) -> None:
-    three = bench.write("three.hmm", split_records(PF20)[:3])
-    theirs, ours = bench.theirs("hmmsearch", three, bench.sprot).usage, bench.built(bench.sprot)[1]
-    bench.table.add("Building sprot.fa", "hmmsearch, 3 profiles", theirs.wall, ours.wall, 1)
+    three = Work("", "hmmsearch", bench.write("three.hmm", split_records(PF20)[:3]), bench.sprot)
+    theirs, ours = bench.once(three, None).usage, bench.built(bench.sprot, OURS)[1]
+    bench.table.add("Building sprot.fa", "hmmsearch, 3 profiles", theirs.cpu, ours.cpu, 1)
     bench.table.add("Building, private memory", "the bound", PRIVATE_MB, ours.private_mb, 1, "MB")
 
 
-def narrowest(bench: Bench) -> None:
-    simd, tenth = core.simd_available()[0], bench.subset("sprot.fa", 0.1)
-    for program, queries in (("hmmsearch", PF20), ("phmmer", Q20)):
-        ours, theirs = bench.ours(queries, tenth, simd=simd), bench.theirs(program, queries, tenth)
-        assert_same_files(ours.files, theirs.files)
-        work = f"{queries.name} x a tenth of sprot.fa, {simd}"
-        bench.table.add(work, program, theirs.usage.wall, ours.usage.wall, 1)
+def narrower(bench: Bench) -> None:
+    tenth = bench.subset("sprot.fa", 0.1)
+    for simd in core.simd_available()[:-1]:
+        for work in (bench.profile_search(), bench.protein_search()):
+            title = f"{work.title.replace('sprot.fa', 'a tenth of sprot.fa')}, {simd}"
+            bench.compare(replace(work, title=title, targets=tenth, simd=simd), 1, 1)
 
 
 def threads(bench: Bench) -> None:
-    one, two = (bench.ours(PF20, bench.sprot, *cpu) for cpu in ((), (2,)))
+    """By the clock, so the machine must be idle."""
+    work = bench.profile_search()
+    runs = [
+        [bench.once(replace(work, threads=count), OURS) for count in (1, 2)]
+        for _ in range(bench.repeats)
+    ]
+    one, two = (median_run(list(own), "wall") for own in zip(*runs, strict=True))
     assert_same_files(two.files, one.files)
-    work = "pf20.hmm x sprot.fa, 2 threads"
-    bench.table.add(work, "1 thread", one.usage.wall, two.usage.wall, 1.8)
-    database = hmmhive.open_database(bench.built(bench.sprot)[0])
+    bench.table.add(f"{work.title}, 2 threads", "1 thread", one.usage.wall, two.usage.wall, 1.8)
+    database = hmmhive.open_database(bench.built(bench.sprot, OURS)[0])
 
     def seconds(queries: object, cpu: int) -> float:
         start = time.perf_counter()
@@ -237,33 +311,38 @@ def threads(bench: Bench) -> None:
         return time.perf_counter() - start
 
     sequences = sorted(as_queries(Q20, Notices()), key=lambda query: query.length)
-    for work, queries in (("One sequence", sequences[len(sequences) // 2]), ("pf20.hmm", PF20)):
+    for title, queries in (("One sequence", sequences[len(sequences) // 2]), ("pf20.hmm", PF20)):
         times = [(seconds(queries, 1), seconds(queries, 2)) for _ in range(bench.repeats)]
         medians = map(statistics.median, zip(*times, strict=True))
-        bench.table.add(f"{work} x open sprot.fa, 2 threads", "1 thread", *medians, 1.9)
+        bench.table.add(f"{title} x open sprot.fa, 2 threads", "1 thread", *medians, 1.9)
 
 
 def scaling(bench: Bench) -> None:
+    def seconds(queries: Path, targets: Path) -> float:
+        work = Work("", "hmmsearch", queries, targets)
+        return median_run([bench.once(work, OURS) for _ in range(bench.repeats)]).usage.cpu
+
     tenth = bench.subset("sprot.fa", 0.1)
-    allowed = 11 * bench.ours(PF20, tenth).usage.wall
+    allowed = 11 * seconds(PF20, tenth)
     many = bench.write("pf200.hmm", split_records(PF20) * 10)
-    for work, sides in (("database", (PF20, bench.sprot)), ("queries", (many, tenth))):
-        wall = bench.ours(*sides).usage.wall
-        bench.table.add(f"Ten times the {work}", "11 times the small search", allowed, wall, 1)
+    for what, sides in (("database", (PF20, bench.sprot)), ("queries", (many, tenth))):
+        peer = "11 times the small search"
+        bench.table.add(f"Ten times the {what}", peer, allowed, seconds(*sides), 1)
 
 
 def ceiling(bench: Bench) -> None:
-    distinct = {protein.sequence for protein in hmmhive.open_database(bench.built(bench.sprot)[0])}
+    database = hmmhive.open_database(bench.built(bench.sprot, OURS)[0])
+    distinct = {protein.sequence for protein in database}
     cells = sum(map(len, distinct)) * sum(query.length for query in as_queries(PF20, Notices()))
     times = [
         (
             bench.stage_seconds(PF20, bench.sprot)["ungapped"],
-            cells / core.ungapped_ceiling(machine.instruction_set(), 3.0),
+            cells / core.ungapped_ceiling(machine.instruction_set(), 1.0),
         )
         for _ in range(bench.repeats)
     ]
     ours, bare = map(statistics.median, zip(*times, strict=True))
-    bench.table.add("Ungapped filter, pf20.hmm x sprot.fa", "a bare loop", bare, ours, 0.7)
+    bench.table.add("Ungapped filter, pf20.hmm x sprot.fa", "a bare loop", bare, ours, 0.9)
     bench.notes.append(f"The ungapped filter does {cells / ours / 1e9:.0f} billion cells a second.")
 
 
@@ -285,8 +364,8 @@ def stages(bench: Bench) -> None:
 ROWS: dict[str, Callable[[Bench], None]] = {
     row.__name__.replace("_", "-"): row
     for row in (
-        *(hmmsearch, hmmpgmd_profiles, phmmer, hmmpgmd_sequences, hmmscan, pyhmmer, plain),
-        *(build, narrowest, threads, scaling, ceiling, stages),
+        *(profiles, proteins, scan, cutoffs, alphafold, short, self_hit, pyhmmer, plain),
+        *(build, narrower, threads, scaling, ceiling, stages),
     )
 }
 
@@ -306,6 +385,8 @@ def main() -> int:
     parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)} (default: all)")
     parser.add_argument("--size", type=float, default=1.0, help="fraction of the proteins")
     parser.add_argument("--repeats", type=int, default=1, help="take the median of so many runs")
+    parser.add_argument("--peer-repeats", type=int, help="fewer runs of HMMER's programs")
+    parser.add_argument("--earlier", type=Path, help="the hmmhive command of another build")
     parser.add_argument("--record", type=Path, help="collect the chart's rows over several runs")
     parser.add_argument("--chart", type=Path, help="write an SVG chart of the ratios")
     arguments = parser.parse_args()
@@ -317,7 +398,7 @@ def main() -> int:
     setting = f"{hardware()}, {machine.instruction_set()}"
     print(setting + (f", {arguments.size:g} of the proteins\n" if arguments.size < 1 else "\n"))
     with scratch() as folder:
-        bench = Bench(folder, arguments.size, arguments.repeats)
+        bench = Bench(folder, arguments)
         for name in arguments.rows or ROWS:
             ROWS[name](bench)
     print("".join(f"\n{note}\n" for note in bench.notes), end="")

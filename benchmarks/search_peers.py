@@ -5,6 +5,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
 import pyhmmer
 from common import split_records
 
@@ -15,25 +16,30 @@ AMINO = pyhmmer.easel.Alphabet.amino()
 
 
 class Answer(NamedTuple):
-    seconds: float
+    seconds: float  # of CPU
     hits: int  # reported
 
 
 def ask_hmmpgmd(queries: Path, proteins: Path, folder: Path) -> list[Answer]:
-    """From sending each query to receiving its reply, once the daemon has loaded `proteins`."""
+    """What master and worker spend on each query, once they have loaded `proteins`."""
     database = _write_daemon_file(proteins, folder / "hmmpgmd.db")
     answers = []
     with (
         redirect_stdout(None),  # Processes prints the logs when it ends
         Processes(folder) as processes,
-        hmmpgmd(processes, "--seqdb", database, real=True).connect() as client,
+        (daemon := hmmpgmd(processes, "--seqdb", database, real=True)).connect() as client,
     ):
+        running = [psutil.Process(process.pid) for process in (daemon.master, *daemon.workers)]
+
+        def spent() -> float:
+            return sum(sum(process.cpu_times()[:2]) for process in running)
+
         client.socket.settimeout(None)
         for query in split_records(queries):
-            start = time.perf_counter()
+            start = spent()
             client.send(request("--seqdb 1", query.removesuffix("//\n")))
             reply = client.receive_raw()
-            answers.append(Answer(time.perf_counter() - start, len(Reply.decode(*reply).names)))
+            answers.append(Answer(spent() - start, len(Reply.decode(*reply).names)))
     return answers
 
 
@@ -58,9 +64,9 @@ def ask_pyhmmer(queries: Path, proteins: Path, **options: float) -> Answer:
     """hmmsearch or phmmer, with the reading of both files left out."""
     search = pyhmmer.hmmsearch if queries.suffix == ".hmm" else pyhmmer.phmmer
     sides = load(queries), load(proteins)
-    start = time.perf_counter()
+    start = time.process_time()
     hits = sum(len(top_hits.reported) for top_hits in search(*sides, cpus=1, **options))
-    return Answer(time.perf_counter() - start, hits)
+    return Answer(time.process_time() - start, hits)
 
 
 def libhmmer_stage_seconds(queries: Path, proteins: Path) -> list[float]:

@@ -1,5 +1,5 @@
 // The core as a Python module; src/hmmhive/_core.pyi describes it.
-#include <chrono>
+#include <ctime>
 
 #include "hmmer/compile.h"
 #include "hmmer/start.h"
@@ -21,12 +21,12 @@ namespace {
 double ungapped_ceiling(const std::string& simd, double seconds) {
   constexpr long kRounds = 100000;
   const Kernels& kernels = kernels_named(simd);
-  const auto start = std::chrono::steady_clock::now();
+  const std::clock_t start = std::clock();
   double cells = 0, elapsed;
   do {
     kernels.ceiling(kRounds);
     cells += double(kRounds) * kCeilingVectors * kernels.sliding_width;
-    elapsed = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    elapsed = double(std::clock() - start) / CLOCKS_PER_SEC;
   } while (elapsed < seconds);
   return cells / elapsed;
 }
