@@ -1,7 +1,8 @@
 """Time searches against HMMER 3.4, hmmpgmd and PyHMMER, and check that the answers are HMMER's.
 
-Rows compare CPU time on one thread unless they say otherwise. Our time is the whole command on a
-built database, writing the same outputs as HMMER. A missed target makes the exit status 1.
+Rows compare CPU time on one thread unless they say otherwise. Our time is the whole linked
+command on a built database, with HMMER's command line. Against an earlier build, the time that
+each takes to start is left out. A missed target makes the exit status 1.
 
     python benchmarks/search.py                      every row
     python benchmarks/search.py profiles threads     some rows
@@ -108,7 +109,7 @@ class Bench:
         self.table = RatioTable()
         self.charted: list[Ratio] = []
         self.notes: list[str] = []
-        for name in ("subset", "drawn", "built", "race"):
+        for name in ("subset", "drawn", "built", "linked", "race", "start_seconds"):
             setattr(self, name, cache(getattr(self, name)))
 
     def write(self, name: str, records: list[str]) -> Path:
@@ -137,12 +138,18 @@ class Bench:
         database = self.folder / f"{time.monotonic_ns()}.hive"
         return database, measure([*by, "db", "build", plain, "-o", database])
 
+    def linked(self, by: Command) -> Path:
+        folder = self.folder / str(time.monotonic_ns())
+        measure([*by, "link", folder])
+        return folder
+
     def once(self, work: Work, by: Command | None) -> Run:
         """`by` is a command of hmmhive, or None for HMMER's."""
         targets = self.built(work.targets, by)[0] if by and work.built else work.targets
         sides = [targets, work.queries] if work.program == "hmmscan" else [work.queries, targets]
         files = output_files(self.folder / f"{abs(hash((work, by)))}", work.program, work.flags)
-        command = [*by, work.program] if by else [reference_program(work.program)]
+        program = self.linked(by) / work.program if by else reference_program(work.program)
+        command: list[object] = [program]
         command += ["--cpu", work.threads if by else 0, *as_arguments({"-o": os.devnull, **files})]
         environment = {"HMMHIVE_CACHE": "off"} | ({"HMMHIVE_SIMD": work.simd} if work.simd else {})
         return Run(measure([*command, *work.options.split(), *sides], env=environment), files)
@@ -157,6 +164,15 @@ class Bench:
         for by in filter(None, runs):
             assert_same_files(runs[by][0].files, runs[None][0].files)
         return {by: median_run(own) for by, own in runs.items()}
+
+    def start_seconds(self, program: str, by: Command) -> float:
+        """Of a search with next to nothing to do."""
+        protein = self.write("tiny.fa", [">tiny\nMKVLAAGIW\n"])
+        profile = self.write("tiny.hmm", split_records(PF20)[:1])
+        queries = profile if program == "hmmsearch" else protein
+        work = Work("", program, queries, profile if program == "hmmscan" else protein)
+        work = replace(work, flags=("--tblout",))
+        return median_run([self.once(work, by) for _ in range(self.repeats)]).usage.cpu
 
     def add(self, work: str, peer: str, theirs: float, ours: float, target: float | None) -> None:
         """A row that the chart shows too."""
@@ -173,8 +189,11 @@ class Bench:
         else:
             add(work.title, work.program, theirs.cpu, ours.cpu, target)
         if self.earlier:
-            earlier = runs[self.earlier].usage.cpu
-            self.table.add(work.title, "the earlier build", earlier, ours.cpu, over_earlier)
+            before, now = (
+                runs[by].usage.cpu - self.start_seconds(work.program, by)
+                for by in (self.earlier, OURS)
+            )
+            self.table.add(work.title, "the earlier build", before, now, over_earlier)
 
     def bound_memory(self, work: Work) -> None:
         private = self.race(work)[OURS].usage.private_mb
@@ -286,11 +305,11 @@ def build(bench: Bench) -> None:
 
 
 def narrower(bench: Bench) -> None:
-    tenth = bench.subset("sprot.fa", 0.1)
+    fifth = bench.subset("sprot.fa", 0.2)
     for simd in core.simd_available()[:-1]:
         for work in (bench.profile_search(), bench.protein_search()):
-            title = f"{work.title.replace('sprot.fa', 'a tenth of sprot.fa')}, {simd}"
-            bench.compare(replace(work, title=title, targets=tenth, simd=simd), 1, 1)
+            title = f"{work.title.replace('sprot.fa', 'a fifth of sprot.fa')}, {simd}"
+            bench.compare(replace(work, title=title, targets=fifth, simd=simd), 1, 1)
 
 
 def threads(bench: Bench) -> None:

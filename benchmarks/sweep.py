@@ -36,7 +36,7 @@ from support import programs
 from support.compare import as_arguments, assert_same_files, output_files, run_hmmer
 from support.synthetic import awkward_families
 
-SYNTHETIC_FAMILIES, COMMON_FAMILIES = 200, 150
+SYNTHETIC_FAMILIES, COMMON_FAMILIES = 200, 40
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,16 @@ def common_families(size: float) -> list[str]:
     return spread([profiles[index] for index in order[:COMMON_FAMILIES]], size)
 
 
+def short_kin(size: float) -> Sweep:
+    """Distinct short proteins of large families, which give most domains for HMMER's time."""
+    by_residues = {r.partition("\n")[2].replace("\n", ""): r for r in real("sprot.fa", size)}
+    words = {s: {s[i : i + 6] for i in range(len(s))} for s in by_residues if 40 <= len(s) <= 110}
+    counts = Counter(word for own in words.values() for word in own if len(word) == 6)
+    order = sorted(words, key=lambda residues: -sum(counts[word] for word in words[residues]))
+    targets = [by_residues[residues] for residues in order[: len(order) // 6]]
+    return Sweep("phmmer", spread(targets, 0.35), targets, queries_per_run=200)
+
+
 def on_db20k(program: str, queries: str, share: float, *rest: Any) -> Callable[[float], Sweep]:
     return lambda size: Sweep(program, real(queries, share * size), real("db20k.fa", size), *rest)
 
@@ -89,6 +99,7 @@ SWEEPS: dict[str, Callable[[float], Sweep]] = {
     "evalues": on_db20k("phmmer", "proteome.fa", 0.05, "-E 1e-8 --domE 1e-3"),
     "alphafold": on_db20k("jackhmmer", "proteome.fa", 0.08, ALPHAFOLD, WITH_ALIGNMENT),
     "templates": on_db20k("hmmsearch", "pfam.hmm", 0.02, ALPHAFOLD_TEMPLATES, WITH_ALIGNMENT),
+    "kin": short_kin,
     "families": lambda size: Sweep(
         "hmmsearch", common_families(size), real("sprot.fa", size), queries_per_run=10
     ),
