@@ -59,25 +59,20 @@ ViterbiBound::ViterbiBound(const Profile& profile, const Kernels& kernels, doubl
 
 std::vector<float> ViterbiBound::scores(const std::vector<Sequence>& sequences,
                                         const StopFlag& stop) const {
-  const size_t together = kernels_.width / 16;
-  void* row = working_row(2 * model_.depth, kernels_);
-  std::vector<float> bounds(sequences.size());
-  // From the end, so that in an ascending list it is the shortest that leave lanes empty.
-  for (size_t end = sequences.size(), count; end > 0 && !stop; end -= count) {
-    count = std::min(together, end);
-    BoundLane lanes[kMaxLanes] = {};
-    int moves[kMaxLanes];
-    for (size_t l = 0; l < count; ++l) {
-      const Sequence sequence = sequences[end - 1 - l];
-      moves[l] = viterbi_move(sequence.length);
-      lanes[l] = {sequence, std::max(-entry_ - kViterbiExit - moves[l], 0) / unit_, 0};
-    }
-    for (size_t l = count; l < together; ++l) lanes[l].restart = 255;
-    kernels_.viterbi_bound(model_, lanes, row, stop);
-    for (size_t l = 0; l < count; ++l) {
-      const long top = kViterbiBase + moves[l] + entry_ + long{lanes[l].height} * unit_;
-      bounds[end - 1 - l] = viterbi_nats(top, moves[l]);
-    }
+  const size_t count = sequences.size();
+  std::vector<BoundLane> lanes(count);
+  std::vector<int> moves(count);
+  for (size_t s = 0; s < count; ++s) {
+    moves[s] = viterbi_move(sequences[s].length);
+    lanes[count - 1 - s] = {sequences[s], std::max(-entry_ - kViterbiExit - moves[s], 0) / unit_,
+                            0};
+  }
+  kernels_.viterbi_bound(model_, lanes.data(), count, working_row(2 * model_.depth, kernels_),
+                         stop);
+  std::vector<float> bounds(count);
+  for (size_t s = 0; s < count; ++s) {
+    const long top = kViterbiBase + moves[s] + entry_ + long{lanes[count - 1 - s].height} * unit_;
+    bounds[s] = viterbi_nats(top, moves[s]);
   }
   return bounds;
 }

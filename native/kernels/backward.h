@@ -48,11 +48,13 @@ template <int N, bool Multiply> void backward(Pass& pass) {
     x.N_ = x.B * x.move + x.N_ * x.loop;
     const V end = x.E = x.C * x.E_to_C + x.J * x.E_to_J;
 
+    auto* product = reinterpret_cast<Emitting<N>*>(pass.matrix) + (Multiply ? size_t(i) * Q : 0);
     V below = shift_down(M[0]);
     V deletion = shift_down(M[1] * Transitions<N>(model, 1)[kDM] + end);
     for (int q = Q - 1; q >= 0; --q) {
       const Transitions<N> t(model, q), next(model, q + 1);
       const V m = below, ins = I[q];
+      if (Multiply) fetch_ahead(product, q, -Q * ptrdiff_t{sizeof *product});
       below = M[q];
       I[q] = ins * t[kII] + m * next[kIM];
       M[q] = ins * t[kMI] + m * next[kMM] + end;
@@ -74,7 +76,6 @@ template <int N, bool Multiply> void backward(Pass& pass) {
     x.record(pass, &Lane::backward, i);
 
     const Odds<N> odds(pass, i);
-    auto* product = reinterpret_cast<Emitting<N>*>(pass.matrix) + (Multiply ? size_t(i) * Q : 0);
     deletion = shift_down(D[0]);
     begin = zero;
     for (int q = Q - 1; q >= 0; --q) {

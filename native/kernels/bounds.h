@@ -7,14 +7,23 @@ namespace {
 
 // One target in each 16 bytes of a vector.
 constexpr int kBoundLanes = kWidth / 16;
+// Few deletions outlast kCarrySteps nodes, but asking costs a branch that is hard to foresee.
+constexpr int kCarrySteps = 4, kDepthWorthAsking = 14;
 
 // The Viterbi filter's recurrence, in bytes. Saturation at -128 stands for a new begin, so when
 // the J state raises that, every cell of the lane is lowered instead. Deletions that enter an
 // element (`carry`) join as the next row reads it; only those that cross it whole need a loop.
-void viterbi_bound(const BoundModel& model, BoundLane* lanes, void* work, const StopFlag& stop) {
+// A lane whose target has ended takes the next.
+void viterbi_bound(const BoundModel& model, BoundLane* targets, size_t count, void* work,
+                   const StopFlag& stop) {
   struct Cell {
     Ints onward, insert;
   };
+  struct {
+    BoundLane* target;
+    Sequence left;
+    int restart;
+  } lanes[kBoundLanes] = {};
   const int depth = model.depth;
   const Ints floor = splat_i8(-128), bonus = repeat_16(model.exit_bonus);
   Cell* row = static_cast<Cell*>(work);
@@ -24,73 +33,94 @@ void viterbi_bound(const BoundModel& model, BoundLane* lanes, void* work, const 
     across =
         adds_i8(to_last = across, repeat_16(model.transitions + (q * kBoundRows + kExtendD) * 16));
   }
-  alignas(64) int8_t bytes[kWidth];
-  const auto loaded = [&] { return *reinterpret_cast<const Ints*>(bytes); };
-  int rows = 0, lengths[kBoundLanes], restarts[kBoundLanes];
-  for (int l = 0; l < kBoundLanes; ++l) {
-    lengths[l] = lanes[l].sequence.length, lanes[l].height = 0;
-    restarts[l] = (lanes[l].restart < 254 ? lanes[l].restart : 254) - 128;
-    __builtin_memset(bytes + 16 * l, restarts[l], 16);
-    rows = lengths[l] > rows ? lengths[l] : rows;
-  }
-  const Ints notable = loaded();
   Ints top = floor, carry = floor, last = floor;
-  const auto ends = [&](int(&of_lane)[kBoundLanes]) {
+  alignas(64) int8_t bytes[kWidth];
+  // Hands each lane's top height to `byte_of`, and returns a vector of its answers.
+  const auto by_lane = [&](auto byte_of) HIVE_INLINE_LAMBDA {
     *reinterpret_cast<Ints*>(bytes) = adds_i8(top, bonus);
     for (int l = 0; l < kBoundLanes; ++l) {
       int8_t end = -128;
       for (int e = 0; e < 16; ++e) end = bytes[16 * l + e] > end ? bytes[16 * l + e] : end;
-      of_lane[l] = end;
+      __builtin_memset(bytes + 16 * l, byte_of(lanes[l], end), 16);
     }
+    return *reinterpret_cast<const Ints*>(bytes);
+  };
+  const auto change_all = [&](auto change) HIVE_INLINE_LAMBDA {
+    for (int q = 0; q < depth; ++q) row[q] = {change(row[q].onward), change(row[q].insert)};
+    top = change(top), carry = change(carry), last = change(last);
   };
 
-  for (int i = 0; i < rows && !stop.load(std::memory_order_relaxed); ++i) {
-    const int8_t* emissions[kBoundLanes];
-#pragma GCC unroll 4
-    for (int l = 0; l < kBoundLanes; ++l) {
-      const size_t code = i < lengths[l] ? lanes[l].sequence.residues[i] : kGapCode;
-      emissions[l] = model.emissions + code * depth * 16;
-    }
-    Ints previous = shift_each_16(max_i8(last, adds_i8(carry, to_last)), floor);
-    Ints D = floor;
-    const int8_t* t = model.transitions;
-    for (int q = 0; q < depth; ++q, t += kBoundRows * 16) {
-      const Ints M = adds_i8(previous, gather_16(emissions, size_t(q) * 16));
-      const auto after = [&](Ints v, BoundRow r) { return adds_i8(v, repeat_16(t + r * 16)); };
-      const Ints I = row[q].insert, extend_D = repeat_16(t + kExtendD * 16);
-      top = max_i8(top, M);
-      previous = max_i8(row[q].onward, carry);
-      last = max_i8(max_i8(M, I), D);
-      row[q] = {last, max_i8(after(M, kOpenI), after(I, kExtendI))};
-      D = max_i8(after(M, kOpenD), adds_i8(D, extend_D));
-      carry = adds_i8(carry, extend_D);
-    }
-    carry = shift_each_16(D, floor);
-    D = shift_each_16(adds_i8(carry, across), floor);
-    carry = max_i8(carry, D);
-    for (D = adds_i8(D, across); greater_i8(D, floor); D = adds_i8(D, across)) {
-      D = shift_each_16(D, floor);
-      carry = max_i8(carry, D);
-    }
-    if (__builtin_expect(!greater_i8(adds_i8(top, bonus), notable), 1)) continue;
-    int end[kBoundLanes];
-    ends(end);
-    for (int l = 0; l < kBoundLanes; ++l) {
-      int gain = end[l] > restarts[l] ? end[l] - restarts[l] : 0;
-      if (end[l] == 127 || gain > 128 || lanes[l].height > 255) {
-        lanes[l].height = kUnbounded, lengths[l] = 0, gain = 128;
-      } else {
-        lanes[l].height += gain;
+  while (!stop.load(std::memory_order_relaxed)) {
+    int rows = kUnbounded;
+    const Ints ended = by_lane([&](auto& lane, int end) {
+      const bool has_ended = lane.left.length <= 0;
+      if (has_ended && lane.target) lane.target->height += end + 128;
+      if (has_ended) lane = {nullptr, {}, 126};
+      if (has_ended && count) {
+        const int restart = targets->restart < 254 ? targets->restart : 254;
+        lane = {targets, targets->sequence, restart - 128};
+        targets->height = 0, ++targets, --count;
       }
-      __builtin_memset(bytes + 16 * l, -gain, 16);
+      if (lane.target && lane.left.length < rows) rows = lane.left.length;
+      return has_ended ? -1 : 0;
+    });
+    if (rows == kUnbounded) return;
+    change_all([&](Ints v) { return (v & ~ended) | (floor & ended); });
+    const Ints notable = by_lane([](auto& lane, int) { return lane.restart; });
+
+    for (int i = 0; i < rows && !stop.load(std::memory_order_relaxed); ++i) {
+      const int8_t* emissions[kBoundLanes];
+#pragma GCC unroll 4
+      for (int l = 0; l < kBoundLanes; ++l) {
+        const size_t code = lanes[l].target ? lanes[l].left.residues[i] : kGapCode;
+        emissions[l] = model.emissions + code * depth * 16;
+      }
+      Ints previous = shift_each_16(max_i8(last, adds_i8(carry, to_last)), floor);
+      Ints D = floor;
+      const int8_t* t = model.transitions;
+      int q = 0;
+      const auto step = [&](bool carries) HIVE_INLINE_LAMBDA {
+        const Ints M = adds_i8(previous, gather_16(emissions, size_t(q) * 16));
+        const auto after = [&](Ints v, BoundRow r) { return adds_i8(v, repeat_16(t + r * 16)); };
+        const Ints I = row[q].insert, extend_D = repeat_16(t + kExtendD * 16);
+        top = max_i8(top, M);
+        previous = carries ? max_i8(row[q].onward, carry) : row[q].onward;
+        last = max_i8(max_i8(M, I), D);
+        row[q] = {last, max_i8(after(M, kOpenI), after(I, kExtendI))};
+        D = max_i8(after(M, kOpenD), adds_i8(D, extend_D));
+        if (carries) carry = adds_i8(carry, extend_D);
+        ++q, t += kBoundRows * 16;
+      };
+      // Extending never gains, so a carry that has reached the floor stays there.
+      while (q < depth && q < kCarrySteps) step(true);
+      if (depth < kDepthWorthAsking || greater_i8(carry, floor)) {
+        while (q < depth) step(true);
+      }
+      while (q < depth) step(false);
+      carry = shift_each_16(D, floor);
+      D = shift_each_16(adds_i8(carry, across), floor);
+      carry = max_i8(carry, D);
+      for (D = adds_i8(D, across); greater_i8(D, floor); D = adds_i8(D, across)) {
+        D = shift_each_16(D, floor);
+        carry = max_i8(carry, D);
+      }
+      if (__builtin_expect(!greater_i8(adds_i8(top, bonus), notable), 1)) continue;
+      const Ints drop = by_lane([&](auto& lane, int end) {
+        const int gain = end > lane.restart ? end - lane.restart : 0;
+        if (!lane.target) return -128;
+        if (end == 127 || gain > 128 || lane.target->height > 255) {
+          lane.target->height = kUnbounded, lane.left.length = rows = i + 1;
+          return -128;
+        }
+        lane.target->height += gain;
+        return -gain;
+      });
+      change_all([&](Ints v) { return adds_i8(v, drop); });
     }
-    const auto lower = [drop = loaded()](Ints& v) { v = adds_i8(v, drop); };
-    for (int q = 0; q < depth; ++q) lower(row[q].onward), lower(row[q].insert);
-    lower(top), lower(carry), lower(last);
+    for (auto& lane : lanes) {
+      if (lane.target) lane.left = {lane.left.residues + rows, lane.left.length - rows};
+    }
   }
-  int end[kBoundLanes];
-  ends(end);
-  for (int l = 0; l < kBoundLanes; ++l) lanes[l].height += end[l] + 128;
 }
 
 inline Floats sum_everywhere(Floats v) {

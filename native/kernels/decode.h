@@ -89,7 +89,9 @@ template <int N, bool Align> void decode(Pass& pass) {
     const auto step = [&](int q, auto through) HIVE_INLINE_LAMBDA {
       const V match = product[q].M * weight, insert = product[q].I * weight;
       usage[q] = {match + usage[q].M, insert + usage[q].I};
+      fetch_ahead(product, q, Q * sizeof *product);
       if constexpr (Align) {
+        fetch_ahead(before, q, Q * sizeof *before);
         const Possible<N>& t = possible[q];
         const Emitting<N> from = {
             maximum(previous, maximum(through(begin, t.begin), through(carry, t.carry))),

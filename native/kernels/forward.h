@@ -41,13 +41,13 @@ HIVE_INLINE Quads<N> finish_deletions(const FloatModel& model, Quads<N>* D, cons
   return sum;
 }
 
-template <int N> void forward(Pass& pass) {
+template <int N, bool Keeps> void forward(Pass& pass) {
   using V = Quads<N>;
   const FloatModel model = pass.model;
   const int Q = model.quads;
   const V zero = V::all(0), one = V::all(1), rescale_above = V::all(1e4f);
-  const bool all_states = pass.keep == Keep::kAllStates;
-  const size_t step = pass.keep == Keep::kNothing ? 0 : size_t(Q) * (all_states ? 3 : 2);
+  const bool all_states = Keeps && pass.keep == Keep::kAllStates;
+  const size_t step = Keeps ? size_t(Q) * (all_states ? 3 : 2) : 0;
   V* row = reinterpret_cast<V*>(step ? pass.matrix : pass.work);
   V* D = all_states ? row + 2 * Q : reinterpret_cast<V*>(pass.work) + 2 * Q;
   for (int q = 0; q < Q; ++q) row[2 * q] = row[2 * q + 1] = D[q] = zero;
@@ -79,6 +79,8 @@ template <int N> void forward(Pass& pass) {
       const Transitions<N> t(model, q);
       const V m = above[q].M, ins = above[q].I, del = D_above[q];
       cells[q] = {M, m * t[kMI] + ins * t[kII]};
+      if (Keeps) fetch_ahead(cells, q, step * sizeof(V));
+      if (all_states) fetch_ahead(D, q, step * sizeof(V));
       D[q] = deletion;
       end = end + M;
       deletion = deletion * t[kDD] + M * t[kMD];
@@ -101,6 +103,10 @@ template <int N> void forward(Pass& pass) {
     }
     x.record(pass, &Lane::forward, i);
   }
+}
+
+template <int N> void forward(Pass& pass) {
+  pass.keep == Keep::kNothing ? forward<N, false>(pass) : forward<N, true>(pass);
 }
 
 }  // namespace

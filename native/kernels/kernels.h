@@ -194,8 +194,8 @@ struct Kernels {
   int (*msv)(const MsvModel&, Sequence, void* row, const StopFlag&);
   // The top score of the E state; 32767 is an overflow. `row` holds 2 * `depth` vectors.
   int (*viterbi)(const ViterbiModel&, Sequence, void* row, const StopFlag&);
-  // For width / 16 lanes. `row` holds 2 * `depth` vectors.
-  void (*viterbi_bound)(const BoundModel&, BoundLane*, void* row, const StopFlag&);
+  // `row` holds 2 * `depth` vectors. This and the next are fastest with the longest target first.
+  void (*viterbi_bound)(const BoundModel&, BoundLane*, size_t count, void* row, const StopFlag&);
   // `rows` holds 4 * `depth` vectors.
   void (*forward_bound)(const SumModel&, ForwardLane*, size_t count, void* rows, const StopFlag&);
   void (*forward)(Pass&);

@@ -64,6 +64,14 @@ template <int N> HIVE_INLINE bool still_matters(const Quads<N>& run, const Quads
 }
 constexpr int kStepsPerCheck = 6;
 
+// Few matrices fit the inner caches, so a pass asks for its next row while it works on this one.
+// The address may lie past the matrix.
+template <class Cell> HIVE_INLINE void fetch_ahead(const Cell* row, int q, ptrdiff_t row_bytes) {
+  const uintptr_t address = reinterpret_cast<uintptr_t>(row + q) + row_bytes;
+  for (size_t line = 0; line < sizeof(Cell); line += 64)
+    __builtin_prefetch(reinterpret_cast<const void*>(address + line), 0, 2);
+}
+
 inline bool stopped(const Pass& pass) { return pass.stop->load(std::memory_order_relaxed); }
 
 }  // namespace
