@@ -76,7 +76,8 @@ def short_kin(size: float) -> Sweep:
     counts = Counter(word for own in words.values() for word in own if len(word) == 6)
     order = sorted(words, key=lambda residues: -sum(counts[word] for word in words[residues]))
     targets = [by_residues[residues] for residues in order[: len(order) // 6]]
-    return Sweep("phmmer", spread(targets, 0.35), targets, queries_per_run=200)
+    queries = list(dict.fromkeys(spread(targets, 0.35) + targets[: len(targets) // 3]))
+    return Sweep("phmmer", queries, targets, queries_per_run=200)
 
 
 def on_db20k(program: str, queries: str, share: float, *rest: Any) -> Callable[[float], Sweep]:

@@ -15,14 +15,13 @@ from support.programs import hmmer, hmmhive
 PROGRAMS = ("hmmsearch", "phmmer", "hmmscan")
 OUTPUTS = ("-o", "--tblout", "--domtblout", "--pfamtblout", "-A")
 
+_COMMENT = r"# (?<![^\n]# )"  # as "^# ", but found many times faster
 _DROPPED = re.compile(
-    r"^# (Searched by hmmhive|number of worker threads:|multithread parallelization:).*\n",
-    re.MULTILINE,
+    _COMMENT + r"(Searched by hmmhive|number of worker threads:|multithread parallelization:).*\n"
 )
 _VARYING = re.compile(
-    r"^(# (?:CPU time|Mc/sec|Date|Current dir|Option settings|Query file|Target file"
-    r"|query \w+ file|target \w+ database|.* (?:tabular output|hit output|to file|saved to)):).*",
-    re.MULTILINE,
+    _COMMENT + r"((?:CPU time|Mc/sec|Date|Current dir|Option settings|Query file|Target file"
+    r"|query \w+ file|target \w+ database|.* (?:tabular output|hit output|to file|saved to)):).*"
 )
 
 
@@ -32,14 +31,15 @@ def normalise(output):
         output = output.read_bytes()
     if isinstance(output, bytes):
         output = output.decode(errors="backslashreplace")
-    return _VARYING.sub(r"\1", _DROPPED.sub("", output))
+    return _VARYING.sub(r"# \1", _DROPPED.sub("", output))
 
 
 def assert_same(ours, theirs, what="output"):
     """Fail with the start of a diff. pytest's own diff takes minutes on a long report."""
-    ours, theirs = normalise(ours).split("\n"), normalise(theirs).split("\n")
+    ours, theirs = normalise(ours), normalise(theirs)
     if ours == theirs:
         return
+    ours, theirs = ours.split("\n"), theirs.split("\n")
     pairs = enumerate(zip([*ours, None], [*theirs, None], strict=False))
     first = next(number for number, (a, b) in pairs if a != b)
     near = slice(max(0, first - 3), first + 200)
