@@ -252,7 +252,7 @@ Found search(const RandomProfile& model, const Sequences& targets, const Kernels
                         {0, 1}, 0);
   while (!comparison.job().wait(1)) {
   }
-  const std::string partial = comparison.take(0);
+  const Partial partial = comparison.take(0);
   Merged merged;
   merged.add(partial);
   require(merged.error.empty(), "search");
