@@ -42,8 +42,8 @@ export function pager(view) {
     onkeydown: ({ key }) => key === "Enter" && goToTyped(),
   });
   const total = h("span", {});
-  const above = h("nav.pager", { "aria-label": "Pages" }, first, previous, number, total, next, last);
-  const below = h("div.pager.below", {}, earlier, later);
+  const above = h("nav.pager", { "aria-label": "Pages", hidden: true }, first, previous, number, total, next, last);
+  const below = h("div.pager.below", { hidden: true }, earlier, later);
 
   function update(count) {
     const { page } = view;
