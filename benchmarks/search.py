@@ -188,7 +188,7 @@ class Bench:
             self.table.add(work.title, "hmmscan, with system time", theirs.cpu, ours.cpu)
         else:
             add(work.title, work.program, theirs.cpu, ours.cpu, target)
-        if self.earlier:
+        if self.earlier and work.built:
             before, now = (
                 runs[by].usage.cpu - self.start_seconds(work.program, by)
                 for by in (self.earlier, OURS)
