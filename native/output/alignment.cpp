@@ -83,7 +83,7 @@ void Alignment::lay_out() {
   if (has_query && nodes_.empty()) nodes_.resize(query_letters_.size() + 1);
   if (has_query && nodes_.size() != query_letters_.size() + 1)
     throw std::invalid_argument("the query and its hits differ in length");
-  starts_ = {0};
+  starts_.assign(1, 0);
   for (size_t k = 1; k < nodes_.size(); ++k) {
     const Node& node = nodes_[k];
     const uint32_t letters = node.letters | (has_query ? letter_bit(query_letters_[k - 1]) : 0);
