@@ -19,7 +19,7 @@ namespace {
 
 // Beside the search of a larger file, Python's start costs little; and Python fills the cache.
 constexpr size_t kMaxPlainBytes = 28 << 20, kChunkBytes = 1 << 16;
-constexpr size_t kMaxSearchBytes = 4 << 20;  // for `search`, whose Python is running already
+constexpr size_t kMaxSearchBytes = (1 << 20) - 1;  // `search` leaves to Python what the cache takes
 
 std::optional<std::string> standard_input;  // what was read of it
 

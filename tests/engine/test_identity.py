@@ -42,7 +42,7 @@ def test_alignment_as_query_is_searched_as_its_hmmbuild_profile(hmmer_files, tmp
 def test_a_slice_of_the_sweep():
     done = run([sys.executable, ROOT / "benchmarks" / "sweep.py", "--size", 0.03], status=None)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert done.stdout.count(": identical") == 4
+    assert done.stdout.count(": identical") == 12
 
 
 @pytest.mark.parametrize(

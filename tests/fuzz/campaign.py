@@ -124,7 +124,8 @@ def texts():
 def write_natively(result):
     hmmer.report_parts(result)
     for format in (*FORMATS, *HMMER_FORMATS, *ALIGNMENT_FORMATS):
-        text_of([result], format)
+        if format != "matrix":  # which Python writes
+            text_of([result], format)
 
 
 def search_and_write(queries, targets):

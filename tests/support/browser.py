@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -120,7 +120,8 @@ def download(page, title, menu="Download"):
 def _finished_file(folder):
     """Firefox writes a .part file, and moves it over an empty one."""
     paths = [path for path in folder.iterdir() if path.suffix != ".part"]
-    return next((path for path in paths if path.stat().st_size), None)
+    with suppress(FileNotFoundError):  # an empty one has a passing name at first
+        return next((path for path in paths if path.stat().st_size), None)
 
 
 def expect_hits(page, hits):
