@@ -21,6 +21,7 @@ FLAGS = [
     f"-I{NATIVE}",
 ]
 SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-D_GLIBCXX_ASSERTIONS"]
+NO_FORCED_INLINING = "-Dalways_inline="  # which makes instrumented code slow to compile
 X86 = {
     "sse": (16, ["-msse4.1"]),
     "avx2": (32, ["-mavx2"]),
@@ -73,7 +74,7 @@ def check(command, seed, rounds):
 
 @pytest.mark.parametrize(
     ("flags", "kernel_flags", "seed", "rounds"),
-    [(["-O1"], ["-O3"], 1, 600), (["-O0", *SANITIZE], ["-O1"], 2, 30)],
+    [(["-O1"], ["-O3"], 1, 600), (["-O0", *SANITIZE], [NO_FORCED_INLINING], 2, 30)],
     ids=["optimised", "sanitized"],
 )
 def test_this_cpu(tmp_path, flags, kernel_flags, seed, rounds):
