@@ -53,11 +53,11 @@ size_t size_of(const Label& label) {
   return label.name.size() + label.accession.size() + label.description.size() + 3;
 }
 
-// The hashes of the first so many names of queries, in a table that is at most a quarter full.
+// The hashes of the first so many names of queries, in a table that is at most half full.
 struct SeenNames {
   std::optional<std::string_view> first_repeat(std::string_view labels) {
     while (!labels.empty()) {
-      if (4 * count >= table.size() && count < most) grow();
+      if (2 * count >= table.size() && count < most) grow();
       const Label label(labels);
       const size_t hash = std::hash<std::string_view>()(label.name) | size_t{1} << 63;
       size_t& slot = slot_of(hash);
@@ -72,7 +72,7 @@ struct SeenNames {
       if (size_t& slot = table[at & (table.size() - 1)]; !slot || slot == hash) return slot;
   }
   void grow() {
-    for (const size_t hash : std::exchange(table, std::vector<size_t>(4 * table.size())))
+    for (const size_t hash : std::exchange(table, std::vector<size_t>(2 * table.size())))
       if (hash) slot_of(hash) = hash;
   }
 
