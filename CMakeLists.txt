@@ -41,7 +41,10 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp native/*/*.cpp)
 file(GLOB bindings CONFIGURE_DEPENDS native/bindings.cpp native/*/bindings.cpp)
 file(GLOB start_sources CONFIGURE_DEPENDS native/cli/*.cpp)
-list(REMOVE_ITEM sources ${bindings} ${start_sources} "${PROJECT_SOURCE_DIR}/native/kernels/kernels.cpp")
+file(GLOB writer_sources CONFIGURE_DEPENDS native/output/*.cpp)
+list(REMOVE_ITEM writer_sources ${bindings})
+list(REMOVE_ITEM sources ${bindings} ${start_sources} ${writer_sources}
+     "${PROJECT_SOURCE_DIR}/native/kernels/kernels.cpp")
 file(STRINGS src/hmmhive/__init__.py version REGEX "^__version__")
 string(REGEX MATCH "\".*\"" version "${version}")
 set_source_files_properties(native/run/cards.cpp native/run/text.cpp
@@ -49,6 +52,10 @@ set_source_files_properties(native/run/cards.cpp native/run/text.cpp
 add_library(core STATIC ${sources})
 target_include_directories(core SYSTEM PRIVATE ${PyHMMER_INCLUDE_DIRS})
 target_link_libraries(core PUBLIC flags Threads::Threads ${PyHMMER_LIBRARIES})
+
+# Nothing calls into a format's file, so a static library would leave it out.
+add_library(writers OBJECT ${writer_sources})
+target_link_libraries(writers PUBLIC core)
 
 add_custom_command(OUTPUT flag_table.inc
   COMMAND "${Python_EXECUTABLE}" -B "${PROJECT_SOURCE_DIR}/native/cli/flag_table.py" flag_table.inc
@@ -60,11 +67,11 @@ target_include_directories(small_calls PRIVATE "${PROJECT_BINARY_DIR}")
 target_link_libraries(small_calls PUBLIC core)
 
 nanobind_add_module(_core NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${bindings})
-target_link_libraries(_core PRIVATE small_calls)
+target_link_libraries(_core PRIVATE small_calls writers)
 
 add_library(_linked MODULE native/cli/main.cpp)
 set_target_properties(_linked PROPERTIES PREFIX "")
-target_link_libraries(_linked PRIVATE small_calls)
+target_link_libraries(_linked PRIVATE small_calls writers)
 file(STRINGS src/hmmhive/native.py pyhmmer_version REGEX "^PYHMMER_VERSION")
 string(REGEX MATCH "\".*\"" pyhmmer_version "${pyhmmer_version}")
 add_executable(_start native/cli/loader.cpp)

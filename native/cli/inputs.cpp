@@ -19,7 +19,7 @@ namespace {
 
 // Beside the search of a larger file, Python's start costs little; and Python fills the cache.
 constexpr size_t kMaxPlainBytes = 28 << 20, kChunkBytes = 1 << 16;
-constexpr size_t kMaxSearchBytes = (1 << 20) - 1;  // `search` leaves to Python what the cache takes
+constexpr size_t kMaxSearchBytes = kMinCachedBytes - 1;  // what the cache takes is left to Python
 
 std::optional<std::string> standard_input;  // what was read of it
 
@@ -145,7 +145,7 @@ std::string program_for(const std::string& query_file, const std::string& target
   };
   const bool scan = holds_profiles(target_file), asks_profiles = holds_profiles(query_file);
   require(!scan || !asks_profiles);
-  return scan ? "hmmscan" : asks_profiles ? "hmmsearch" : "phmmer";
+  return program_of(scan, !asks_profiles);
 }
 
 Targets read_targets(const CommandLine& line, const std::string& program_file) {

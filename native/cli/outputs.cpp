@@ -9,7 +9,6 @@
 #include <cstring>
 #include <set>
 
-#include "output/columns.h"
 #include "output/printer.h"
 #include "run/files.h"
 
@@ -31,18 +30,12 @@ std::string identity(const struct stat& status) {
 // What `search` writes to standard output.
 std::unique_ptr<output::Format> table_format(const CommandLine& line) {
   const auto given = line.texts.find("--format");
-  const std::string usual = isatty(STDOUT_FILENO) ? "table" : "tsv";
-  const std::string& name = given == line.texts.end() ? usual : given->second;
-  if (name == "tsv") {
-    std::vector<std::string> columns;
-    for (const output::Column& column : output::all_columns()) columns.push_back(column.name);
-    columns.resize(output::kUsualColumns);
-    return output::delimited_format('\t', columns);
-  }
-  require(name == "table" && !getenv("COLUMNS"));
+  const std::string name =
+      given == line.texts.end() ? output::usual_format(isatty(STDOUT_FILENO)) : given->second;
+  require(name == "tsv" || (name == "table" && !getenv("COLUMNS")));
   struct winsize size = {};
   ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-  return output::terminal_format(size.ws_col ? size.ws_col : 80);
+  return output::make_format(name, {line.invocation, {}, size.ws_col ? size.ws_col : 80u});
 }
 
 }  // namespace
@@ -71,7 +64,7 @@ Outputs::Outputs(const CommandLine& line) : line_(line) {
     }
     const std::string kind = flag == "-o" ? "hmmer" : flag.substr(2);
     const bool is_table = line.is_search && flag == "-o";
-    auto format = is_table ? table_format(line) : output::hmmer_format(kind, line.invocation);
+    auto format = is_table ? table_format(line) : output::make_format(kind, {line.invocation});
     if (identity(status) != identity(null)) files_.push_back({kind, path, std::move(format)});
   }
 }

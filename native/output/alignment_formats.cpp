@@ -236,18 +236,15 @@ template <class Kind> class Alignments : public Format {
   const std::optional<AlignmentHead> head_;
 };
 
+template <class Kind> Format* make(const Layout& how) { return new Alignments<Kind>(how.head); }
+
+const Known kKinds[] = {{"stockholm", make<Stockholm<false>>},
+                        {"pfam", make<Stockholm<true>>},
+                        {"afa", make<AlignedFasta>},
+                        {"a3m", make<A3m>},
+                        {"clustal", make<Clustal>},
+                        {"psiblast", make<PsiBlast>},
+                        {"phylip", make<Phylip>}};
+
 }  // namespace
-
-std::unique_ptr<Format> alignment_format(const std::string& kind,
-                                         std::optional<AlignmentHead> head) {
-  if (kind == "stockholm") return std::make_unique<Alignments<Stockholm<false>>>(head);
-  if (kind == "pfam") return std::make_unique<Alignments<Stockholm<true>>>(head);
-  if (kind == "afa") return std::make_unique<Alignments<AlignedFasta>>(head);
-  if (kind == "a3m") return std::make_unique<Alignments<A3m>>(head);
-  if (kind == "clustal") return std::make_unique<Alignments<Clustal>>(head);
-  if (kind == "psiblast") return std::make_unique<Alignments<PsiBlast>>(head);
-  if (kind == "phylip") return std::make_unique<Alignments<Phylip>>(head);
-  throw std::invalid_argument("no such format");
-}
-
 }  // namespace hive::output

@@ -153,26 +153,19 @@ void bind_formats(nb::module_& m) {
       });
 
   nb::class_<Format>(m, "Format")
-      .def_static("delimited",
-                  [](char separator, const std::vector<std::string>& columns) {
-                    return delimited_format(separator, columns).release();
-                  })
-      .def_static("blast6", [] { return blast6_format().release(); })
-      .def_static("json", [](bool as_list) { return json_format(as_list).release(); })
-      .def_static("gff3", [] { return gff3_format().release(); })
-      .def_static("terminal", [](size_t width) { return terminal_format(width).release(); })
-      .def_static("hmmer",
-                  [](const std::string& kind, const Invocation& invocation) {
-                    return hmmer_format(kind, invocation).release();
-                  })
-      .def_static("alignment",
-                  [](const std::string& kind) { return alignment_format(kind, {}).release(); })
+      .def_static(
+          "named",
+          [](const std::string& name, const Invocation& invocation,
+             std::vector<std::string> columns, size_t width) {
+            return make_format(name, {invocation, std::move(columns), width}).release();
+          },
+          "name"_a, "invocation"_a, "columns"_a = nb::tuple(), "width"_a = 0)
       .def_static("named_alignment",
-                  [](const std::string& kind, nb::bytes label, std::string program,
+                  [](const std::string& name, nb::bytes label, std::string program,
                      nb::bytes first_label, nb::bytes first_residues, bool digital) {
                     const AlignmentHead head{copy_of(label), program, copy_of(first_label),
                                              copy_of(first_residues), digital};
-                    return alignment_format(kind, head).release();
+                    return make_format(name, {{}, {}, 0, head}).release();
                   })
       .def("opening", [](const Format& self) { return to_bytes(self.opening()); })
       .def("write", write, "findings"_a, "put"_a, "pool"_a.none() = nb::none())
@@ -258,6 +251,10 @@ void bind_text(nb::module_& m) {
     return out;
   });
 
+  m.def("qualified", [](const std::string& source, const std::string& name) {
+    return qualified(source, name);
+  });
+  m.def("usual_format", usual_format);
   m.def("banner", banner);
   m.def("query_heading", [](nb::bytes label, bool is_sequence, uint64_t length) {
     return to_bytes(query_heading(Label(view(label)), is_sequence, length));

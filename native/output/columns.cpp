@@ -69,13 +69,13 @@ const std::vector<Column>& all_columns() {
 
 std::vector<Column> columns_named(const std::vector<std::string>& names) {
   const std::vector<Column>& all = all_columns();
+  if (names.empty()) return {all.begin(), all.begin() + kUsualColumns};
   std::vector<Column> chosen;
   for (const std::string& name : names) {
     const auto found = std::find_if(all.begin(), all.end(), [&](auto c) { return name == c.name; });
     if (found == all.end()) throw std::invalid_argument("no such column");
     chosen.push_back(*found);
   }
-  if (chosen.empty()) throw std::invalid_argument("no columns");
   return chosen;
 }
 

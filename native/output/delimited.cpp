@@ -83,12 +83,9 @@ struct Blast6 : Format {
   }
 };
 
+const Known kTsv("tsv", [](auto& how) { return new Delimited('\t', columns_named(how.columns)); });
+const Known kCsv("csv", [](auto& how) { return new Delimited(',', columns_named(how.columns)); });
+const Known kBlast6("blast6", [](auto&) { return new Blast6; });
+
 }  // namespace
-
-std::unique_ptr<Format> delimited_format(char separator, const std::vector<std::string>& columns) {
-  return std::make_unique<Delimited>(separator, columns_named(columns));
-}
-
-std::unique_ptr<Format> blast6_format() { return std::make_unique<Blast6>(); }
-
 }  // namespace hive::output

@@ -1,6 +1,8 @@
 // A format turns each result into a sheet, whose pages any threads can write in any order.
 #pragma once
 
+#include <functional>
+
 #include "output/found.h"
 #include "output/hits.h"
 #include "run/text.h"
@@ -50,14 +52,23 @@ struct AlignmentHead {
   bool digital;                             // in capitals, with one kind of gap
 };
 
-std::unique_ptr<Format> delimited_format(char separator, const std::vector<std::string>& columns);
-std::unique_ptr<Format> blast6_format();
-std::unique_ptr<Format> json_format(bool as_list);
-std::unique_ptr<Format> gff3_format();
-std::unique_ptr<Format> terminal_format(size_t width);
-// "hmmer", "tblout", "domtblout" or "pfamtblout"; "hits" is the middle of a query's report.
-std::unique_ptr<Format> hmmer_format(const std::string& kind, Invocation invocation);
-// "stockholm", "pfam", "afa", "a3m", "clustal", "psiblast" or "phylip".
-std::unique_ptr<Format> alignment_format(const std::string& kind, std::optional<AlignmentHead>);
+// Each format reads what concerns it.
+struct Layout {
+  Invocation invocation;
+  std::vector<std::string> columns = {};  // none for the usual ones
+  size_t width = 0;                       // of the terminal
+  std::optional<AlignmentHead> head = {};
+};
+
+// A constant of this type makes a format known by the name that output/formats.py gives it.
+struct Known {
+  using Maker = std::function<Format*(const Layout&)>;
+  Known(const char* name, Maker make);
+};
+
+std::unique_ptr<Format> make_format(const std::string& name, const Layout& layout);
+
+// For standard output, where none is asked for.
+inline const char* usual_format(bool is_terminal) { return is_terminal ? "table" : "tsv"; }
 
 }  // namespace hive::output

@@ -3,9 +3,7 @@
 #include "input/species.h"
 
 namespace hive::output {
-namespace {
 
-// The rule of `qualified` in formats/folders.py.
 std::string qualified(std::string_view source, std::string_view name) {
   std::string text;
   for (size_t at = 0; (at = source.find_first_not_of(" \t\n\v\f\r", at)) != source.npos;) {
@@ -15,8 +13,6 @@ std::string qualified(std::string_view source, std::string_view name) {
   if (!text.empty()) text.back() = ':';
   return text += name;
 }
-
-}  // namespace
 
 std::string_view Sources::of(int64_t position) const {
   const size_t after = std::upper_bound(starts.begin(), starts.end(), position) - starts.begin();

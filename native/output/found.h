@@ -10,6 +10,9 @@ namespace hive::output {
 inline constexpr const char* kCountNames[kCounts] = {"targets",   "target_length", "past_msv",
                                                      "past_bias", "past_viterbi",  "past_forward"};
 
+// A protein's name where names may repeat from file to file.
+std::string qualified(std::string_view source, std::string_view name);
+
 // The files of a database, each with its first position; as formats/folders.py has them.
 struct Sources {
   std::vector<int64_t> starts;
@@ -42,9 +45,7 @@ struct Found : Totals {
   bool scan() const { return search->scan; }
   // Else the query is the protein, for tables that describe one.
   bool protein_is_target() const { return !scan() && !is_sequence; }
-  std::string_view program() const {
-    return scan() ? "hmmscan" : is_sequence ? "phmmer" : "hmmsearch";
-  }
+  std::string_view program() const { return program_of(scan(), is_sequence); }
   // The search spaces of a target's E-values and conditional E-values.
   std::pair<double, double> spaces(int64_t position) const;
   // That of the sequence that was found; in a scan, of the one that was asked.

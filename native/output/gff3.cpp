@@ -100,6 +100,6 @@ void put_gff3_value(std::string& out, std::string_view raw) {
   }
 }
 
-std::unique_ptr<Format> gff3_format() { return std::make_unique<Gff3>(); }
+static const Known kGff3("gff3", [](auto&) { return new Gff3; });
 
 }  // namespace hive::output

@@ -128,10 +128,13 @@ class Hmmer : public Format {
   bool first_ = true;
 };
 
-}  // namespace
-
-std::unique_ptr<Format> hmmer_format(const std::string& kind, Invocation invocation) {
-  return std::make_unique<Hmmer>(kind, std::move(invocation));
+Known known(const char* kind) {
+  return {kind, [kind](auto& how) { return new Hmmer(kind, how.invocation); }};
 }
 
+// "hits" is the middle of a query's report.
+const Known kKinds[] = {known("hmmer"), known("tblout"), known("domtblout"), known("pfamtblout"),
+                        known("hits")};
+
+}  // namespace
 }  // namespace hive::output

@@ -141,8 +141,8 @@ class Json : public Format {
   bool begun_ = false;
 };
 
+const Known kJson("json", [](auto&) { return new Json(true); });
+const Known kJsonLines("jsonl", [](auto&) { return new Json(false); });
+
 }  // namespace
-
-std::unique_ptr<Format> json_format(bool as_list) { return std::make_unique<Json>(as_list); }
-
 }  // namespace hive::output

@@ -126,8 +126,7 @@ class Terminal : public Format {
   std::string first_without_, names_;
 };
 
+const Known kTable("table", [](auto& how) { return new Terminal(how.width); });
+
 }  // namespace
-
-std::unique_ptr<Format> terminal_format(size_t width) { return std::make_unique<Terminal>(width); }
-
 }  // namespace hive::output

@@ -201,6 +201,7 @@ void bind_settings(nb::module_& m) {
                                  StopFlag(false));
              }));
            });
+  m.def("program_of", program_of);
   m.def("pass_size", [](bool scan, uint64_t letters) {
     const PassSize size(scan, letters);
     return std::tuple(size.most_queries, size.fewest_letters, size.letters);
@@ -331,6 +332,7 @@ void bind_searches(nb::module_& m) {
 }
 
 void bind_cards(nb::module_& m) {
+  m.attr("MIN_CACHED_BYTES") = kMinCachedBytes;
   m.def("cache_folder", [] { return to_bytes(cache_folder()); });
   m.def("file_stamp", [](nb::bytes path) { return file_stamp(copy_of(path)); });
   m.def("has_card", [](nb::bytes path) { return Card::find(copy_of(path)).has_value(); });

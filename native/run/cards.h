@@ -14,6 +14,7 @@
 namespace hive {
 
 constexpr size_t kMaxCardBytes = 16 << 20;
+constexpr size_t kMinCachedBytes = 1 << 20;  // a smaller file is parsed in a few milliseconds
 
 // As the environment sets it. Empty if the cache is switched off.
 std::string cache_folder();

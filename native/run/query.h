@@ -24,6 +24,11 @@ struct Query {
   std::shared_ptr<const Origin> origin = {};
 };
 
+// The program of HMMER whose answer a query gets.
+inline const char* program_of(bool scan, bool query_is_sequence) {
+  return scan ? "hmmscan" : query_is_sequence ? "phmmer" : "hmmsearch";
+}
+
 // Starts at once. The queries and the segment must outlive it. Sequence queries of a search need
 // `scores`.
 std::unique_ptr<Comparison> compare(std::shared_ptr<Pool> pool, std::vector<Query>& queries,

@@ -129,10 +129,10 @@ void bind_entries(nb::module_& m) {
     Views views;
     return to_bytes(released(storage::taxa_in, views.of(labels)));
   });
-  m.def("mask_of_taxa", [](nb::handle columns, nb::handle wanted, bool invert) {
+  m.def("mask_of_taxa", [](nb::handle columns, nb::handle wanted) {
     Views views;
     return to_bytes(released(storage::mask_of_taxa, views.of_each<Numbers32>(columns),
-                             views.of<Numbers32>(wanted), invert));
+                             views.of<Numbers32>(wanted)));
   });
 }
 

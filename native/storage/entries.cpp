@@ -65,8 +65,7 @@ std::vector<uint32_t> taxa_in(std::string_view labels) {
   return taxa;
 }
 
-std::string mask_of_taxa(const std::vector<Array<uint32_t>>& columns, Array<uint32_t> wanted,
-                         bool invert) {
+std::string mask_of_taxa(const std::vector<Array<uint32_t>>& columns, Array<uint32_t> wanted) {
   // NCBI's ids all fit the table. Larger ones, such as hashes of GTDB's names, are looked up.
   constexpr uint32_t kTabled = 1 << 23;
   std::vector<bool> table(kTabled);
@@ -86,7 +85,7 @@ std::string mask_of_taxa(const std::vector<Array<uint32_t>>& columns, Array<uint
     for (const uint32_t taxon : column) {
       const bool among =
           taxon < kTabled ? table[taxon] : std::binary_search(large.begin(), large.end(), taxon);
-      mask[position / 8] |= char((among != invert) << position % 8);
+      mask[position / 8] |= char(among << position % 8);
       ++position;
     }
   }

@@ -31,8 +31,7 @@ std::string fasta_text(std::string_view letters, Array<uint32_t> lengths, std::s
 
 // The taxon that each description names, or 0.
 std::vector<uint32_t> taxa_in(std::string_view labels);
-// A bit for each entry of the columns: whether its taxon is among `wanted` or, with `invert`, not.
-std::string mask_of_taxa(const std::vector<Array<uint32_t>>& columns, Array<uint32_t> wanted,
-                         bool invert);
+// A bit for each entry of the columns: whether its taxon is among `wanted`.
+std::string mask_of_taxa(const std::vector<Array<uint32_t>>& columns, Array<uint32_t> wanted);
 
 }  // namespace hive::storage

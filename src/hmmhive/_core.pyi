@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import Enum
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 _Bytes: TypeAlias = bytes | memoryview
 _Numbers: TypeAlias = dict[str, float]
@@ -13,6 +13,7 @@ _Ranking: TypeAlias = tuple[str, tuple[Any, ...], bytes, bytes, bytes]
 
 PROTEIN: str
 MAX_RESIDUES: int
+MIN_CACHED_BYTES: int
 SYMBOLS: str
 
 def start_library() -> None: ...
@@ -106,7 +107,7 @@ def unpack_entries(residues: _Bytes, starts: _Bytes, ids: _Bytes, /) -> tuple[by
 def members_by_position(positions: _Bytes, members: _Bytes, shift: int, /) -> bytes: ...
 def fasta_text(letters: bytes, lengths: bytes, labels: bytes, /) -> bytes: ...
 def taxa_of_labels(labels: _Bytes, /) -> bytes: ...
-def mask_of_taxa(columns: Sequence[_Bytes], wanted: _Bytes, invert: bool, /) -> bytes: ...
+def mask_of_taxa(columns: Sequence[_Bytes], wanted: _Bytes, /) -> bytes: ...
 
 class ScoreSystem:
     def __init__(self, options: _Numbers, matrix_name: str, matrix_text: str) -> None:
@@ -135,6 +136,7 @@ class Settings:
 def pipeline_fields(
     options: _Numbers, scan: bool, query_length: int, counts: list[int], Z: float, domZ: float
 ) -> _Numbers: ...
+def program_of(scan: bool, is_sequence: bool) -> Literal["hmmsearch", "phmmer", "hmmscan"]: ...
 def pass_size(scan: bool, database_letters: int) -> tuple[int, float, float]:
     """The most queries; the letters that any pass should have; those that this one should."""
 
@@ -262,22 +264,12 @@ class Format:
     """See native/output/format.h. One serves one output."""
 
     @staticmethod
-    def delimited(separator: str, columns: Sequence[str]) -> Format: ...
-    @staticmethod
-    def blast6() -> Format: ...
-    @staticmethod
-    def json(as_list: bool) -> Format: ...
-    @staticmethod
-    def gff3() -> Format: ...
-    @staticmethod
-    def terminal(width: int) -> Format: ...
-    @staticmethod
-    def hmmer(kind: str, invocation: Invocation) -> Format: ...
-    @staticmethod
-    def alignment(kind: str) -> Format: ...
+    def named(
+        name: str, invocation: Invocation, columns: Sequence[str] = (), width: int = 0
+    ) -> Format: ...
     @staticmethod
     def named_alignment(
-        kind: str,
+        name: str,
         label: bytes,
         program: str,
         first_label: bytes,
@@ -307,6 +299,10 @@ class Rows:
     def add(self, findings: Findings, put: Callable[[RowGroup], object]) -> None:
         """`put` gets each group that is full."""
     def rest(self) -> RowGroup: ...
+
+def usual_format(is_terminal: bool) -> str: ...
+def qualified(source: str, name: str) -> str:
+    """A protein's name where names may repeat from file to file."""
 
 def one_line(text: str) -> str: ...
 def text_cell(text: str, separator: str) -> str: ...

@@ -4,7 +4,7 @@ import dataclasses
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
-from typing import TYPE_CHECKING, Any, Protocol, Unpack
+from typing import TYPE_CHECKING, Any, Protocol
 
 from hmmhive.database import Database, ProfileDatabase, open_database
 from hmmhive.database.build import database_of
@@ -23,8 +23,10 @@ from hmmhive.notices import Notices
 
 if TYPE_CHECKING:
     from hmmhive.engine.iteration import Building, Round
-    from hmmhive.engine.keywords import Keywords
+    from hmmhive.engine.keywords import Iterate, Search, typed_as
     from hmmhive.output.collection import Results
+else:
+    Iterate, Search, typed_as = None, None, lambda _: lambda function: function
 
 
 class Searcher(Protocol):
@@ -101,6 +103,7 @@ def open_searcher(
     return closing(LocalSearcher(located, Engine(cpu, max_memory)))
 
 
+@typed_as(Search)
 def search(
     queries: object,
     database: object,
@@ -112,7 +115,7 @@ def search(
     query_format: str | None = None,
     database_format: str | None = None,
     genes: bool | str = False,
-    **keywords: "Unpack[Keywords]",
+    **keywords: Any,
 ) -> "Results":
     """Search as hmmsearch, phmmer or hmmscan would, whichever fits the two sides.
 
@@ -128,12 +131,11 @@ def search(
     query_format, database_format: what a file is, such as "fasta" or "afa", overriding its content.
     genes: call the genes of nucleotide contigs, on either side: True, "single" or "meta".
     """
-    named_options: dict[str, Any] = {**keywords}
-    refinement, notices = Refinement.from_files(named_options), Notices(strict)
+    refinement, notices = Refinement.from_files(keywords), Notices(strict)
     if options is None:
-        options = SearchOptions.from_given(named_options)
-    elif named_options:
-        options = dataclasses.replace(options, **named_options)
+        options = SearchOptions.from_given(keywords)
+    elif keywords:
+        options = dataclasses.replace(options, **keywords)
     request = Request(refinement.searching(options), first_hits=refinement.first_hits)
     mode, streams = gene_mode(genes), may_stream(options, refinement)
     located = _given_database(database, notices, cpu, streams, format=database_format, genes=mode)
@@ -151,6 +153,7 @@ def search(
     return Results(results())
 
 
+@typed_as(Iterate)
 def iterate(
     queries: object,
     database: object,
@@ -163,7 +166,7 @@ def iterate(
     query_format: str | None = None,
     database_format: str | None = None,
     genes: bool | str = False,
-    **keywords: "Unpack[Keywords]",
+    **keywords: Any,
 ) -> "Generator[Round, None, None]":
     """Search as jackhmmer would, yielding every round of each query in turn.
 
@@ -176,13 +179,9 @@ def iterate(
 
     if rounds < 1:
         raise OptionError(f"rounds must be at least 1, not {rounds}.")
-    named_options: dict[str, Any] = {**keywords}
-    refinement, notices = Refinement.from_files(named_options), Notices(strict)
+    refinement, notices = Refinement.from_files(keywords), Notices(strict)
     refinement.check("jackhmmer")
-    request, threads = (
-        Request(iteration.iteration_options(named_options)),
-        machine.thread_count(cpu),
-    )
+    request, threads = Request(iteration.iteration_options(keywords)), machine.thread_count(cpu)
     mode, streams = gene_mode(genes), may_stream(request.options, refinement)
     located = _given_database(
         database, notices, cpu, streams, format=database_format, genes=mode, expect="sequences"

@@ -133,7 +133,7 @@ def test_a_member_of_a_set_is_restricted_too(zoo, samples, tmp_path):
     for member in (1, 2):
         asked = Request(api.SearchOptions(taxa="2"), member=member)
         both = set(zoo.records[member - 1 :: 3]) & set(zoo.within({2}))
-        assert asked.target_count(database) == len(both)
+        assert asked.resolved(database).target_count(database) == len(both)
 
 
 @pytest.mark.parametrize("more", [[], ["--best"]])

@@ -104,7 +104,7 @@ def test_a_folder_keeps_the_source_of_each_sequence(tmp_path):
         assert [p.sequence for p in database] == ["MKV", "MKW", "MKY", "MKF"]
         sources = access.sources(database)
         assert list(map(sources.of, range(4))) == ["a.faa", "b.faa.gz", "b.faa.gz", "d.hive"]
-        assert (access.source_sizes(database), database.member_sizes) == ([1, 2, 0, 1], [4])
+        assert (access.sources(database).starts, database.member_sizes) == ((0, 1, 3, 3), [4])
         assert sources.several and database.checksum == made.checksum
 
 

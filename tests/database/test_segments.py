@@ -184,7 +184,7 @@ def test_a_subset_answers_as_hmmer_does_on_a_file_of_it(samples, tmp_path, optio
     flags = [word for name, value in options.items() for word in (f"-{name}", value)]
     theirs = run_hmmer("hmmsearch", samples.profiles, some, flags, tmp_path / "theirs")
     assert_same_files(run_search("hmmsearch", samples.profiles, some, flags, tmp_path), theirs)
-    request = Request(SearchOptions(**options), subset=Subset.of_positions(database, chosen))
+    request = Request(SearchOptions(**options), subset=subset_at(database, chosen))
 
     def seen(results, position):
         return [
@@ -207,14 +207,17 @@ def test_a_subset_answers_as_hmmer_does_on_a_file_of_it(samples, tmp_path, optio
     assert sum(len(hits) for _, _, hits in expected) > 5
 
 
+def subset_at(database, positions):
+    return Subset(sum(1 << at for at in set(positions)).to_bytes(-(-len(database) // 8), "little"))
+
+
 def test_a_subset_of_taxa(tmp_path):
     taxa = [9606, 0, 562, 9606, 4_000_000_000 // 2, 562, 10090, 9606, 562]
     text = "".join(f">p{i} x {f'OX={t}' * bool(t)}\nMKV\n" for i, t in enumerate(taxa))
     with segments_of(4):
         database = build_database(written(tmp_path / "p.fa", text), tmp_path / "p.hive")
     assert [taxon for segment in database._segments for taxon in segment.taxa] == taxa
-    wanted = [9606, 2_000_000_000]
-    for invert in (False, True):
-        own = [i for i, taxon in enumerate(taxa) if (taxon in wanted) != invert]
-        subset = Subset.of_taxa(database, wanted, invert)
-        assert (subset, subset.count) == (Subset.of_positions(database, own), len(own))
+    for wanted in ([9606, 2_000_000_000], [0, 562, 10090]):
+        own = [i for i, taxon in enumerate(taxa) if taxon in wanted]
+        subset = Subset.of_taxa(database, wanted)
+        assert (subset, subset.count) == (subset_at(database, own), len(own))

@@ -1,12 +1,14 @@
 """The public names are typed well enough for the manual's programs, and for each option."""
 
 import sys
-from dataclasses import fields
-from typing import get_args, get_type_hints
+from inspect import signature
 
-from hmmhive.engine.keywords import Keywords
-from hmmhive.engine.options import OPTIONS, SearchOptions
-from hmmhive.engine.refinement import REFINE_OPTIONS, Refinement
+import pytest
+
+import hmmhive
+from hmmhive.engine import keywords
+from hmmhive.engine.options import OPTIONS
+from hmmhive.engine.refinement import REFINE_OPTIONS
 from support.manual import PAGES, steps
 from support.programs import run
 
@@ -21,13 +23,13 @@ SETTINGS = "[mypy]\nstrict = True\n[mypy-pandas.*,polars.*,numpy.*]\nfollow_impo
 SETTINGS += "follow_imports_for_stubs = True\nignore_missing_imports = True\n"
 
 
-def test_the_keywords_are_the_declared_options():
-    keywords = get_type_hints(Keywords)
-    assert [*keywords] == [*OPTIONS, *REFINE_OPTIONS]
-    for field in (*fields(SearchOptions), *fields(Refinement)):
-        if field.metadata:
-            declared, taken = field.type, keywords[field.name]
-            assert {*(get_args(declared) or [declared])} <= {*(get_args(taken) or [taken])}
+@pytest.mark.parametrize("name", ["search", "iterate"])
+def test_the_keywords_are_the_declared_options(name):
+    typed = signature(getattr(keywords, name.title())).parameters
+    *own, _ = signature(getattr(hmmhive, name)).parameters.values()
+    assert {*typed} - {"matrix_text"} == {*(each.name for each in own), *OPTIONS, *REFINE_OPTIONS}
+    assert [*typed][:3] == [each.name for each in own[:3]]
+    assert all(typed[each.name].default == each.default for each in own)
 
 
 def test_the_manuals_programs_pass_mypy_and_mistakes_do_not(tmp_path):

@@ -32,7 +32,8 @@ from hmmhive.formats.profiles import to_binary
 from hmmhive.native import core
 from hmmhive.notices import Notices
 from hmmhive.output import hmmer
-from hmmhive.output.writers import ALIGNMENT_FORMATS, FORMATS, HMMER_FORMATS, text_of
+from hmmhive.output.formats import FORMATS
+from hmmhive.output.writers import text_of
 
 SAMPLES = Path(__file__).resolve().parents[1] / "database" / "samples"
 # A short calibration, so that a case takes milliseconds.
@@ -123,7 +124,7 @@ def texts():
 
 def write_natively(result):
     hmmer.report_parts(result)
-    for format in (*FORMATS, *HMMER_FORMATS, *ALIGNMENT_FORMATS):
+    for format in FORMATS:
         if format != "matrix":  # which Python writes
             text_of([result], format)
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import hmmhive
 from hmmhive.engine.msa import hit_alignment
-from hmmhive.engine.passes import groups, passes
+from hmmhive.engine.passes import passes
 from hmmhive.engine.queries import Query, QueryBlock, one_by_one
 from hmmhive.formats.labels import as_text
 from hmmhive.formats.sequences import SequenceBlock
@@ -175,5 +175,9 @@ def test_blocks_are_cut_where_single_queries_would_be(blocks):
     items = [QueryBlock(block, 0, len(block)) for block in made]
     items.insert(1, Query.from_sequence("alone", HBB))
     most, _, room = core.pass_size(False, sum(len(entry.sequence) for entry in database))
-    expected = list(groups(one_by_one(items), most, room))
+    expected = []
+    for query in one_by_one(items):
+        if not expected or len(last := expected[-1]) == most or sum(q.length for q in last) >= room:
+            expected.append([])
+        expected[-1].append(query)
     assert [list(one_by_one(each)) for each in passes(items, database)] == expected

@@ -22,29 +22,19 @@ from hmmhive.engine.compare import Engine
 from hmmhive.engine.refine import Refinement, refine
 from hmmhive.engine.results import Result
 from hmmhive.errors import OptionError, StoreError
-from hmmhive.output import gff3, tables
-from hmmhive.output.writers import (
-    ALIGNMENT_FORMATS,
+from hmmhive.output import Layout, gff3, tables
+from hmmhive.output.formats import (
+    FILE_FORMATS,
     HMMER_FORMATS,
     ROW_FORMATS,
     check_format,
     check_program,
-    make_writer,
-    row_writer,
-    text_of,
 )
+from hmmhive.output.writers import make_writer, row_writer, text_of
 
 _ANY_VALUE = (*ROW_FORMATS, "jsonl")
 _FORMATS_OF = {
-    "HMMER's results": (
-        *_ANY_VALUE,
-        "json",
-        "gff3",
-        "blast6",
-        "matrix",
-        *HMMER_FORMATS,
-        *ALIGNMENT_FORMATS,
-    ),
+    "HMMER's results": FILE_FORMATS,
     "BLAST's results": (*_ANY_VALUE, "gff3", "blast6"),
     "values other than records": _ANY_VALUE,
 }
@@ -114,9 +104,7 @@ class Export:
             format, how = self._format or "hmmer", invocation(self._spec, "-", command_line)
             positions = deque[int]()
             numbers = iter(positions.popleft, None)
-            writer = make_writer(
-                format, file, how, positions=numbers, columns=self._columns, path=path
-            )
+            writer = make_writer(format, file, Layout(how, self._columns, numbers, path=path))
             for result in self._refined(positions):
                 writer.write(result)
             if self.counts.done == self.counts.queries or format not in HMMER_FORMATS:

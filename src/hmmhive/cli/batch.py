@@ -29,11 +29,10 @@ from hmmhive.engine.refine import REFINE_OPTIONS, Refinement, noting_unmatched
 from hmmhive.errors import HmmhiveError, StoreError
 from hmmhive.formats.folders import open_inputs
 from hmmhive.formats.source import Source, refuse_url
+from hmmhive.native import core
 from hmmhive.notices import Notices
 from hmmhive.output import paths
-from hmmhive.output.writers import ALIGNMENT_FORMATS, FORMATS, HMMER_FORMATS
-
-_FORMATS = (*(name for name in FORMATS if name != "table"), *HMMER_FORMATS, *ALIGNMENT_FORMATS)
+from hmmhive.output.formats import FILE_FORMATS
 
 
 def _as_file(_context: click.Context, _parameter: click.Parameter, path: str) -> str:
@@ -245,7 +244,7 @@ def status(store: str, failures: bool, as_json: bool) -> None:
 )
 @click.option(
     "--format",
-    type=click.Choice(_FORMATS),
+    type=click.Choice(FILE_FORMATS),
     help="hmmer is HMMER's report, and blast6 is BLAST's -outfmt 6. "
     "[default: by the output's extension, else tsv]",
 )
@@ -332,7 +331,7 @@ def _open_hmmer(
     from hmmhive.batch.hmmer.backend import HmmerBackend
     from hmmhive.database import ProfileDatabase, open_database
     from hmmhive.engine.queries import read_queries
-    from hmmhive.engine.request import Request, program_for
+    from hmmhive.engine.request import Request
 
     expect: Any = "profiles" if spec.program == "hmmscan" else "sequences" if spec.program else None
     database = open_database(
@@ -349,9 +348,7 @@ def _open_hmmer(
     queries = (q for source in sources for q in read_queries(source, notices, as_sequences))
     first = list(islice(queries, 1))
     Request().check(first, database)
-    program: Any = spec.program or (
-        program_for(first[0], database) if first else "hmmscan" if scan else "phmmer"
-    )
+    program: Any = spec.program or core.program_of(scan, not first or first[0].kind == "sequence")
     spec = dataclasses.replace(spec, program=program)
     refinement = Refinement(**spec.refinement)
     refinement.check(program)

@@ -25,9 +25,10 @@ from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 from hmmhive.engine.search import Edit, stream_findings
 from hmmhive.native import core
-from hmmhive.output import CoreWriter, Writer, hmmer, paths, tables
+from hmmhive.output import CoreWriter, Layout, Writer, hmmer, paths, tables
+from hmmhive.output.formats import ALIGNMENT_FORMATS, HMMER_FORMATS
 from hmmhive.output.invocation import Invocation
-from hmmhive.output.writers import ALIGNMENT_FORMATS, HMMER_FORMATS, make_writer
+from hmmhive.output.writers import make_writer
 
 if TYPE_CHECKING:
     from hmmhive.output.rounds import RoundWriter
@@ -42,7 +43,7 @@ CHECKPOINT_FLAGS = ("--chkhmm", "--chkali")
 class SearchRun:
     """What to make of the queries.
 
-    outputs: a path for each flag, or for a format of `output.writers`; `-` is standard output.
+    outputs: a path for each flag, or for a format of `output.formats`; `-` is standard output.
         A format's file is compressed if its name asks for that.
     rounds: above 0 for an iterative search, with `building` as keywords of PyHMMER's Builder.
     seq_limit: how many of the hits of each round to keep, before anything is made of them.
@@ -117,7 +118,7 @@ class Driver(ExitStack):
         else:
             results = searcher.stream(queries, request, lambda done: self._show(done, queries))
         writers = [self._writer(each, search_run) for each in files]
-        if isinstance(searcher, LocalSearcher) and _by_passes(search_run, searcher, files):
+        if isinstance(searcher, LocalSearcher) and _by_passes(search_run, searcher, writers):
             self._write_passes(writers, search_run.refine, queries, searcher, request)
         else:
             for result in search_run.refine(results) if search_run.refine else results:
@@ -175,15 +176,8 @@ class Driver(ExitStack):
             from shutil import get_terminal_size
 
             width = get_terminal_size().columns
-        return make_writer(
-            output.format,
-            output.file,
-            search_run.invocation,
-            width,
-            columns=search_run.columns,
-            pool=self._pool,
-            path=output.path,
-        )
+        layout = Layout(search_run.invocation, search_run.columns, None, width, output.path)
+        return make_writer(output.format, output.file, layout, self._pool)
 
     def _round_writers(
         self, files: list[_Output], prefixes: dict[str, str], invocation: Invocation
@@ -278,12 +272,12 @@ class Driver(ExitStack):
         self._bar.update(title, done, queries.total(), f"{int(done):,} queries done")
 
 
-def _by_passes(search_run: SearchRun, searcher: LocalSearcher, files: list[_Output]) -> bool:
+def _by_passes(search_run: SearchRun, searcher: LocalSearcher, writers: list[Writer]) -> bool:
     """Whether the core can write whole passes. In a scan, no filter looks beyond one query."""
     if searcher.holds_profiles:
         return True
     edits = search_run.rounds or search_run.refine or search_run.options.per_source
-    return not (edits or any(each.format in ("matrix", "--hits-fasta") for each in files))
+    return not edits and all(isinstance(writer, CoreWriter) for writer in writers)
 
 
 def refuse_overwriting(files: Mapping[str, str], inputs: Iterable[str | None]) -> None:

@@ -14,7 +14,7 @@ from hmmhive.formats.folders import open_inputs
 from hmmhive.notices import Notices
 from hmmhive.output import paths
 from hmmhive.output.alignments import alignment_text
-from hmmhive.output.writers import ALIGNMENT_FORMATS
+from hmmhive.output.formats import ALIGNMENT_FORMATS
 
 _PATH = click.Path(readable=False)
 _output_option = click.option(

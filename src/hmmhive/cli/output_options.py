@@ -6,7 +6,7 @@ import click
 
 from hmmhive.errors import OptionError
 from hmmhive.output import paths, tables
-from hmmhive.output.writers import ALIGNMENT_FORMATS, FORMATS, ROW_FORMATS
+from hmmhive.output.formats import ALIGNMENT_FORMATS, DATA_FORMATS, ROW_FORMATS
 
 out_option = click.option(
     "--out",
@@ -21,8 +21,6 @@ columns_option = click.option(
     metavar="NAME,...",
     help="The columns of TSV, CSV and Parquet, in order. 'default' and 'all' stand for several.",
 )
-
-_TABLE_FORMATS = (*ROW_FORMATS, "json", "jsonl", "gff3", "blast6")
 
 
 def out_files(given: Sequence[str], format: str | None) -> list[tuple[str, str]]:
@@ -55,9 +53,9 @@ def warn_of_names(outputs: Iterable[tuple[str, str]], warn: Callable[[str], None
     for kind, path in outputs:
         named = paths.format_of(path)
         fits = named == kind or (kind == "matrix" and named in ("tsv", "csv"))
-        if fits or named not in _TABLE_FORMATS:
+        if fits or named not in DATA_FORMATS:
             continue
         if kind == "-o":
             warn(f"-o writes HMMER's report, whatever the name. For {named}, use --out {path}.")
-        elif kind in (*FORMATS, "hmmer"):
+        elif kind in ("table", *DATA_FORMATS, "hmmer"):
             warn(f"--format applies to --out, so {path} will hold {kind}. For {named}, drop it.")

@@ -19,8 +19,9 @@ from hmmhive.engine.refine import REFINE_OPTIONS, Refinement
 from hmmhive.errors import InputError
 from hmmhive.formats.folders import open_inputs
 from hmmhive.formats.profiles import NucleotideProfileError
+from hmmhive.native import core
+from hmmhive.output.formats import DATA_FORMATS, check_program
 from hmmhive.output.invocation import Invocation
-from hmmhive.output.writers import FORMATS, check_program
 
 _PATH = click.Path(readable=False)  # so that shells complete it; opening it finds any fault
 _DISPLAY_FLAGS = ("--acc", "--noali", "--textw", "--notextw", "--qformat", "--tformat", "--cpu")
@@ -32,7 +33,7 @@ _DISPLAY_FLAGS = ("--acc", "--noali", "--textw", "--notextw", "--qformat", "--tf
 @click.option(
     "--format",
     "stdout_format",
-    type=click.Choice([*FORMATS, "hmmer"]),
+    type=click.Choice(["table", *DATA_FORMATS, "hmmer"]),
     help="For --out, or else standard output. "
     "[default: by extension; a table on a terminal, else tsv; nothing with -o]",
 )
@@ -203,16 +204,14 @@ def _outputs(
             "Parquet is binary and needs a file of its own: add --out hits.parquet."
         )
     if stdout_format is None and "-o" not in files and not to_stdout:
-        stdout_format = "table" if sys.stdout.isatty() else "tsv"
+        stdout_format = core.usual_format(sys.stdout.isatty())
     return outputs if stdout_format is None else [*outputs, (stdout_format, "-")]
 
 
 def _program(first: list[Query], searcher: Searcher, iterations: int | None) -> Command:
     if iterations:
         return "jackhmmer"
-    if searcher.holds_profiles:
-        return "hmmscan"
-    return "hmmsearch" if first and first[0].kind == "profile" else "phmmer"
+    return core.program_of(searcher.holds_profiles, not first or first[0].kind == "sequence")
 
 
 def _header_flags(given: dict[str, Any], iterations: int | None) -> dict[str, str]:

@@ -2,7 +2,6 @@
 
 import mmap
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 
 from hmmhive.database import Database, ProfileDatabase, SequenceDatabase
 from hmmhive.database.container import Container
@@ -52,10 +51,6 @@ def residues(database: SequenceDatabase, positions: Iterable[int]) -> Iterator[b
 
 def sources(database: Database) -> Sources:
     return database._sources
-
-
-def source_sizes(database: Database) -> list[int]:
-    return [end - start for start, end in pairwise([*database._sources.starts, len(database)])]
 
 
 def organisms(database: Database) -> core.Organisms | None:

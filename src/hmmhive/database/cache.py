@@ -27,7 +27,7 @@ from hmmhive.native import core
 from hmmhive.notices import Notices
 from hmmhive.sizes import parse_size
 
-MIN_BYTES = 1 << 20  # a smaller file is parsed in a few milliseconds
+MIN_BYTES = core.MIN_CACHED_BYTES
 DEFAULT_SIZE = "10G"
 PATIENCE_SECONDS = 30.0  # with another process whose build has stopped growing
 

@@ -25,12 +25,10 @@ class Subset:
     mask: bytes = field(repr=False)
 
     @classmethod
-    def of_taxa(
-        cls, database: SequenceDatabase, ids: Iterable[int], invert: bool = False
-    ) -> "Subset":
-        """The sequences whose own taxon is among `ids` or, with `invert`, is not."""
+    def of_taxa(cls, database: SequenceDatabase, ids: Iterable[int]) -> "Subset":
+        """The sequences whose own taxon is among `ids`."""
         columns = [segment.taxa for segment in database._segments]
-        return cls(core.mask_of_taxa(columns, memoryview(array("I", ids)), invert))
+        return cls(core.mask_of_taxa(columns, memoryview(array("I", ids))))
 
     @classmethod
     def of_clades(
@@ -46,13 +44,6 @@ class Subset:
             _recent[database] = dict([*recent.items(), (key, subset)][-_REMEMBERED:])
         return subset
 
-    @classmethod
-    def of_positions(cls, database: SequenceDatabase, positions: Iterable[int]) -> "Subset":
-        every, mask = range(len(database)), bytearray(-(-len(database) // 8))
-        for position in map(every.__getitem__, positions):
-            mask[position // 8] |= 1 << position % 8
-        return cls(bytes(mask))
-
     @property
     def count(self) -> int:
         return self._native.size
@@ -66,7 +57,7 @@ class Subset:
             for each in database._segments
         ]
         wanted = array("I", (bits for bits in set().union(*columns) if bits >> member - 1 & 1))
-        other = core.mask_of_taxa(columns, memoryview(wanted), False)
+        other = core.mask_of_taxa(columns, memoryview(wanted))
         return Subset((int.from_bytes(self.mask) & int.from_bytes(other)).to_bytes(len(other)))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -1,60 +1,65 @@
-"""The options and hit filters as keywords, for type checkers and editors.
+"""The arguments of `search` and `iterate`, for type checkers and editors alone.
 
-`options.py` and `refinement.py` declare them. A test holds these lists to those.
+They read the options and hit filters from their declarations, as inherited fields.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from os import PathLike
-from typing import Any, TypedDict
+from typing import Any, ParamSpec, TypeVar
+
+from hmmhive.engine.iteration import Building
+from hmmhive.engine.options import DEFAULT_ROUNDS, SearchOptions
+from hmmhive.engine.refinement import Refinement
 
 Path = str | PathLike[str]
 Clades = int | str | Sequence[int | str] | set[int] | set[str]
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
 
 
-class Keywords(TypedDict, total=False):
-    E: float
-    T: float | None
-    domE: float
-    domT: float | None
-    incE: float
-    incT: float | None
-    incdomE: float
-    incdomT: float | None
-    cut_ga: bool
-    cut_nc: bool
-    cut_tc: bool
-    cut_fallback: bool
-    max: bool
-    F1: float
-    F2: float
-    F3: float
-    nobias: bool
-    nonull2: bool
-    Z: float | None
-    domZ: float | None
-    seed: int
-    popen: float
-    pextend: float
-    mx: str
-    mxfile: Path | None
-    EmL: int
-    EmN: int
-    EvL: int
-    EvN: int
-    EfL: int
-    EfN: int
-    Eft: float
-    per_source: bool
-    taxa: Clades | None
-    exclude_taxa: Clades | None
-    min_profile_coverage: float | None
-    min_sequence_coverage: float | None
-    resolve_overlaps: bool
-    best: bool
-    max_hits: int | None
-    cutoffs: Path | Mapping[str, Any] | None
-    clans: Path | Mapping[str, Any] | None
-    overlap: int | None
-    no_self: bool
-    best_per_source: bool
-    reciprocal: bool
+@dataclass(frozen=True, kw_only=True)
+class _Keywords(SearchOptions, Refinement):  # type: ignore[misc]
+    cpu: int | None = None
+    max_memory: int | str | None = None
+    strict: bool = False
+    query_format: str | None = None
+    database_format: str | None = None
+    genes: bool | str = False
+    # These take more than the text that they are kept as.
+    mxfile: Path | None = None  # type: ignore[assignment]
+    taxa: Clades | None = None  # type: ignore[assignment]
+    exclude_taxa: Clades | None = None  # type: ignore[assignment]
+    cutoffs: Path | Mapping[str, Any] | None = None  # type: ignore[assignment]
+    clans: Path | Mapping[str, Any] | None = None  # type: ignore[assignment]
+
+
+@dataclass(frozen=True)
+class _SearchStart:
+    queries: object
+    database: object
+    options: SearchOptions | None = None
+
+
+@dataclass(frozen=True)
+class _IterateStart:
+    queries: object
+    database: object
+    rounds: int = DEFAULT_ROUNDS
+
+
+# The fields of the last base come first.
+@dataclass(frozen=True)
+class Search(_Keywords, _SearchStart):  # type: ignore[misc]
+    pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Iterate(_Keywords, _IterateStart):  # type: ignore[misc]
+    building: Building | None = None
+
+
+def typed_as(
+    _: Callable[Arguments, object],
+) -> Callable[[Callable[..., Answer]], Callable[Arguments, Answer]]:
+    return lambda function: function

@@ -95,9 +95,9 @@ class Request:
         return database.taxonomy.sequences_in(self._clades(database)) / len(database)
 
     def target_count(self, targets: Targets) -> int:
-        """0 for a streamed database, whose entries a pass counts as it goes."""
-        if (subset := self.resolved(targets).subset) is not None:
-            return subset.count
+        """Of a `resolved` request. 0 for a streamed database, which a pass counts as it goes."""
+        if self.subset is not None:
+            return self.subset.count
         if is_streamed(targets):
             return 0
         if self.member is not None and not isinstance(targets, ProfileDatabase):
@@ -105,11 +105,11 @@ class Request:
         return targets.entries if isinstance(targets, Shard) else len(targets)
 
     def settings(self, targets: Targets) -> core.Settings:
-        options = self.options
+        options, resolved = self.options, self.resolved(targets)
         numbers = {**options.numbers, "first_hits": min(self.first_hits or 0, 2**32)}
         if options.per_source and not isinstance(targets, ProfileDatabase):
             numbers = {"Z": 1.0, "domZ": 1.0} | numbers | {"first_hits": 0}  # see per_source.py
-        settings = core.Settings(numbers, self.target_count(targets))
+        settings = core.Settings(numbers, resolved.target_count(targets))
         settings.without_cutoff = _ORDINARY_THRESHOLDS
         if self.daemon_cutoffs and not options.cut_fallback:
             settings.without_cutoff = _SKIP if isinstance(targets, ProfileDatabase) else _ZERO_BITS
@@ -117,8 +117,8 @@ class Request:
         settings.alignments = self.alignments or may_repeat_names(targets)
         settings.member_mask = 1 << (self.member - 1) if self.member else 0
         settings.ranges = _disjoint([(1, 2**32)] if self.ranges is None else self.ranges)
-        if (subset := self.resolved(targets).subset) is not None:
-            subset.restrict(settings)
+        if resolved.subset is not None:
+            resolved.subset.restrict(settings)
         return settings
 
     def _clades(self, database: Database) -> "Clades":
@@ -144,9 +144,7 @@ def require_cutoffs(cutoff: str, lacking: Sequence[str], remedy: str = "") -> No
 
 
 def program_for(query: Query, database: Database) -> Program:
-    if isinstance(database, ProfileDatabase):
-        return "hmmscan"
-    return "hmmsearch" if query.kind == "profile" else "phmmer"
+    return core.program_of(isinstance(database, ProfileDatabase), query.kind == "sequence")
 
 
 @lru_cache(maxsize=16)

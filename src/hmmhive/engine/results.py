@@ -13,7 +13,8 @@ from hmmhive.engine.queries import Query
 from hmmhive.engine.records import HIT
 from hmmhive.engine.request import Program
 from hmmhive.errors import OptionError, QueryError
-from hmmhive.formats.folders import NO_SOURCES, Sources, qualified
+from hmmhive.formats.folders import NO_SOURCES, Sources
+from hmmhive.formats.labels import qualified
 from hmmhive.native import core
 
 if TYPE_CHECKING:

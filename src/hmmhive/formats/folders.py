@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from hmmhive.errors import InputError
 from hmmhive.formats import pressed
-from hmmhive.formats.labels import qualified as qualified
 from hmmhive.formats.source import Path, Source, open_source, source_name
 from hmmhive.notices import Notices
 

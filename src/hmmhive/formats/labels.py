@@ -3,6 +3,10 @@
 Labels keep the bytes of the input, so HMMER's formats can repeat them exactly.
 """
 
+from hmmhive.native import core
+
+qualified = core.qualified
+
 
 def make_label(name: str, accession: str | None = None, description: str | None = None) -> bytes:
     fields = (name, accession or "", description or "")
@@ -17,11 +21,6 @@ def split_label(label: bytes) -> tuple[bytes, bytes, bytes]:
 def as_text(raw: bytes) -> str:
     """Bytes that are not UTF-8 become escapes, so different names stay different."""
     return raw.decode(errors="backslashreplace")
-
-
-def qualified(source: str, name: str) -> str:
-    """A protein's name where names may repeat from file to file."""
-    return f"{'_'.join(source.split())}:{name}" if source else name
 
 
 def label_of(entry: object) -> bytes:

@@ -1,15 +1,29 @@
 """Results as files: HMMER's own formats, alignments, and tables for people and programs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, NamedTuple, Protocol
 
 from hmmhive.engine.findings import Converter
 from hmmhive.engine.results import Result
 from hmmhive.native import core
+from hmmhive.output.invocation import Invocation
+from hmmhive.output.tables import USUAL_COLUMNS
+
+
+class Layout(NamedTuple):
+    """Each format reads what concerns it."""
+
+    invocation: Invocation
+    columns: Sequence[str] = USUAL_COLUMNS
+    positions: Iterator[int] | None = None  # of the queries, if not from 1 without gaps
+    width: int = 120  # of the terminal
+    path: str = ""
 
 
 class Writer(Protocol):
+    """Unless it is a `CoreWriter`, a scan may spare it results without hits, but a file's first."""
+
     def write(self, result: Result) -> None: ...
 
     def finish(self) -> None:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self, overload
 from hmmhive.engine.findings import Converter
 from hmmhive.engine.results import Result
 from hmmhive.errors import HmmhiveError, OptionError
-from hmmhive.formats.folders import qualified
-from hmmhive.output import CoreWriter, paths, tables, writers
+from hmmhive.formats.labels import qualified
+from hmmhive.output import CoreWriter, Layout, formats, paths, tables, writers
 from hmmhive.output.invocation import Invocation, flags_of
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class Results(Generator[Result, None, None]):
             raise OptionError("the file has no name that could tell its format. Give format=.")
         format = paths.required_format(name, format, "give format=")
         chosen = tables.chosen_columns(columns)
-        writers.check_format(format, columns is not None)
+        formats.check_format(format, columns is not None)
         if keep or self._kept is not None:
             for result in self._all():
                 result._require_success()
@@ -96,17 +96,15 @@ class Results(Generator[Result, None, None]):
         results = iter(self)
         first = list(islice(results, 1))
         program = first[0].program if first else "hmmsearch"
-        writers.check_program(format, program)
+        formats.check_program(format, program)
         invocation = Invocation(program, "-", "-", flags_of(first[0].options) if first else {})
         with ExitStack() as stack:
             output: Any = file
             if path is not None:
                 raw = stack.enter_context(open(os.path.expanduser(path), "wb"))
                 output = stack.enter_context(paths.compressing(raw, path))
-            numbers = iter(self._positions or count(1))
-            writer = writers.make_writer(
-                format, output, invocation, positions=numbers, columns=chosen, path=name
-            )
+            layout = Layout(invocation, chosen, iter(self._positions or count(1)), path=name)
+            writer = writers.make_writer(format, output, layout)
             if self._kept and isinstance(writer, CoreWriter):
                 for start in range(0, len(self._kept), _WRITTEN_TOGETHER):
                     writer.write_all(self._kept[start : start + _WRITTEN_TOGETHER])

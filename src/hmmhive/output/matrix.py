@@ -6,8 +6,8 @@ from typing import BinaryIO
 
 from hmmhive.engine.records import HIT
 from hmmhive.engine.results import Result
-from hmmhive.formats.folders import qualified
-from hmmhive.formats.labels import as_text
+from hmmhive.formats.labels import as_text, qualified
+from hmmhive.output import Layout, paths
 from hmmhive.output.tables import text_cell
 
 
@@ -18,8 +18,8 @@ class MatrixWriter:
     they are the targets with a hit, in the database's order.
     """
 
-    def __init__(self, file: BinaryIO, separator: str = "\t") -> None:
-        self._file, self._separator = file, separator
+    def __init__(self, file: BinaryIO, layout: Layout) -> None:
+        self._file, self._separator = file, "," if paths.format_of(layout.path) == "csv" else "\t"
         self._families: dict[int, str] = {}  # by position, so equal names stay apart
         self._counts: dict[str, Counter[int]] = defaultdict(Counter)
         self._order: dict[str, int] = {}
@@ -54,6 +54,4 @@ class MatrixWriter:
         self._file.write((self._separator.join([first, *rest]) + "\n").encode())
 
     def _cell(self, text: str) -> str:
-        cell = text_cell(text)
-        needs_quotes = self._separator == "," and ("," in cell or '"' in cell) and cell[0] != '"'
-        return '"' + cell.replace('"', '""') + '"' if needs_quotes else cell
+        return text_cell(text, self._separator)

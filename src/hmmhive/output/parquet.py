@@ -2,13 +2,13 @@
 
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
 from hmmhive.native import core
-from hmmhive.output import CoreWriter
+from hmmhive.output import CoreWriter, Layout
 
 ROWS_PER_GROUP = 50_000
 
@@ -94,11 +94,9 @@ class _ParquetFile:
 
 
 class ResultWriter(CoreWriter):
-    def __init__(
-        self, file: BinaryIO, columns: Sequence[str], positions: Iterator[int] | None
-    ) -> None:
-        super().__init__(positions)
-        self._rows = core.Rows(columns)
+    def __init__(self, file: BinaryIO, layout: Layout) -> None:
+        super().__init__(layout.positions)
+        self._rows = core.Rows(layout.columns)
         self._file = _ParquetFile(file, self._rows.rest())
 
     def write_findings(self, findings: core.Findings) -> None:

@@ -5,27 +5,10 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, BinaryIO
 
 from hmmhive.errors import OptionError
+from hmmhive.output.formats import FORMATS
 
-_EXTENSIONS = {
-    "tsv": "tsv tab",
-    "csv": "csv",
-    "parquet": "parquet pq",
-    "json": "json",
-    "jsonl": "jsonl ndjson",
-    "gff3": "gff3 gff",
-    "blast6": "m8 blast6",
-    "hmmer": "hmmer",
-    "tblout": "tbl tblout",
-    "domtblout": "domtbl domtblout",
-    "pfamtblout": "pfamtbl pfamtblout",
-    "stockholm": "sto stk",
-    "a3m": "a3m",
-    "afa": "afa",
-    "clustal": "aln clw clustal",
-    "psiblast": "psi",
-    "phylip": "phy phylip",
-}
-_FORMAT_OF = {ending: format for format, text in _EXTENSIONS.items() for ending in text.split()}
+_EXTENSIONS = {name: each.extensions.split() for name, each in FORMATS.items() if each.extensions}
+_FORMAT_OF = {ending: format for format, endings in _EXTENSIONS.items() for ending in endings}
 _FASTA = ("fa", "fasta", "faa", "fas", "mfa")  # which say nothing of alignment
 _COMPRESSIONS = ("gz", "bz2", "xz", "zst")
 
@@ -46,7 +29,7 @@ def required_format(path: str, format: str | None, remedy: str) -> str:
     """`format` if there is one, else what the extension says. `remedy` is how to give one."""
     format = format or format_of(path)
     if format is None:
-        known = ", ".join("." + text.split()[0] for text in _EXTENSIONS.values())
+        known = ", ".join("." + endings[0] for endings in _EXTENSIONS.values())
         raise OptionError(
             f"{path}: its extension names no format. Use one of {known}; or {remedy}."
         )

@@ -28,7 +28,7 @@ class RoundsReportWriter:
     ) -> None:
         self._file, self._text = file, invocation.native()
         file.write(self._text.report_header())
-        self._hits = HmmerWriter(core.Format.hmmer("hits", self._text), file, pool=pool)
+        self._hits = HmmerWriter(core.Format.named("hits", self._text), file, pool=pool)
 
     def write(self, found: Round) -> None:
         if _is_skipped(found.result):

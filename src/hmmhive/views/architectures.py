@@ -5,9 +5,9 @@ out if its alignment shares a residue with that of one already kept, as `--resol
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import groupby
 from sys import intern
-from typing import NamedTuple
 
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.overlaps import Span, without_overlaps
@@ -17,8 +17,9 @@ SCAN_OPTIONS = SearchOptions(cut_ga=True, cut_fallback=True)
 NO_DOMAIN = "-"
 
 
-class PlacedDomain(NamedTuple):
-    """`start` and `end` are the envelope's. `hit` and `number` find it in the scan, from 0."""
+@dataclass(slots=True)
+class PlacedDomain:
+    """`start` and `end` are the envelope's. `number` counts a hit's reported domains from 0."""
 
     name: str
     accession: str
@@ -31,16 +32,16 @@ class PlacedDomain(NamedTuple):
     profile_to: int
     profile_length: int
     score: float
-    i_evalue: float
+    ievalue: float
     included: bool
-    hit: int
+    index: int  # the rank of its hit in the scan
     number: int
+    family: str = field(init=False)  # the accession without its version, or else the name
+    outcompeted: bool = False
 
-    @property
-    def family(self) -> str:
-        """The accession without its version, or else the name."""
+    def __post_init__(self) -> None:
         stem, _, version = self.accession.rpartition(".")
-        return (stem if version.isdigit() else "") or self.accession or self.name
+        self.family = intern((stem if version.isdigit() else "") or self.accession or self.name)
 
 
 Architecture = tuple[PlacedDomain, ...]
@@ -61,9 +62,9 @@ def reported_domains(scan: Result) -> list[PlacedDomain]:
             profile_to=domain.alignment.profile_to,
             profile_length=domain.alignment.profile_length,
             score=domain.score,
-            i_evalue=domain.i_evalue,
+            ievalue=domain.i_evalue,
             included=domain.included,
-            hit=rank,
+            index=rank,
             number=number,
         )
         for rank, hit in enumerate(scan)

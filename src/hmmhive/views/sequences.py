@@ -8,7 +8,7 @@ from hmmhive.database.access import require_intact
 from hmmhive.engine.hits import Hit
 from hmmhive.engine.results import Result
 from hmmhive.errors import OptionError
-from hmmhive.formats.folders import qualified
+from hmmhive.formats.labels import qualified
 
 Region = Literal["whole", "domain", "alignment"]
 REGIONS: tuple[Region, ...] = get_args(Region)

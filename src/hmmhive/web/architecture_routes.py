@@ -268,7 +268,7 @@ def _region(domain: PlacedDomain) -> Region:
             "accession": domain.family,
             "description": domain.description,
             "score_name": "e-value",
-            "score": domain.i_evalue,
+            "score": domain.ievalue,
             "bitscore": domain.score,
         },
     )

@@ -12,7 +12,7 @@ from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.results import Result
 from hmmhive.errors import HmmhiveError
 from hmmhive.formats.profiles import from_binary, to_text
-from hmmhive.output import writers
+from hmmhive.output import Layout, formats, writers
 from hmmhive.output.invocation import Invocation, flags_of
 from hmmhive.output.rounds import RoundsReportWriter, write_alignment
 from hmmhive.views.order import only_hits
@@ -44,31 +44,30 @@ def _sequences(title: str, description: str, ending: str) -> Format:
     return Format(title, description, ending, _one_search, of_sequences=True)
 
 
+def _shared(*names: str) -> dict[str, Format]:
+    """Of the formats that every door writes."""
+    found = {}
+    for name in names:
+        each = formats.FORMATS[name]
+        if each.title:
+            key, ending = ("text", "txt") if name == "hmmer" else (name, each.extensions.split()[0])
+            kind = _sequences if each.kind == "alignment" else Format
+            found[key] = kind(each.title, each.description, ending)
+    return found
+
+
 FORMATS = {
-    "tsv": Format("TSV", "One row for each domain, for a spreadsheet", "tsv"),
-    "csv": Format("CSV", "The same, with commas", "csv"),
+    **_shared("tsv", "csv"),  # which thus lead the menu
     "queries": Format(
         "Table of queries",
         "One row for each query, with or without hits",
         "queries.tsv",
         lambda job: job.has_children,
     ),
-    "json": Format("JSON", "Hits, domains and alignments", "json"),
-    "text": Format("Report", "HMMER's full report", "txt"),
-    "tblout": Format("Table of hits", "HMMER's table, one row for each hit", "tbl"),
-    "domtblout": Format("Table of domains", "HMMER's table, one row for each domain", "domtbl"),
-    "blast6": Format("BLAST table", "BLAST's twelve columns", "m8"),
-    "jsonl": Format("JSON Lines", "One line for each query", "jsonl"),
-    "parquet": Format("Parquet", "The TSV's columns, with types", "parquet"),
-    "gff3": Format("GFF3", "Domains as features of proteins", "gff3"),
+    **_shared(*(name for name in formats.FORMATS if name not in formats.ALIGNMENT_FORMATS)),
     "fasta": _sequences("FASTA", "Envelopes of the included domains", "fa"),
     "fullfasta": _sequences("Full-length FASTA", "The included sequences", "full.fa"),
-    "stockholm": _sequences("Stockholm", "Alignment, with posterior probabilities", "sto"),
-    "afa": _sequences("Aligned FASTA", "Alignment of the included domains", "afa"),
-    "a3m": _sequences("A3M", "Alignment, with a sequence query first", "a3m"),
-    "clustal": _sequences("Clustal", "Alignment of the included domains", "aln"),
-    "psiblast": _sequences("PSI-BLAST", "Alignment of the included domains", "psi"),
-    "phylip": _sequences("PHYLIP", "Alignment, with distinct names of 10 letters", "phy"),
+    **_shared(*formats.ALIGNMENT_FORMATS),
     "hmm": Format(
         "Profile",
         "The HMM that found these hits",
@@ -89,7 +88,8 @@ def offered(job: Job) -> dict[str, Format]:
 
 
 def media_type(format: str) -> str:
-    return writers.FORMATS.get("tsv" if format == "queries" else format, "text/plain")
+    shared = formats.FORMATS.get("tsv" if format == "queries" else format)
+    return shared.media_type if shared else "text/plain"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -152,11 +152,11 @@ class Download:
         format = "hmmer" if self.format == "text" else self.format
         done = [(job, ranks) for job, ranks in self.parts if job.status == "SUCCESS"]
         positions = (job.number if self.job.has_children else 1 for job, _ in done)
-        writer = writers.make_writer(format, file, self._invocation, positions=positions)
+        writer = writers.make_writer(format, file, Layout(self._invocation, positions=positions))
         for job, ranks in done:
             result = self._result(job, ranks)
             writer.write(final_result(self._round(result)) if job.algo == "jackhmmer" else result)
-        if self.whole or format not in writers.HMMER_FORMATS:
+        if self.whole or format not in formats.HMMER_FORMATS:
             writer.finish()
 
     def _write_sequences(self, file: BinaryIO, refuse_empty: bool) -> None:
@@ -178,7 +178,7 @@ class Download:
         elif job.algo == "jackhmmer":
             write_alignment(file, self._round(result), format)
         else:
-            writers.make_writer(format, file, self._invocation).write(result)
+            writers.make_writer(format, file, Layout(self._invocation)).write(result)
 
 
 def _has_sequences(result: Result, whole: bool) -> bool:

@@ -8,7 +8,6 @@ from hmmhive.engine.hits import evalue
 from hmmhive.engine.records import ALIGNMENT, DROPPED, HIT, INCLUDED, NEW, REPORTED
 from hmmhive.engine.results import Result
 from hmmhive.formats.labels import as_text
-from hmmhive.views.architectures import PlacedDomain
 from hmmhive.web import schema
 from hmmhive.web.store import Job
 
@@ -76,12 +75,6 @@ def domains_json(
         )
         domains.append(cast(schema.Domain, fields))
     return domains
-
-
-def placed_json(domain: PlacedDomain, outcompeted: bool = False) -> schema.PlacedDomain:
-    fields = domain._asdict()
-    fields.update(index=fields.pop("hit"), ievalue=fields.pop("i_evalue"), outcompeted=outcompeted)
-    return cast(schema.PlacedDomain, fields | {"family": domain.family})
 
 
 def stats_json(job: Job, result: Result) -> schema.Stats:

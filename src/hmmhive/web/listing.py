@@ -11,7 +11,7 @@ from hmmhive.engine.records import HIT, INCLUDED
 from hmmhive.engine.refine import Refinement, refine
 from hmmhive.engine.results import Result
 from hmmhive.service import Served
-from hmmhive.views.architectures import reported_domains
+from hmmhive.views.architectures import PlacedDomain, reported_domains
 from hmmhive.views.order import Order
 from hmmhive.views.taxonomy import HitTaxa
 from hmmhive.web import hits, rounds, schema
@@ -85,16 +85,14 @@ class Listing(Order):
         return schema.Depth(included=included_depth, others=other_depth)
 
     @cached_property
-    def placed_domains(self) -> list[schema.PlacedDomain]:
+    def placed_domains(self) -> list[PlacedDomain]:
         """A scan's reported domains, in the order of the query."""
         if self.result.program != "hmmscan":
             return []
-        positions = list(self.inclusion)
-        placed = [
-            hits.placed_json(each, (positions[each.hit], each.start, each.end) in self._outcompeted)
-            for each in reported_domains(self.result)
-        ]
-        return sorted(placed, key=lambda domain: domain["start"])
+        positions, placed = list(self.inclusion), reported_domains(self.result)
+        for each in placed:
+            each.outcompeted = (positions[each.index], each.start, each.end) in self._outcompeted
+        return sorted(placed, key=lambda domain: domain.start)
 
     @cached_property
     def _outcompeted(self) -> set[hits.DomainKey]:

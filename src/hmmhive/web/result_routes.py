@@ -96,7 +96,7 @@ async def get_overview(job: TheJob, jobs: AllJobs) -> schema.Overview:
         return schema.Overview(
             histogram=listing.histogram,
             depth=listing.depth,
-            architecture=[domain for domain in listing.placed_domains if domain["included"]],
+            architecture=[domain for domain in listing.placed_domains if domain.included],
             domains=listing.placed_domains,
             lost=job.summary.get("lost_names", []),
             round=marks(jobs, job) if job.algo == "jackhmmer" else None,

@@ -4,6 +4,8 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict  # Pydantic needs this one before Python 3.12
 
+from hmmhive.views.architectures import PlacedDomain
+
 Algorithm = Literal["phmmer", "hmmsearch", "hmmscan", "jackhmmer"]
 InputType = Literal["sequence", "hmm", "msa", "multi_sequence", "multi_hmm", "multi_msa"]
 State = Literal["PENDING", "STARTED", "SUCCESS", "FAILURE", "REVOKED"]
@@ -317,28 +319,6 @@ class Depth(TypedDict):
 
     included: list[int]
     others: list[int]
-
-
-class PlacedDomain(TypedDict):
-    """`start` and `end` are the envelope's. `number` counts a hit's reported domains from 0."""
-
-    index: int
-    number: int
-    name: str
-    accession: str
-    family: str
-    description: str
-    start: int
-    end: int
-    sequence_from: int
-    sequence_to: int
-    profile_from: int
-    profile_to: int
-    profile_length: int
-    score: float
-    ievalue: float
-    included: bool
-    outcompeted: bool
 
 
 class Overview(TypedDict):

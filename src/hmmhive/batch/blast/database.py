@@ -17,7 +17,8 @@ from hmmhive.batch.blast import programs
 from hmmhive.batch.blast.sequences import Molecule, header, read_letters
 from hmmhive.errors import HmmhiveError, InputError, QueryError
 from hmmhive.files import locked
-from hmmhive.formats.folders import open_inputs, qualified
+from hmmhive.formats.folders import open_inputs
+from hmmhive.formats.labels import qualified
 from hmmhive.notices import Notices
 
 KEEP_DAYS = 30  # a formatted FASTA that goes unused for longer is deleted
