@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from support.compiler import compile_unit
 from support.programs import ROOT, run
 
 HERE = Path(__file__).parent
 NATIVE = ROOT / "native" / "input"
-SOURCES = [HERE / "fasta_fuzzer.cpp", NATIVE / "fasta.cpp", NATIVE / "index.cpp"]
+SOURCES = [NATIVE / "fasta.cpp", NATIVE / "index.cpp", HERE / "fasta_fuzzer.cpp"]
 BUILDS = {
     "sanitized": (["g++", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"], []),
     "NEON": (["aarch64-linux-gnu-g++", "-static", "-Wall", "-Wextra", "-Werror"], ["qemu-aarch64"]),
@@ -21,7 +22,8 @@ def test_the_fasta_parser_and_index(tmp_path, build):
     """Short pieces take the scalar path, so this also compares the vectors with it."""
     (compiler, emulator), program = BUILDS[build], tmp_path / "fuzzer"
     flags = ["-std=c++17", "-O1", "-D_GLIBCXX_ASSERTIONS", "-I", NATIVE]
-    run([*compiler, *flags, *SOURCES, "-o", program])
+    unit = compile_unit(compiler[0], [*compiler[1:], *flags], SOURCES, tmp_path / "fuzzer.o")
+    run([*compiler, unit, "-o", program])
     assert run([*emulator, program, 1, 2000]).stdout == "no findings\n"
 
 

@@ -3,7 +3,6 @@
 Their builds find the core in the compiler cache that scripts/test has filled.
 """
 
-import os
 import shutil
 import sys
 import tarfile
@@ -11,19 +10,15 @@ import zipfile
 from pathlib import Path
 
 from support.compare import assert_same
+from support.compiler import CXX, USER_CACHES
 from support.programs import ROOT, hmmer, run
 from support.samples import EXAMPLES
 
 TOOLS = Path(sys.executable).parent
 # Nothing may lead the installed command back to the checkout or to the tests' packages.
 ISOLATED = {"PYTHONPATH": "", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
-CACHED = ISOLATED | {
-    "HMMHIVE_WERROR": "ON",
-    "HMMHIVE_CCACHE": "1",
-    "CXX": os.environ.get("CXX", "g++"),
-    # The user's caches of objects and downloads, read before conftest.py hides them.
-    "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
-}
+CACHED = ISOLATED | USER_CACHES | {"HMMHIVE_WERROR": "ON", "HMMHIVE_CCACHE": "1", "CXX": CXX}
+CACHED["PYTHONDONTWRITEBYTECODE"] = ""  # or each start would compile all that it imports
 
 
 def copy_of_checkout(folder):
@@ -66,8 +61,11 @@ def test_the_wheel_of_the_sdist_with_no_compiler(tmp_path):
     programs = tmp_path / "environment" / "bin"
     run([sys.executable, "-m", "venv", "--without-pip", programs.parent])
     bare = CACHED | {"PATH": str(programs)}
-    pip = [sys.executable, "-m", "pip", "--python", programs / "python"]
-    run([*pip, "install", "--no-compile", "--only-binary", ":all:", wheel], env=bare)
+    # uv fetches the dependencies in a tenth of pip's time. Under pipx, pip resolves them.
+    here = ["--python", programs / "python"]
+    run([TOOLS / "uv", "pip", "install", *here, "--only-binary", ":all:", wheel], env=bare)
+    run([TOOLS / "uv", "pip", "uninstall", *here, "hmmhive"], env=bare)
+    run([sys.executable, "-m", "pip", *here, "install", "--no-index", wheel], env=bare)
     run([programs / "python", ROOT / "scripts" / "check-install"], env=bare, timeout=300)
     assert_equals_hmmer(programs / "hmmhive")
 
