@@ -17,7 +17,7 @@ RUN apt-get update \
     && install -d -o hmmhive /data
 COPY --from=build /opt/hmmhive /opt/hmmhive
 ENV PATH=/opt/hmmhive/bin:$PATH
-USER hmmhive
+USER 1000
 WORKDIR /data
 # No ENTRYPOINT, since workflow managers run a shell in the image.
 CMD ["hmmhive", "--help"]

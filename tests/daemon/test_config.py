@@ -28,12 +28,16 @@ def read(config, text, *words, encoding="utf-8"):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_any_flag_is_a_key_and_paths_start_at_the_file(config, encoding):
-    text = 'port = 8000\nallow_host = ["a", "b"]\njobs-file = "j"\nmax-reply-size = "2M"\n'
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_any_flag_is_a_key_and_paths_start_at_the_file(config, encoding, newline):
+    config.with_name("token").write_bytes(f"a-secret-of-the-lab{newline}".encode(encoding))
+    text = 'port = 8000\nallow_host = ["a", "https://b:8443/x, c"]\ntoken-file = "token"\n'
+    text += 'jobs-file = "j"\nmax-reply-size = "2M"\n'
     text += f"names = true\nwport = 9000\nshards = 3\ndrain-time = inf\n{DATABASE}"
-    setup = read(config, text.replace("\n", "\r\n"), encoding=encoding)
+    setup = read(config, text.replace("\n", newline), encoding=encoding)
     assert setup.plan.databases == [Listed(f"{config.parent}/p.fa", "p", "Protéines", "2024_01")]
-    assert (setup.web.port, setup.web.allowed_hosts) == (8000, ("a", "b"))
+    assert (setup.web.port, setup.web.allowed_hosts) == (8000, ("a", "b:8443", "c"))
+    assert setup.web.token == "a-secret-of-the-lab"
     assert (setup.web.jobs_file, setup.cluster.shards) == (config.parent / "j", 3)
     chosen = setup.plan.settings
     assert (chosen.names, chosen.max_reply_size, chosen.drain_time) == (True, 2 << 20, float("inf"))
@@ -64,11 +68,23 @@ def test_flags_win_over_the_file_and_that_over_variables(config, monkeypatch):
         ("shards = 2", "'shards' is for workers"),
         ("max-jobs = 1\nmax_jobs = 2", "'max-jobs' and 'max_jobs' are one key"),
         ('port = 1\ntoken-file = "absent"', "'token-file' /"),
-        ('port = 1\ntoken = "short"', "the token must be"),
+        ('port = 1\ntoken = "short"', "'token': the token must be"),
+        ('port = 1\ntoken-file = "p.fa"', "'token-file' /"),
+        ('host = "127.0.0.1:8000"', "'host' must be an address alone"),
+        ('bind = "http://localhost"', "'bind' must be an address alone"),
+        ('request-log = "."', "'request-log': cannot write"),
+        ('request-log = "p.fa"', "'request-log': the server reads"),
+        ('request-log = "lab.toml"', "'request-log': the server reads"),
         ('port = 1\nhost = "0.0.0.0"', "anyone who can reach"),
         ('request-log = "absent/log"', "'request-log': there is no folder"),
         ('log-format = "xml"', "'log-format' must be text or json"),
-        ("host = localhost", "not TOML: Invalid value (at line 1"),
+        ("host = localhost", "the line of 'host' is not TOML: Invalid value (at line 1"),
+        ("port: 8000", "the line of 'port' is not TOML"),
+        ("port = 1\nport = 2", "'port' is given twice (at line 2)"),
+        ("token = \u201csecret\u201d", "curly quotes"),
+        ("port\xa0= 1", "invisible character"),
+        ('key = "C:\\Users\\me"', "Write a path with /"),
+        ('[[databases]]\npath = "data\\new.fa"', "Write a path with /"),
         ('[[database]]\npath = "p.fa"', "Did you mean 'databases'?"),
         ('[[databases]]\npath = "p.fa"\nport = 1', "number 1: unknown key 'port'"),
         ('[[databases]]\npath = "p.fa"\nversion = 2024_01', "'version' must be one line of text"),
@@ -83,6 +99,33 @@ def test_errors_name_the_file_and_the_key(config, text, message):
         read(config, f"{text}\n{DATABASE}")
     assert str(raised.value).startswith(f"{config}: ")
     assert message in str(raised.value)
+    assert "secret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('port = 1\njobs-file = "p.fa"', "'jobs-file': .* is not a job store"),
+        ('port = 1\njobs-file = "p.fa/jobs"', "'jobs-file': cannot write"),
+        ('wport = 1\nkey = "p.fa"', "'key': .* not a cluster key"),
+        ('wport = 1\nkey = "p.fa/key"', "'key': cannot write"),
+        ('host = "a..b"', "'host': cannot listen on a..b"),
+    ],
+)
+def test_check_finds_what_would_stop_a_start(config, text, message):
+    with pytest.raises(OptionError, match=message):
+        read(config, f"{text}\n{DATABASE}").rehearse()
+
+
+def test_a_config_in_a_database_s_place(config):
+    with pytest.raises(OptionError, match="Give it as --config"):
+        Setup(serve.make_context("serve", [str(config)]))
+
+
+def test_check_changes_nothing(config):
+    text = f'port = 1\nwport = 2\njobs-file = "a/b/j"\nkey = "k"\nrequest-log = "r"\n{DATABASE}'
+    read(config, text).rehearse()
+    assert {path.name for path in config.parent.iterdir()} == {"lab.toml", "p.fa"}
 
 
 KEYS = [option.opts[0][2:] for option in serve.params[1:]]
@@ -105,7 +148,9 @@ def test_check_lists_every_id_and_finds_a_bad_database(config):
         shutil.copy(folder / "p.fa", folder / name)
     config.write_text(DATABASE, "utf-8")
     words = ["serve", "--check", "--config", config, "GCF_1.2.faa", "GCF_1.3.faa", "a=b.fa"]
-    shown = hmmhive(*words, f"pfam={EXAMPLES}/domains.hmm", cwd=folder).stdout.splitlines()
+    done = hmmhive(*words, f"pfam={EXAMPLES}/domains.hmm", "--token", "t" * 12, cwd=folder)
+    assert "a token guards only HTTP" in done.stderr
+    shown = done.stdout.splitlines()
     assert shown[0] == f"Database p: {folder}/p.fa, 94 sequences, version 2024_01"
     assert [line.partition(":")[0] for line in shown[1:-1]] == [
         "Database GCF_1 (also GCF_1.2, GCF_1.2.faa)",

@@ -79,6 +79,7 @@ def test_a_bad_file_changes_nothing_and_settings_follow_the_config(processes, re
         (newer[: len(newer) // 2], "proteins.hive"),
         (newer[:middle] + b"?" + newer[middle + 1 :], "damaged"),
         ((tmp_path / "profiles.hive").read_bytes(), "now holds profiles"),
+        (b"", "is now empty"),
     ]:
         (tmp_path / "next").write_bytes(content)
         (tmp_path / "next").replace(releases.path)
@@ -96,15 +97,17 @@ def test_a_bad_file_changes_nothing_and_settings_follow_the_config(processes, re
     assert lab.http.get("/status").status_code == 401
     lab.http.headers["Authorization"] = "Bearer a-secret-of-the-lab"
     metrics = lab.http.get(f"{lab.url}/metrics").text
-    assert 'hmmhive_reloads_total{outcome="failed"} 4.0' in metrics
-    assert 'hmmhive_database_searches_total{database="p",outcome="completed"} 6.0' in metrics
+    assert 'hmmhive_reloads_total{outcome="failed"} 5.0' in metrics
+    assert 'hmmhive_database_searches_total{database="p",outcome="completed"} 7.0' in metrics
     assert 'hmmhive_database_entries{database="p"} 6.0' in metrics
 
     (tmp_path / "requests").rename(tmp_path / "requests.1")
-    lab.reload()
+    assert "'version'" not in lab.reload()
     lab.ask(SEARCH)
     for name in ("requests", "requests.1"):
         assert (tmp_path / name).read_text().count("database=p version=1 queries=1") == 1
+    hmmhive.build_database(EXAMPLES / "proteins.fa", releases.path)
+    assert "p has changed, but its 'version' in the config has not" in lab.reload()
 
 
 def test_hmmpgmd_reloads_too(processes, tmp_path):

@@ -78,6 +78,10 @@ def test_the_unit_and_the_config_behind_nginx(processes, tmp_path):
     remote = hmmhive(*search, f"{url}/uniprot", env=client).stdout
     assert remote == hmmhive(*search, tmp_path / "uniprot.hive").stdout
     assert "UniProtKB/Swiss-Prot" in hmmhive("status", url, env=client).stdout
+    token = {"HMMHIVE_TOKEN": TOKEN}
+    assert "UniProtKB/Swiss-Prot" in hmmhive("status", f"127.0.0.1:{port}", env=token).stdout
+    assert "SSL_CERT_FILE" in hmmhive("status", url, status=1).stderr
+    assert "try http://" in hmmhive("status", f"https://127.0.0.1:{port}", status=1).stderr
 
     trust = ssl.create_default_context(cafile=certificate)
     transport = httpx.HTTPTransport(verify=trust, local_address="127.0.0.7")

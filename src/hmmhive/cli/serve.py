@@ -102,6 +102,10 @@ def serve(context: click.Context, /, check: bool, **_: object) -> None:
     cpu, max_memory = given["cpu"], given["max_memory"]
     if setup.cluster is not None and (cpu is not None or max_memory is not None):
         common.warn("with --wport only workers search, so give --cpu and --max-memory to them.")
+    if setup.token_is_idle:
+        common.warn("a token guards only HTTP, which needs --port. The socket asks for none.")
+    if check:
+        setup.rehearse()
     listens = not (check or given["no_socket"])
     bound = _bind(setup.host, given["cport"], optional=web is not None) if listens else None
     bar = common.ProgressBar()

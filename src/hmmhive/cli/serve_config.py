@@ -21,6 +21,14 @@ _MAX_BYTES = 1 << 20
 _ID_RULE = "a letter or digit, then up to 99 more or any of . _ -"
 _FLAG = re.compile(r"--[a-z-]+")
 _NOT_PATHS = ("-", "off")
+_BACKSLASH = "Write a path with /, and any other text with a backslash in 'single quotes'"
+# By what a line that is not TOML holds. The first match counts.
+_ADVICE = {
+    r"[\u2018\u2019\u201c-\u201e]": 'It has curly quotes. Type straight ones, as in key = "text"',
+    r"[\xa0\u2000-\u200d\u202f\u2060\ufeff]": "It has an invisible character. Type it again",
+    r"\\": _BACKSLASH,
+    "": 'A line reads key = 123, key = true or key = "text"',
+}
 
 
 @dataclass(frozen=True)
@@ -85,6 +93,8 @@ class Config:
 
 def _argument(word: str) -> Listed:
     name, equals, path = word.partition("=")
+    if word.endswith(".toml"):
+        raise OptionError(f"{word} is no database. Give it as --config {word}.")
     if not equals or os.path.lexists(word) or os.sep in name:
         return Listed(word)
     if not ID.fullmatch(name) or not path:
@@ -98,7 +108,8 @@ def _table(path: Path) -> dict[str, Any]:
             data = file.read(_MAX_BYTES + 1)
         if len(data) > _MAX_BYTES:
             raise OptionError("it is over 1 MB. Is it a database? Those follow the options.")
-        return tomllib.loads(data.decode(json.detect_encoding(data)))
+        text = re.sub(r"\r+\n|\r", "\n", data.decode(json.detect_encoding(data)))
+        return tomllib.loads(text)
     except OSError as error:
         raise OptionError(f"{error.strerror}.") from error
     except UnicodeError as error:
@@ -106,8 +117,18 @@ def _table(path: Path) -> dict[str, Any]:
     except RecursionError as error:
         raise OptionError("its brackets are nested too deeply.") from error
     except tomllib.TOMLDecodeError as error:
-        advice = 'A line reads key = 123, key = true or key = "text"'
-        raise OptionError(f"it is not TOML: {error}. {advice}.") from error
+        raise OptionError(_explained(str(error), text)) from error
+
+
+def _explained(error: str, text: str) -> str:
+    """It names the line's key but never shows its value, which may be the token."""
+    number = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(number[1]) - 1 if number else -1]
+    key = re.match(r"\W*([\w-]+)\W*?[=:]", line)
+    advice = next(advice for sign, advice in _ADVICE.items() if re.search(sign, line))
+    if key and error.startswith("Cannot overwrite"):
+        return f"'{key[1]}' is given twice ({number[0] if number else 'at the end'}). Drop one."
+    return f"{f'the line of {key[1]!r}' if key else 'it'} is not TOML: {error}. {advice}."
 
 
 def _value(key: str, value: object, option: click.Option, folder: Path) -> Any:
@@ -149,14 +170,16 @@ def _database(entry: Mapping[str, Any], folder: Path) -> Listed:
             advice = f"A database has {', '.join(known)}. Flags go above the first [[databases]]"
             raise _unknown(key, known, advice)
         # As numbers, the versions 2024_01 and 37.10 would become 202401 and 37.1.
-        if not isinstance(value, str) or not value.isprintable():
+        if not isinstance(value, str):
             raise OptionError(f"'{key}' must be one line of text, in quotes.")
+        if re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", value):
+            raise OptionError(f"'{key}' must be one line of text, not {value!r}. {_BACKSLASH}.")
     if not entry.get("path"):
         raise OptionError("'path' is missing.")
     if "id" in entry and not ID.fullmatch(entry["id"]):
         raise OptionError(f"'id' must be {_ID_RULE}, not {entry['id'][:120]!r}.")
     if not os.path.exists(path := _path(entry["path"], folder)):
-        raise OptionError(f"'path': there is no {path}.")
+        raise OptionError(f"'path': there is no {path!r}.")
     return Listed(**{**entry, "path": path})
 
 

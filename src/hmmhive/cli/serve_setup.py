@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
+from hmmhive.cli.serve_checks import check_address, check_job_store, check_key, check_request_log
 from hmmhive.cli.serve_config import Config
 from hmmhive.cli.web_options import take_web_options
 from hmmhive.cluster.settings import ClusterOptions
@@ -38,11 +40,23 @@ class Setup:
         self.web: WebSettings | None = None
         config, self.given = self._read()
         self.host: str = self.given["host"] or self.given["address"]
-        with config.naming_keys(self._flags(self._typed)):
+        self._naming_keys = partial(config.naming_keys, self._flags(self._typed))
+        with self._naming_keys():
             self.cluster = _cluster_options(self.given)
             _check_fixed(self.given)
         self.plan = self._plan(config, self.given)
         self.plan.adopt()
+        self.token_is_idle = self.web is None and bool(_TOKENS & {*self._typed, *config.values})
+
+    def rehearse(self) -> None:
+        """Find, without changing anything, what else would stop a start."""
+        with self._naming_keys():
+            check_address("--host" if self.given["host"] else "--bind", self.host)
+            if self.web is not None:
+                check_job_store(self.web.store_path(self.web.port))
+            if self.cluster is not None:
+                check_address("--bind", self.cluster.bind)
+                check_key(self.cluster.key)
 
     def replan(self, warn: Callable[[str], None]) -> Plan:
         """Read the config and the token file again."""
@@ -63,12 +77,12 @@ class Setup:
         return config, parameters | filed
 
     def _plan(self, config: Config, given: dict[str, Any]) -> Plan:
+        databases = config.with_arguments(given["paths"])
         with config.naming_keys(self._flags(self._typed)):
             web = take_web_options(dict(given), self.host)
             settings = DaemonSettings.from_given(given, os.environ)
-            if not os.path.isdir(folder := os.path.dirname(settings.request_log) or "."):
-                raise OptionError(f"--request-log: there is no folder {folder}.")
-        databases = config.with_arguments(given["paths"])
+            others = [given[name] for name in ("config", "token_file", "jobs_file", "key")]
+            check_request_log(settings.request_log, [*others, *(each.path for each in databases)])
         return Plan(databases, settings, given["strict"], lambda: setattr(self, "web", web))
 
     def _flags(self, names: set[str]) -> list[str]:
@@ -76,6 +90,9 @@ class Setup:
 
 
 def _check_fixed(given: dict[str, Any]) -> None:
+    for flag, host in (("--host", given["host"] or ""), ("--bind", given["address"])):
+        if "/" in host or host.count(":") == 1:
+            raise OptionError(f"{flag} must be an address alone, such as 127.0.0.1, not {host!r}.")
     if given["no_socket"] and (given["port"] is None or given["cport"] is not None):
         raise OptionError("--no-socket needs --port, and cannot be used with --cport.")
     ports = [given[name] for name in ("cport", "wport", "port") if given[name]]

@@ -29,7 +29,7 @@ _MAX_REPLY_BYTES = 1 << 24
 def status(address: str, key: Path | None, as_json: bool) -> int:
     """Show the workers, shards, queue and readiness of a server or a batch.
 
-    PORT is the client port, or the worker port, which needs the key. A URL needs the server's
+    PORT is any of its ports; the worker port needs the key. Over HTTP it needs the server's
     token, if it has one, in HMMHIVE_TOKEN. The exit status is 0 if it is ready, 3 if it answers
     but is not ready, and 1 if it does not answer.
 
@@ -77,7 +77,7 @@ def _ask_client_port(host: str, port: int) -> Any:
     address = format_address(host, port)
     try:
         with socket.create_connection((host, port), _SECONDS) as connection:
-            connection.sendall(b"!status\n//\n")
+            connection.sendall(b"!status\n//\n\n")  # HTTP answers only after a blank line
             connection.shutdown(socket.SHUT_WR)
             with connection.makefile("rb") as stream:
                 reply = stream.read(_MAX_REPLY_BYTES)
@@ -88,7 +88,7 @@ def _ask_client_port(host: str, port: int) -> Any:
     if len(reply) < _HEADER_BYTES:
         return None
     if reply.startswith(b"HTTP/"):
-        raise HmmhiveError(f"{address} speaks HTTP. Ask http://{address}")
+        return _report(f"http://{address}", None)
     with suppress(ValueError):
         if reply.startswith(bytes(4)):  # status 0; HMMER 3.1's header ends in four more zeros
             return json.loads(reply[_HEADER_BYTES:].lstrip(b"\0"))

@@ -1,5 +1,7 @@
 """The options of `hmmhive serve` that concern HTTP."""
 
+import json
+import re
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
@@ -9,11 +11,12 @@ import click
 
 from hmmhive.cli.common import Command
 from hmmhive.errors import OptionError
-from hmmhive.web.settings import WebSettings
+from hmmhive.web.settings import WebSettings, check_token
 
 if TYPE_CHECKING:
     from hmmhive.service import Service
 
+_MAX_TOKEN_BYTES = 1 << 16  # more than fits in a header
 _LIMITS = {
     "max_body_mb": "Largest HTTP request, in megabytes.",
     "max_queries": "Most queries in one HTTP job.",
@@ -89,9 +92,18 @@ def take_web_options(parameters: dict[str, Any], host: str) -> WebSettings | Non
         return None
     if token_file is not None:
         try:
-            given["token"] = token_file.read_text("utf-8-sig", errors="replace").strip()
+            with open(token_file, "rb") as file:
+                data = file.read(_MAX_TOKEN_BYTES)
         except OSError as error:
             raise OptionError(f"--token-file {token_file}: {error.strerror}.") from error
+        given["token"] = data.decode(json.detect_encoding(data), "replace").strip()
+        check_token(given["token"], f"--token-file {token_file}")
+    # As they are pasted: from an address bar, or several in one.
+    given["allowed_hosts"] = tuple(
+        re.sub(r"^\w+://|/.*", "", name)
+        for names in given["allowed_hosts"]
+        for name in names.replace(",", " ").split()
+    )
     return WebSettings(host, **given)
 
 

@@ -6,7 +6,7 @@ import os
 import re
 import signal
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, suppress
 from dataclasses import dataclass
 
@@ -190,6 +190,7 @@ class _Run:
         plan = await asyncio.to_thread(self._daemon.replan or self._same_plan, warn)
         notices = Notices(plan.strict, warn, heed_stop)
         databases = await asyncio.to_thread(plan.reopen, notices, service.databases.values())
+        relabel = _changed_under_one_version(service.served, databases)
         with ExitStack() as stack:
             log = Log(plan.settings.log_format, plan.settings.request_log)
             stack.callback(log.close)
@@ -200,6 +201,8 @@ class _Run:
         self._server.configure(plan.settings)
         _allow_connections(plan.settings)
         plan.adopt()
+        for name in relabel:
+            self.log.say(f"warning: {name} has changed, but its 'version' in the config has not.")
 
     def _same_plan(self, _: object) -> Plan:
         paths = (database.name for database in self._service.databases.values())
@@ -208,6 +211,16 @@ class _Run:
     def _use(self, log: Log) -> None:
         self.log.close()
         self.log = log
+
+
+def _changed_under_one_version(before: Mapping[str, Served], after: list[Served]) -> list[str]:
+    """Their jobs and log lines could not be told apart."""
+    pairs = ((before[new.id], new) for new in after if new.id in before)
+    return [
+        new.id
+        for old, new in pairs
+        if old.label == new.label and old.database.checksum != new.database.checksum
+    ]
 
 
 def _tell_systemd(state: bytes) -> None:

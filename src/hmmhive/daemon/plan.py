@@ -63,6 +63,8 @@ def _reopen(path: str, old: Database | None, notices: Notices) -> Database:
         if isinstance(old, ProfileDatabase) != isinstance(new, ProfileDatabase):
             kind = "profiles" if isinstance(new, ProfileDatabase) else "sequences"
             raise InputError(f"{path}: now holds {kind}. If that is meant, restart the server.")
+        if len(old) and not len(new):
+            raise InputError(f"{path}: is now empty. If that is meant, restart the server.")
         if new.checksum == old.checksum:
             with suppress(DatabaseError):
                 require_intact(old)

@@ -23,6 +23,11 @@ PATIENCE_SECONDS = 120  # for a server that went away, or is busy, in the middle
 
 _QUERIES_PER_REQUEST = 1_000
 _TIMEOUT = httpx.Timeout(120, connect=15)  # a working server sends progress twice a second
+_REMEDIES = {  # by what the cause of a failed connection holds
+    "WRONG_VERSION_NUMBER": "That port has no TLS, so try http://.",
+    "CERTIFICATE_VERIFY_FAILED": "If you trust its certificate, name that file in SSL_CERT_FILE.",
+    "": "Is 'hmmhive serve' running there, with that port as its --port?",
+}
 
 
 class _PassingError(HmmhiveError):
@@ -80,10 +85,9 @@ class _Server:
                 yield response
         except httpx.HTTPError as error:
             cause = str(error).rstrip(".") or type(error).__name__
-            raise _PassingError(
-                f"{self.name}: no answer from the server ({cause}). "
-                "Is 'hmmhive serve --port' running there?"
-            ) from error
+            remedy = next(text for sign, text in _REMEDIES.items() if sign in cause)
+            message = f"{self.name}: no answer from the server ({cause}). {remedy}"
+            raise _PassingError(message) from error
 
     def status(self) -> dict[str, Any]:
         with self._call("GET", "/status") as response:

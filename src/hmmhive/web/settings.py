@@ -39,17 +39,20 @@ class WebSettings:
             )
         if token is not None and self.public:
             raise OptionError("--public cannot be used with a token. Drop one.")
-        if token is not None and (
-            len(token) < MIN_TOKEN_LENGTH or not all("!" <= letter <= "~" for letter in token)
-        ):
-            raise OptionError(
-                f"the token must be {MIN_TOKEN_LENGTH} or more ASCII characters without spaces. "
-                "'openssl rand -hex 16' makes one."
-            )
+        if token is not None:
+            check_token(token, "--token")
 
     def store_path(self, port: int) -> Path:
         """By default one store for each port, so that a server's links outlive its restarts."""
         return self.jobs_file or user_state_path("hmmhive") / f"jobs-{port}.sqlite"
+
+
+def check_token(token: str, source: str) -> None:
+    if len(token) < MIN_TOKEN_LENGTH or not all("!" <= letter <= "~" for letter in token):
+        raise OptionError(
+            f"{source}: the token must be {MIN_TOKEN_LENGTH} or more ASCII characters without "
+            "spaces. 'openssl rand -hex 16' makes one."
+        )
 
 
 def is_loopback(host: str) -> bool:
