@@ -1,9 +1,9 @@
-"""From nothing to a first search, and the size of that environment.
+"""From nothing to a first search, and the size of that environment, with pip and with uv.
 
-python benchmarks/install.py WHEEL      (scripts/wheels builds one)
+python benchmarks/install.py WHEEL [PYTHON]      (scripts/wheels builds one; default: this Python)
 
-A first installation, which is not timed, warms pip's cache. The exit status is 1 if a target is
-missed.
+A first installation, which is not timed, warms each installer's cache. The exit status is 1 if a
+target is missed.
 """
 
 import subprocess
@@ -11,32 +11,37 @@ import sys
 from pathlib import Path
 
 import common
+from uv import find_uv_bin
 
 MOST_SECONDS, MOST_MB = 30, 170
 SEARCH = ["search", common.ROOT / "examples/globins.hmm", common.ROOT / "examples/proteins.fa"]
 
 
-def install(wheel: str, folder: Path) -> list[common.Usage]:
-    steps = [
-        [sys.executable, "-m", "venv", folder],
-        [folder / "bin/pip", "install", wheel],
-        [folder / "bin/hmmhive", *SEARCH],
-    ]
-    return list(map(common.measure, steps))
+def steps(installer: str, wheel: str, python: str, folder: Path) -> list[list[object]]:
+    """Make an environment, install, and search."""
+    uv, search = find_uv_bin(), [folder / "bin/hmmhive", *SEARCH]
+    if installer == "uv":
+        install = [uv, "pip", "install", "--quiet", "--python", folder, wheel]
+        return [[uv, "venv", "--quiet", "--python", python, folder], install, search]
+    return [[python, "-m", "venv", folder], [folder / "bin/pip", "install", wheel], search]
 
 
 def main() -> None:
-    if len(sys.argv) != 2:
+    if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
+    wheel, python, *_ = *sys.argv[1:], sys.executable
     print(common.hardware())
-    with common.scratch() as scratch:
-        install(sys.argv[1], scratch / "first")
-        steps = install(sys.argv[1], scratch / "second")
-        mb = int(subprocess.check_output(["du", "-sk", scratch / "second"]).split()[0]) * 1024 / 1e6
-    for name, usage in zip(("venv", "pip install", "search"), steps, strict=True):
-        print(f"{name}: {usage.wall:.1f} s, {usage.cpu:.1f} s of CPU")
-    print(f"On disk, with pip: {mb:.0f} MB")
-    sys.exit(sum(usage.wall for usage in steps) > MOST_SECONDS or mb > MOST_MB)
+    met = True
+    for installer in ("uv", "pip"):
+        with common.scratch() as scratch:
+            for folder in (scratch / "first", scratch / "second"):
+                used = list(map(common.measure, steps(installer, wheel, python, folder)))
+            mb = int(subprocess.check_output(["du", "-sk", folder]).split()[0]) * 1024 / 1e6
+        seconds = [usage.wall for usage in used]
+        parts = "environment {:.1f}, installation {:.1f}, search {:.1f}".format(*seconds)
+        print(f"{installer}: {sum(seconds):.1f} s ({parts}), {mb:.0f} MB", flush=True)
+        met &= sum(seconds) < MOST_SECONDS and mb < MOST_MB
+    sys.exit(not met)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,8 @@ from support.samples import uniprot
 from support.web import HEMOGLOBIN, SLOW_QUERY
 
 LONG_SEARCHES, SCANS, MOST_DELAY_SECONDS = 32, 20, 0.5
-RELOADS, CLIENTS, MOST_GROWTH = 20, 50, 1.1
+RELOADS, CLIENTS, MOST_GROWTH = 40, 50, 1.05
+WARM_UP_JOBS = 300  # the server keeps the results of the last 200 at hand
 
 
 def seconds_of(scan: Callable[[], object]) -> list[float]:
@@ -69,14 +70,23 @@ def reload(folder: Path, workers: int) -> bool:
     with Processes(folder, quiet=True) as processes:
         lab = Lab(processes, "--config", releases.config, workers=workers)
 
-        def weigh() -> None:
+        def private_mb() -> float:
             family = (p for each in (lab.master, *lab.workers) for p in each.family())
-            memory.append(sum(common.private_mb(process.pid) for process in family))
+            return sum(common.private_mb(process.pid) for process in family)
 
-        answers = reload_under_load(lab, releases, RELOADS, CLIENTS, weigh)
-    shown = ", ".join(f"{memory[n - 1]:.0f} MB after {n}" for n in range(5, RELOADS + 1, 5))
-    print(f"{workers} workers: {answers:,} answers, all right. Private memory: {shown} reloads")
-    return memory[-1] < MOST_GROWTH * memory[4]
+        def weigh() -> None:
+            memory.append(private_mb())
+
+        def warm_up(jobs: Callable[[], int]) -> None:
+            """Threads start and caches fill under load, with or without reloads."""
+            print(f"{workers} workers: {private_mb():.0f} MB of private memory at first")
+            wait_until(lambda: jobs() >= WARM_UP_JOBS, "the warm-up", seconds=600)
+            weigh()
+
+        answers = reload_under_load(lab, releases, RELOADS, CLIENTS, weigh, warm_up)
+    shown = ", ".join(f"{memory[n]:.1f} MB after {n}" for n in range(0, RELOADS + 1, 10))
+    print(f"{workers} workers: {answers:,} answers, all right. Once warm: {shown} reloads")
+    return memory[-1] < MOST_GROWTH * memory[0]
 
 
 def main() -> None:

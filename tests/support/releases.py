@@ -31,10 +31,11 @@ class Releases:
         )
 
 
-def reload_under_load(lab, releases, reloads, clients, after_each=lambda: None):
+def reload_under_load(lab, releases, reloads, clients, after_each=lambda: None, warm_up=None):
     """Every answer must be that of one release, and no client's may go back to an older one.
 
-    Four fifths of the clients use the socket. Returns the number of answers.
+    Four fifths of the clients use the socket. `warm_up` runs under the load before the first
+    reload, and is given a count of the finished jobs. Returns the number of answers.
     """
 
     def search(target):
@@ -58,6 +59,8 @@ def reload_under_load(lab, releases, reloads, clients, after_each=lambda: None):
         asks += [partial(by_job, lab.seen_from(f"127.0.1.{n}")) for n in range(1, http)]
         known.append(present_answers())
         with busy([*asks, *(partial(answer_of, each, SEARCH) for each in sockets)]) as answers:
+            if warm_up:
+                warm_up(lambda: sum(map(len, answers[1:http])))
             for number in range(1, reloads + 1):
                 releases.publish(number)
                 assert "Reloaded." in lab.reload()
