@@ -79,7 +79,6 @@ def test_a_bad_file_changes_nothing_and_settings_follow_the_config(processes, re
         (newer[: len(newer) // 2], "proteins.hive"),
         (newer[:middle] + b"?" + newer[middle + 1 :], "damaged"),
         ((tmp_path / "profiles.hive").read_bytes(), "now holds profiles"),
-        (b"", "is now empty"),
     ]:
         (tmp_path / "next").write_bytes(content)
         (tmp_path / "next").replace(releases.path)
@@ -97,8 +96,8 @@ def test_a_bad_file_changes_nothing_and_settings_follow_the_config(processes, re
     assert lab.http.get("/status").status_code == 401
     lab.http.headers["Authorization"] = "Bearer a-secret-of-the-lab"
     metrics = lab.http.get(f"{lab.url}/metrics").text
-    assert 'hmmhive_reloads_total{outcome="failed"} 5.0' in metrics
-    assert 'hmmhive_database_searches_total{database="p",outcome="completed"} 7.0' in metrics
+    assert 'hmmhive_reloads_total{outcome="failed"} 4.0' in metrics
+    assert 'hmmhive_database_searches_total{database="p",outcome="completed"} 6.0' in metrics
     assert 'hmmhive_database_entries{database="p"} 6.0' in metrics
 
     (tmp_path / "requests").rename(tmp_path / "requests.1")
@@ -115,6 +114,10 @@ def test_hmmpgmd_reloads_too(processes, tmp_path):
     write_fasta(tmp_path / "p.fa", PROTEINS[:9])
     daemon.master.popen.send_signal(signal.SIGHUP)
     daemon.master.wait_for("Reloaded.")
+    assert daemon.ask(SEARCH).stats["Z"] == 9
+    (tmp_path / "p.fa").write_text("")  # as a failed download leaves it
+    daemon.master.popen.send_signal(signal.SIGHUP)
+    daemon.master.wait_for("p.fa: is now empty")
     assert daemon.ask(SEARCH).stats["Z"] == 9
 
 
