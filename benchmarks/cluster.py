@@ -109,14 +109,14 @@ async def searches(folder: Path) -> None:
             answers = set()
             for service in seconds:
                 start = time.perf_counter()
-                answers.add((await service.search(query, database, Request(), client=1))._records)
+                answers.add((await service.submit(query, database, Request(), client=1))._records)
                 seconds[service] += time.perf_counter() - start
             assert len(answers) == 1
         RatioTable().add("pf20.hmm x sprot.fa on one worker", "no worker", *seconds.values())
 
         sizes = []
         for _ in range(2):
-            await clocked(lambda: remote.search(globin, tiny, Request(), client=1), 2_500)
+            await clocked(lambda: remote.submit(globin, tiny, Request(), client=1), 2_500)
             sizes.append(private_mb(os.getpid()))
         print(
             "The master has {:.1f} MB after 2,500 searches and {:.1f} after 5,000.".format(*sizes)
@@ -135,7 +135,7 @@ async def shared_pass(table: RatioTable, what: str, queries: list[Query], name: 
     async with open_service([database], cpu=1) as service:
 
         def search(query: Query) -> Awaitable[Any]:
-            return service.search(query, database, Request(), client=query)
+            return service.submit(query, database, Request(), client=query)
 
         await search(queries[0])
         singly = sum([(await clocked(lambda q=query: search(q)))[0] for query in queries])

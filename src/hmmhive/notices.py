@@ -1,10 +1,15 @@
 """Tell the user about input that was repaired or skipped."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from hmmhive.errors import InputError, InputWarning
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """The first few, and a count of the rest."""
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
 
 
 def _warn(message: str) -> None:

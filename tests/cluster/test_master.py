@@ -36,7 +36,7 @@ async def until(condition):
 
 
 def options_for(master, **more):
-    return WorkerOptions(master.local_host, master.port, cpu=1, key=master.key_path, **more)
+    return WorkerOptions("127.0.0.1", master.port, cpu=1, key=master.key_path, **more)
 
 
 @asynccontextmanager

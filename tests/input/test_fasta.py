@@ -197,8 +197,8 @@ def test_other_kinds_of_file_are_refused_with_their_cause(read, content, cause):
 
 
 def test_pasted_residues_need_no_header():
-    (query,) = parse_queries("\n  1 mkvlaagivg llwhe\r\n", Heard(), name="my query")
-    assert (query.name, query.sequence) == ("my_query", "MKVLAAGIVGLLWHE")
+    (query,) = parse_queries("\n  1 mkvlaagivg llwhe\r\n", Heard())
+    assert (query.name, query.sequence) == ("query", "MKVLAAGIVGLLWHE")
     with pytest.raises(InputError, match=r"line 2: '\?'"):
         list(parse_queries("MKV\nM?\n", Heard(strict=True)))
 

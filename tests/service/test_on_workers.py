@@ -47,7 +47,7 @@ def test_an_arbitrary_seed_gives_every_shard_the_same_calibration(samples, query
 
     async def test():
         async with cluster(database, 3, tmp_path, shards=3, bind="localhost") as service:
-            return await service.search(query, database, Request(SearchOptions(seed=0)), client=1)
+            return await service.submit(query, database, Request(SearchOptions(seed=0)), client=1)
 
     hits = asyncio.run(test())
     assert max(hit.position for hit in hits) - min(hit.position for hit in hits) > 150
@@ -64,7 +64,7 @@ def test_a_short_search_overtakes_long_ones(query, samples, tmp_path):
             endless = Request(SearchOptions(max=True))
             slow = [service.submit(long, database, endless, client=1) for _ in range(32)]
             await until(lambda: service.status()["workers"][0]["tasks"])
-            assert await service.search(query, database, Request(), client=1)
+            assert await service.submit(query, database, Request(), client=1)
             assert {search.state for search in slow} == {"queued", "running"}
             for search in slow:
                 search.cancel()
@@ -88,6 +88,6 @@ def test_a_search_shows_progress_and_is_given_up_if_its_workers_keep_dying(query
                 await asyncio.sleep(0.05)
             with pytest.raises(QueryError, match="3 workers died while searching it"):
                 await search
-            assert await service.search(query, database, Request(), client=1)
+            assert await service.submit(query, database, Request(), client=1)
 
     asyncio.run(test())

@@ -154,7 +154,7 @@ def test_a_short_search_overtakes_long_ones_and_cancelling_frees_the_threads(
         async with open_service([proteins, many], cpu=1) as service:
             slow = [service.submit(long, many, ENDLESS, client=n % clients) for n in range(32)]
             await until(lambda: slow[0].state == "running")
-            assert await service.search(queries[0], proteins, PLAIN, client=0)
+            assert await service.submit(queries[0], proteins, PLAIN, client=0)
             assert {search.state for search in slow} == {"queued", "running"}
             for search in slow:
                 search.cancel()
@@ -216,7 +216,7 @@ def test_cancelling_one_of_a_shared_pass_spares_the_others(proteins, queries):
     async def test():
         async with gated(proteins) as (service, backend):
             first, kept, second = (
-                asyncio.create_task(service.search(query, proteins, PLAIN, client=query))
+                asyncio.ensure_future(service.submit(query, proteins, PLAIN, client=query))
                 for query in queries[:3]
             )
             await until(lambda: backend.passes)
@@ -249,7 +249,7 @@ def test_the_time_limit_stops_a_search(long, many):
     async def test():
         async with open_service([many], limits=Limits(max_search_seconds=0.3)) as service:
             with pytest.raises(TimeLimitError, match=r"query slow: .* 0\.3 seconds"):
-                await service.search(long, many, ENDLESS, client=1)
+                await service.submit(long, many, ENDLESS, client=1)
             assert service.status()["queue"]["failed"] == 1
 
     run(test())
@@ -284,14 +284,14 @@ def test_a_full_queue_and_a_bad_request_are_refused_at_once(proteins):
     run(test())
 
 
-def test_draining_finishes_what_was_accepted_and_closing_fails_it(proteins, queries, long, many):
+def test_closing_refuses_new_searches_and_fails_the_unfinished(proteins, queries, long, many):
     async def test():
         async with open_service([proteins]) as service:
             accepted = service.submit(queries[0], proteins, PLAIN, client=1)
             assert service.ready
-            await service.drain()
-            assert (accepted.state, service.ready) == ("done", False)
             assert await accepted
+            await service.close()
+            assert (accepted.state, service.ready) == ("done", False)
             with pytest.raises(BusyError, match="stopping"):
                 service.submit(queries[0], proteins, PLAIN, client=1)
         async with open_service([many]) as service:
@@ -324,7 +324,7 @@ def test_a_database_overwritten_in_place_is_not_searched(samples, queries, tmp_p
 
     async def test():
         async with open_service([database]) as service:
-            search = partial(service.search, queries[0], database, PLAIN, client=1)
+            search = partial(service.submit, queries[0], database, PLAIN, client=1)
             expected = answer(await search())
             shutil.copyfile(tmp_path / "other.hive", path)
             with pytest.raises(DatabaseError, match="overwritten while being served"):

@@ -28,7 +28,7 @@ from hmmhive.errors import HmmhiveError, InputError
 from hmmhive.files import using_tmpdir
 from hmmhive.formats.sequences import read_sequences
 from hmmhive.formats.source import open_source
-from hmmhive.notices import Notices
+from hmmhive.notices import Notices, listed
 from hmmhive.output.paths import compressing
 
 _PATH = click.Path(readable=False)  # the shell completes it; we report what is wrong with it
@@ -170,9 +170,8 @@ def fetch(database: str, names: tuple[str, ...], names_from: str | None, output:
     with _output(output) as file:
         export_entries(opened, file, dict.fromkeys(p for own in found.values() for p in own))
     if missing := [name for name, own in found.items() if not own]:
-        more = f" and {len(missing) - 10:,} more" if len(missing) > 10 else ""
-        listed = ", ".join(map(click.format_filename, missing[:10])) + more
-        click.echo(f"hmmhive: error: {database} has no name or accession {listed}.", err=True)
+        shown = click.format_filename(listed(missing, 10))
+        click.echo(f"hmmhive: error: {database} has no name or accession {shown}.", err=True)
         return EXIT_FAILED
     return 0
 

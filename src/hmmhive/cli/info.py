@@ -24,7 +24,7 @@ def info() -> None:
         "PyHMMER": version("pyhmmer"),
         "instruction set": machine.instruction_set(),
         "available": " ".join(core.simd_available()),
-        "threads": machine.available_cores(),
+        "threads": machine.thread_count(None),
         "matrix memory": f"{machine.matrix_memory() / 2**30:.1f}G",
     }
     for name, value in facts.items():

@@ -91,7 +91,7 @@ class Master:
         members.calls.update(self._calls, status=self._report)
         members.messages.update(outcome=self._outcome, progress=self._progress)
         try:
-            self.local_host, self.port = await scheduler.open(members.calls, members.messages)
+            self.port = await scheduler.open(members.calls, members.messages)
         except OSError as error:
             raise HmmhiveError(
                 f"cannot listen for workers on {format_address(options.bind, options.port)} "

@@ -122,8 +122,8 @@ class QuietScheduler(Scheduler):
             )
             _give_up_scratch_folder(self)
 
-    async def open(self, calls: Handlers, messages: Handlers) -> tuple[str, int]:
-        """Returns where this machine reaches it. Calls are answered; workers' messages are not."""
+    async def open(self, calls: Handlers, messages: Handlers) -> int:
+        """Returns its port. Calls are answered; workers' messages are not."""
         self.handlers.update({**calls, "register-worker": self._register})
         self.stream_handlers.update(messages)
         try:
@@ -137,7 +137,7 @@ class QuietScheduler(Scheduler):
             address, security=self.security, asynchronous=True, set_as_default=False
         )
         self._own_client.scheduler_comm.interval = _BATCH_SECONDS
-        return host, port
+        return port
 
     async def shut(self) -> None:
         for closing in (self._own_client.close, self.close):

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hmmhive.database.base import BaseDatabase
 from hmmhive.database.segment import Segment
-from hmmhive.formats.hmmpgmd import MAX_MEMBERS as MAX_MEMBERS
 from hmmhive.formats.labels import as_text, split_label
 from hmmhive.formats.sequences import SequenceBlock, spell
 from hmmhive.native import core

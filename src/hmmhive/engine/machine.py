@@ -9,16 +9,11 @@ from hmmhive.sizes import parse_size
 MAX_THREADS = 4096
 
 
-def available_cores() -> int:
-    """Cores in this process's affinity mask, within the CPU quota of its container or job."""
-    return core.available_cores()
-
-
 def thread_count(cpu: int | None) -> int:
     """None means every core. HMMER's `--cpu 0` means one thread, and so does ours."""
     if cpu is not None and not 0 <= cpu <= MAX_THREADS:
         raise OptionError(f"--cpu must be from 0 to {MAX_THREADS}, not {cpu}.")
-    return available_cores() if cpu is None else max(cpu, 1)
+    return core.available_cores() if cpu is None else max(cpu, 1)
 
 
 def matrix_memory(given: int | str | None = None) -> int:

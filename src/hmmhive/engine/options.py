@@ -18,7 +18,7 @@ DEFAULT_ROUNDS = 5
 MAX_CALIBRATION = 100_000
 MAX_CALIBRATION_RESIDUES = 10_000_000  # for each filter; it holds a thread without a break
 
-_CUTOFFS = ("cut_ga", "cut_nc", "cut_tc")
+CUTOFFS = ("cut_ga", "cut_nc", "cut_tc")
 CLADE_OPTIONS = ("taxa", "exclude_taxa")
 _THRESHOLDS = ("E", "T", "domE", "domT", "incE", "incT", "incdomE", "incdomT")
 
@@ -54,7 +54,7 @@ class Option:
     @property
     def flag(self) -> str:
         """HMMER's own keep their underscores."""
-        words = self.name if self.name in _CUTOFFS else self.name.replace("_", "-")
+        words = self.name if self.name in CUTOFFS else self.name.replace("_", "-")
         return f"-{words}" if len(words) == 1 else f"--{words}"
 
     def convert(self, given: object) -> Any:
@@ -209,7 +209,7 @@ class SearchOptions:
     @property
     def cutoff(self) -> str | None:
         """Which of cut_ga, cut_nc and cut_tc is set."""
-        return next((name for name in _CUTOFFS if getattr(self, name)), None)
+        return next((name for name in CUTOFFS if getattr(self, name)), None)
 
 
 def options_of(declaration: Any) -> dict[str, Option]:
@@ -236,7 +236,7 @@ _NUMERIC.remove("per_source")
 
 
 def excluded_by(name: str, cut_fallback: bool = False) -> tuple[str, ...]:
-    return OPTIONS[name].excludes + (_THRESHOLDS if name in _CUTOFFS and not cut_fallback else ())
+    return OPTIONS[name].excludes + (_THRESHOLDS if name in CUTOFFS and not cut_fallback else ())
 
 
 def _check_conflicts(given: Mapping[str, Any]) -> None:
@@ -246,5 +246,5 @@ def _check_conflicts(given: Mapping[str, Any]) -> None:
                 raise OptionError(
                     f"{OPTIONS[name].flag} cannot be used with {OPTIONS[other].flag}. Drop one."
                 )
-    if "cut_fallback" in given and not any(name in given for name in _CUTOFFS):
+    if "cut_fallback" in given and not any(name in given for name in CUTOFFS):
         raise OptionError("--cut-fallback needs one of --cut_ga, --cut_nc and --cut_tc.")

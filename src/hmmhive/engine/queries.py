@@ -1,13 +1,12 @@
 """Queries: one sequence or one profile each, small enough to send to a worker."""
 
 import io
-from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
-from hmmhive.database import Database, ProfileDatabase, access, open_database
+from hmmhive.database import Database, ProfileDatabase, SequenceDatabase, access, open_database
 from hmmhive.errors import InputError
 from hmmhive.formats import alignments, profiles
 from hmmhive.formats.labels import as_text, make_label, split_label
@@ -176,21 +175,14 @@ def parse_queries(
     data: bytes | str,
     notices: Notices,
     *,
-    name: str = "query",
     format: str | None = None,
     as_sequences: bool = False,
     max_bytes: int | None = None,
-    genes: str | None = None,
 ) -> Iterator[Query]:
-    """From pasted or uploaded text. Residues without a header are one query called `name`."""
+    """From pasted or uploaded text. Residues without a header are one query called query."""
     raw = data.encode(errors="replace") if isinstance(data, str) else data
-    source = Source(io.BytesIO(raw), name, format, max_bytes, bare_name=name)
-    if not genes:
-        return read_queries(source, notices, as_sequences)
-    from hmmhive.formats.genes import with_genes
-
-    called = with_genes([nullcontext(source)], genes, notices, 1)
-    return (query for proteins in called for query in read_queries(proteins, notices))
+    source = Source(io.BytesIO(raw), "query", format, max_bytes, bare_name="query")
+    return read_queries(source, notices, as_sequences)
 
 
 def _aligned_fasta(source: Source, notices: Notices) -> str | None:
@@ -247,18 +239,21 @@ def as_queries(
             yield Query.from_hmm(entry)
 
 
-def _entries_in(database: Database, outer: str = "") -> Iterator[Query]:
+def queries_at(
+    database: SequenceDatabase, positions: Sequence[int], outer: str = ""
+) -> Iterator[Query]:
     """`outer` is the database's own name in a folder."""
-    if isinstance(database, ProfileDatabase):
-        yield from map(Query.from_hmm, database)
-        return
-    positions, sources = range(len(database)), access.sources(database)
-    entries = zip(
-        access.labels(database, positions), access.residues(database, positions), strict=True
-    )
-    for position, (label, residues) in enumerate(entries):
+    sources = access.sources(database)
+    labels, residues = access.labels(database, positions), access.residues(database, positions)
+    for position, label, codes in zip(positions, labels, residues, strict=True):
         source = sources.of(position)
         if outer:
             source = f"{outer}/{source}" if sources.several else outer
         in_folder = sources.several or bool(outer)
-        yield Query("sequence", len(residues), label, residues, source=source, in_folder=in_folder)
+        yield Query("sequence", len(codes), label, codes, source=source, in_folder=in_folder)
+
+
+def _entries_in(database: Database, outer: str = "") -> Iterator[Query]:
+    if isinstance(database, ProfileDatabase):
+        return map(Query.from_hmm, database)
+    return queries_at(database, range(len(database)), outer)

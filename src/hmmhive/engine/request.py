@@ -13,6 +13,7 @@ from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
 from hmmhive.errors import InputError, OptionError
 from hmmhive.native import core
+from hmmhive.notices import listed
 
 if TYPE_CHECKING:
     from hmmhive.database.taxonomy import Clades
@@ -138,8 +139,7 @@ class Request:
 
 def require_cutoffs(cutoff: str, lacking: Sequence[str], remedy: str = "") -> None:
     if lacking:
-        more = f" and {len(lacking) - 10:,} more" if len(lacking) > 10 else ""
-        names = ", ".join(lacking[:10]) + more
+        names = listed(lacking, 10)
         raise OptionError(f"--{cutoff}: no {cutoff[-2:].upper()} cutoffs in {names}.{remedy}")
 
 

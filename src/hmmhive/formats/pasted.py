@@ -14,7 +14,7 @@ from hmmhive.formats.fasta import read_fasta
 from hmmhive.formats.labels import as_text
 from hmmhive.formats.profiles import read_profiles, to_text
 from hmmhive.formats.source import Content, Source
-from hmmhive.notices import Notices
+from hmmhive.notices import Notices, listed
 
 NAME = "query"
 
@@ -128,7 +128,7 @@ def _by_name(words: list[str], lookup: Lookup, notices: Notices) -> bytes:
         raise InputError(f"there are over {_MOST_NAMES:,} names, which is the limit. Split them.")
     if not missing:
         return b"".join(found)
-    names = ", ".join(repr(word[:40]) for word in missing[:3]) + " and more" * (len(missing) > 3)
+    names = listed([repr(word[:40]) for word in missing])
     raise InputError(
         f"this is not a protein sequence, and no database here has the name or accession {names}. "
         "Paste the residues."

@@ -100,17 +100,6 @@ class Service:
     def visit(self, door: str, client: str) -> Visit:
         return Visit(door, client, lambda visit: self.on_visit(visit))
 
-    async def search(
-        self,
-        query: Query,
-        database: Database,
-        request: Request,
-        *,
-        client: Hashable,
-        numeric_ids: bool = False,
-    ) -> Result:
-        return await self.submit(query, database, request, client=client, numeric_ids=numeric_ids)
-
     def submit(
         self,
         query: Query,
@@ -172,12 +161,6 @@ class Service:
     def dismiss_workers(self) -> None:
         """Have workers exit when the service closes, instead of waiting for a restart."""
         self._backend.dismiss_workers()
-
-    async def drain(self) -> None:
-        """Refuse new searches, and wait for those accepted."""
-        self._draining = True
-        if self._open:
-            await asyncio.wait([search._outcome for search in self._open])
 
     async def close(self) -> None:
         """Fail whatever is unfinished."""

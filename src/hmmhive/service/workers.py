@@ -16,6 +16,7 @@ from hmmhive.engine.compare import calibrated
 from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request
 from hmmhive.errors import QueryError
+from hmmhive.notices import listed
 from hmmhive.service.backend import MAX_PASSES, Backend
 from hmmhive.service.errors import UnavailableError
 from hmmhive.service.parts import Part, compare_part
@@ -194,5 +195,4 @@ def _by_kind(databases: Sequence[Database]) -> tuple[list[Database], list[Sequen
 
 def _listed(shards: set[int]) -> str:
     numbers = [str(shard + 1) for shard in sorted(shards)]
-    more = f" and {len(numbers) - 10} more" if len(numbers) > 10 else ""
-    return f"shard{'s' * (len(numbers) > 1)} {', '.join(numbers[:10])}{more}"
+    return f"shard{'s' * (len(numbers) > 1)} {listed(numbers, 10)}"

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from hmmhive.engine.options import OPTIONS, SearchOptions
+from hmmhive.engine.options import CUTOFFS, OPTIONS, SearchOptions
 from hmmhive.engine.refine import needs_database
 from hmmhive.engine.refinement import REFINE_OPTIONS, SIDE_FILES, Refinement
 from hmmhive.errors import InputError, OptionError
@@ -18,7 +18,6 @@ _THRESHOLDS: dict[str, dict[str, float]] = {
     "evalue": {"E": 1, "domE": 1, "incE": 0.01, "incdomE": 0.03},
     "bitscore": {"T": 7, "domT": 5, "incT": 25, "incdomT": 22},
 }
-_CUTOFFS = ("cut_ga", "cut_tc", "cut_nc")
 _SCORING = ("popen", "pextend", "mx")
 CLADE_FIELDS = {"include_taxonomy": "taxa", "exclude_taxonomy": "exclude_taxa"}
 RANGES = r"^(\d{1,10}(-\d{1,10})?(,\d{1,10}(-\d{1,10})?)*)?$"
@@ -27,7 +26,7 @@ RANGES = r"^(\d{1,10}(-\d{1,10})?(,\d{1,10}(-\d{1,10})?)*)?$"
 _DECLARED = {
     name: option
     for name, option in (OPTIONS | REFINE_OPTIONS).items()
-    if name not in (*_CUTOFFS, "mxfile")
+    if name not in (*CUTOFFS, "mxfile")
 }
 
 if TYPE_CHECKING:
@@ -110,7 +109,7 @@ class SearchRequest(Parameters):
             values["T"] = refinement_of(values).searching(SearchOptions()).T
         if algo == "jackhmmer":
             values["iterations"] = self.iterations or 1
-            if threshold in _CUTOFFS:
+            if threshold in CUTOFFS:
                 raise bad_field("threshold", "an iterative search's profiles have no cutoffs.")
             for name in refinement_of(values).changed():
                 raise bad_field(name, f"{name} cannot be used in an iterative search. Drop it.")
@@ -130,7 +129,7 @@ class SearchRequest(Parameters):
                 yield f"{name} is ignored, because threshold is {self.threshold or 'evalue'}."
 
     def _ordinary_thresholds(self) -> str:
-        falls_back = self.threshold in _CUTOFFS and getattr(self, "cut_fallback", None)
+        falls_back = self.threshold in CUTOFFS and getattr(self, "cut_fallback", None)
         return "evalue" if self.threshold is None or falls_back else self.threshold
 
     def _unused_thresholds(self) -> dict[str, float]:
@@ -169,7 +168,7 @@ class JobDetails(Parameters):
 
 def options_of(parameters: dict[str, Any]) -> SearchOptions:
     given = {name: value for name, value in parameters.items() if name in OPTIONS}
-    if parameters["threshold"] in _CUTOFFS:
+    if parameters["threshold"] in CUTOFFS:
         given[parameters["threshold"]] = True
     return SearchOptions.from_given(given)
 

@@ -100,15 +100,11 @@ class BlastBackend:
         return programs.run([self._spec.program, *as_words(flags)], b"".join(fasta))
 
 
-def blast_record(
-    spec: BatchSpec, origin: Origin, item: Item, hits: list[BlastHit], capped: bool = False
-) -> BlastRecord:
+def blast_record(spec: BatchSpec, origin: Origin, item: Item, hits: list[BlastHit]) -> BlastRecord:
     name, description = item.key, as_text(split_label(item.own_label)[2])
     database = DatabaseSummary.of(origin)
     program, version, date = spec.program.upper(), origin["version"], origin["date"]
-    return BlastRecord(
-        name, description, item.length, program, version, date, database, hits, capped
-    )
+    return BlastRecord(name, description, item.length, program, version, date, database, hits)
 
 
 def _name(item: Item) -> bytes:

@@ -80,7 +80,7 @@ def _run(program: Command, words: list[str]) -> int:
     if program == "hmmscan":
         targets = _find_profiles(targets)
     refuse_overwriting(files, [queries, targets, options.mxfile])
-    threads = min(numbers["--cpu"], machine.available_cores())
+    threads = min(numbers["--cpu"], machine.thread_count(None))
 
     with Driver(threads, None, "--strict" in values) as driver:
         if not sys.stderr.isatty():  # some pipelines take any text there for a failure
