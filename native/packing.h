@@ -8,6 +8,9 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "buffer.h"
 #include "kernels/kernels.h"
@@ -33,6 +36,17 @@ inline void pack_onto(std::string& out, std::string_view residues) {
   const size_t start = out.size();
   out.resize(start + packed_size(residues.size()));
   char* group = &out[start];
+#ifdef __SSE2__
+  for (; residues.size() >= 2 * kGroupCodes;
+       residues.remove_prefix(2 * kGroupCodes), group += 2 * kGroupBytes) {
+    const __m128i codes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(residues.data()));
+    const __m128i low = codes & _mm_set1_epi8(0x0f), nibbles = low | _mm_srli_epi64(low, 28);
+    const int fifth = _mm_movemask_epi8(_mm_slli_epi16(codes, 3));
+    const int halves[] = {_mm_cvtsi128_si32(nibbles), _mm_cvtsi128_si32(_mm_srli_si128(nibbles, 8))};
+    std::memcpy(group, &halves[0], 4), group[4] = char(fifth);
+    std::memcpy(group + kGroupBytes, &halves[1], 4), group[9] = char(fifth >> 8);
+  }
+#endif
   for (; residues.size() >= kGroupCodes;
        residues.remove_prefix(kGroupCodes), group += kGroupBytes) {
     pack_group(residues.data(), group);

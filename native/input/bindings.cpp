@@ -13,15 +13,33 @@ namespace {
 using input::Dialect;
 using input::FastaParser;
 
+// In steps, so that the parser's buffer is small and stays in the cache.
 nb::tuple feed(FastaParser& parser, const nb::bytes& text, size_t size) {
-  const std::string_view piece = view(text).substr(0, size);
-  const input::Records records = without_gil([&] { return parser.feed(piece); });
+  constexpr size_t kStepBytes = 1 << 15;
+  std::string_view rest = view(text).substr(0, size);
+  nb::bytes residues(static_cast<const void*>(nullptr), parser.pending() + rest.size());
+  char* const start = PyBytes_AS_STRING(residues.ptr());
+  size_t filled = 0;
+  std::string lengths, labels;
+  std::vector<input::Problem> found;
+  without_gil([&] {
+    do {
+      const std::string_view step = rest.substr(0, kStepBytes);
+      const input::Records records = parser.feed(step);
+      filled += records.residues.copy(start + filled, records.residues.size());
+      lengths += records.lengths, labels += records.labels;
+      found.insert(found.end(), records.problems.begin(), records.problems.end());
+      rest.remove_prefix(step.size());
+    } while (!rest.empty());
+  });
+  PyObject* cut = residues.release().ptr();
+  if (_PyBytes_Resize(&cut, Py_ssize_t(filled))) throw nb::python_error();
+  residues = nb::steal<nb::bytes>(cut);
   nb::list problems;
-  for (const input::Problem& problem : records.problems)
+  for (const input::Problem& problem : found)
     problems.append(nb::make_tuple(problem.line, to_bytes(problem.name), problem.kind,
                                    to_bytes(problem.found)));
-  return nb::make_tuple(to_bytes(records.residues), to_bytes(records.lengths),
-                        to_bytes(records.labels), problems);
+  return nb::make_tuple(residues, to_bytes(lengths), to_bytes(labels), problems);
 }
 
 template <std::string FastaParser::*name> nb::bytes name_in(const FastaParser& parser) {

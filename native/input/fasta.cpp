@@ -365,7 +365,8 @@ void FastaParser::keep_record() {
   if (name_.find("\xC2\xA0") != name_.npos) note_first(first_spaced_name, name_);
   if (damaged_) note_first(first_damaged_name, name_);
   lengths_.push_back(static_cast<std::uint32_t>(length));
-  labels_.append(name_).append(2, '\0').append(description_).push_back('\0');
+  labels_.append(name_).push_back('\0'), labels_.push_back('\0');
+  labels_.append(description_).push_back('\0');
   complete_ += length;
 }
 

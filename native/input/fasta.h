@@ -57,6 +57,9 @@ class FastaParser {
   // The records that `text` completes. Empty text ends the input.
   Records feed(std::string_view text);
 
+  // Residues of the record that is not complete yet.
+  std::size_t pending() const { return size_ - complete_; }
+
   // Whether nothing so far was a problem or deserves a warning.
   bool regular() const {
     return !problem_count && !gaps && !nucleotide_records && first_spaced_name.empty() &&

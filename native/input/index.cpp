@@ -21,6 +21,7 @@ namespace hive::input {
 namespace {
 
 constexpr std::size_t kMaxEntries = std::numeric_limits<std::uint32_t>::max() - 1;
+constexpr std::size_t kCheckedAtOnce = 4096;
 constexpr std::size_t kLookahead = 8;  // entries whose slots are on their way from memory
 
 // Random, so that no file is slow every time. Nothing stored depends on it.
@@ -50,16 +51,21 @@ bool are_codes(std::string_view residues) {
 PackedBlock::PackedBlock(std::string_view residues, std::string_view lengths,
                          std::string_view labels) {
   require(lengths.size() % 4 == 0, "lengths must hold one uint32 for each sequence");
-  require(are_codes(residues), "residues must be digital codes");
   const std::size_t count = lengths.size() / 4;
   const std::uint64_t own_seed = seed();
   packed_.reserve(packed_size(residues.size()) + count * kGroupBytes);
   hashes_.reserve(count), starts_.reserve(count + 1), label_starts_.reserve(count + 1);
-  std::size_t label_end = 0;
+  std::size_t label_end = 0, checked = 0;
   for (; !lengths.empty(); lengths.remove_prefix(4)) {
     const std::size_t length = load<std::uint32_t>(lengths.data());
     require(length <= kMaxResidues, "a sequence is too long");
     require(length <= residues.size(), "the lengths exceed the residues");
+    if (length > checked) {  // a stretch at a time, which packing then finds in the cache
+      const std::string_view more = residues.substr(checked, length + kCheckedAtOnce);
+      require(are_codes(more), "residues must be digital codes");
+      checked += more.size();
+    }
+    checked -= length;
     pack_onto(packed_, residues.substr(0, length));
     residues.remove_prefix(length);
     for (int field = 0; field < 3; ++field) {

@@ -32,7 +32,8 @@ template <class Visit> void visit_keys(const Label& label, Visit visit) {
 // Hashes spread evenly, so two passes over their top bits leave only a few in each bucket.
 void sort_hashes(uint64_t* words, size_t size, uint64_t* spare) {
   constexpr int kBits = 10;
-  if (size <= 32) return std::sort(words, words + size);
+  constexpr size_t kFew = 32;
+  if (size <= kFew) return std::sort(words, words + size);
   const auto [least, most] = std::minmax_element(words, words + size);
   const uint64_t base = *least, span = *most - base;
   if (!span) return;
@@ -44,8 +45,14 @@ void sort_hashes(uint64_t* words, size_t size, uint64_t* spare) {
   std::copy_n(spare, size, words);
   size_t start = 0;
   for (const size_t end : ends) {
-    if (end - start > 1) sort_hashes(words + start, end - start, spare);
+    if (end - start > kFew) sort_hashes(words + start, end - start, spare);
     start = end;
+  }
+  for (size_t i = 1; i < size; ++i) {  // which moves each word only within its small bucket
+    const uint64_t word = words[i];
+    size_t at = i;
+    for (; at && words[at - 1] > word; --at) words[at] = words[at - 1];
+    words[at] = word;
   }
 }
 

@@ -54,7 +54,7 @@ def _from_text(source: Source, helpers: Helpers) -> Iterator[Packed]:
         text = b"".join(parts)
         return text, core.pack_profiles(text) if regular else None
 
-    pieces = helpers.in_order(partial(parse, parts) for parts in _pieces(source))
+    pieces = helpers.in_order(partial(parse, parts) for parts in _pieces(source, helpers))
     for text, parsed in pieces:
         if parsed is None:
             regular = False
@@ -66,10 +66,10 @@ def _from_text(source: Source, helpers: Helpers) -> Iterator[Packed]:
             yield nodes, label, binary, _CUTOFFS_OF_BITS[bits]
 
 
-def _pieces(source: Source) -> Iterator[list[memoryview]]:
+def _pieces(source: Source, helpers: Helpers) -> Iterator[list[memoryview]]:
     """All the text, cut after profiles where that is possible."""
     parts: list[memoryview] = []
-    for chunk in source.text_chunks():
+    for chunk in source.text_chunks(helpers):
         if (end := chunk.rfind(_END)) >= 0 or len(parts) == _MOST_CHUNKS:
             end = end + len(_END) if end >= 0 else len(chunk)
             yield [*parts, memoryview(chunk)[:end]]

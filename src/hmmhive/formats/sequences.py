@@ -65,7 +65,7 @@ def read_sequences(
     elif source.content == "hmmpgmd":
         membership, residues = hmmpgmd.Membership(source), 0
         # Clients know a sequence by its position, which skipping a record would shift.
-        for block in parse(source.chunks(), replace(notices, strict=True)):
+        for block in parse(source.chunks(helpers), replace(notices, strict=True)):
             labels, members = membership.split(block.labels)
             residues += len(block.residues)
             yield replace(block, labels=labels, members=members)
@@ -76,7 +76,7 @@ def read_sequences(
             yield SequenceBlock.of(searchable(rows, source.name, notices, alphabet))
     else:
         for block in parse(
-            source.chunks(), alphabet=alignments.rules_for(source, alphabet, notices)
+            source.chunks(helpers), alphabet=alignments.rules_for(source, alphabet, notices)
         ):
             if source.format == "a2m":  # in which O is not a residue
                 yield SequenceBlock.of((n, row.translate(None, _PYRROLYSINE)) for n, row in block)

@@ -7,10 +7,11 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from typing import BinaryIO, Literal
 
 from hmmhive.errors import InputError, OptionError
+from hmmhive.formats.parallel import ALONE, Helpers
 
 Path = str | os.PathLike[str]
 Content = Literal[
@@ -118,9 +119,21 @@ class Source:
         """`max_bytes` bounds what compressed data may grow to."""
         return cls(io.BytesIO(data), name, format, max_bytes)
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self, helpers: Helpers = ALONE) -> Iterator[bytes]:
+        """Helpers share the reading of a file that is not compressed."""
         if self.head:
             yield self.head
+        if helpers.threads and self.path and self._size and self._file is self._stored:
+            file = self._stored
+            starts = range(file.tell(), self._size, CHUNK_BYTES)
+            reads = (partial(os.pread, file.fileno(), CHUNK_BYTES, start) for start in starts)
+            with self._reading():
+                for chunk in helpers.in_order(reads):
+                    if len(chunk) < CHUNK_BYTES:
+                        break
+                    self._bytes_read += len(chunk)
+                    file.seek(len(chunk), os.SEEK_CUR)
+                    yield chunk
         yield from iter(self._read, b"")
 
     def read(self) -> bytes:
@@ -188,10 +201,10 @@ class Source:
     def _records_in_head(self) -> int:
         return self.head.count(b">" if self.content in ("fasta", "hmmpgmd") else b"\n//")
 
-    def text_chunks(self) -> Iterator[bytes]:
+    def text_chunks(self, helpers: Helpers = ALONE) -> Iterator[bytes]:
         """With LF line ends, and one more at the end."""
         after_cr = False
-        for chunk in self.chunks():
+        for chunk in self.chunks(helpers):
             if after_cr:
                 chunk = chunk.removeprefix(b"\n")
             after_cr = chunk.endswith(b"\r")
