@@ -70,12 +70,14 @@ def watch(*command: object) -> Threads:
 
 
 def built(hmmhive: list[str], plain: Path) -> str:
-    """Each release gets its own."""
+    """Each release gets its own. It is verified, as after its first search."""
     path = f"{plain.stem}{'' if hmmhive is HMMHIVE else '-before'}.hive"
     if not os.path.exists(path):
         subprocess.run(
             [*hmmhive, "db", "build", plain, "-o", path], check=True, capture_output=True
         )
+    time.sleep(0.1)  # a file that has only just changed is verified at every call
+    subprocess.run([*hmmhive, "db", "verify", path], check=True, capture_output=True)
     return path
 
 

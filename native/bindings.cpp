@@ -14,6 +14,7 @@ namespace hive {
 
 void bind_input(nb::module_& m);
 void bind_output(nb::module_& m);
+void bind_refine(nb::module_& m);
 void bind_run(nb::module_& m);
 
 namespace {
@@ -60,4 +61,5 @@ NB_MODULE(_core, m) {
   bind_input(m);
   bind_run(m);
   bind_output(m);
+  bind_refine(m);
 }

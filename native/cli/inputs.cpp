@@ -13,21 +13,26 @@
 #include "input/fasta.h"
 #include "input/profile_text.h"
 #include "run/cards.h"
+#include "run/machine.h"
+#include "run/run.h"
 
 namespace hive::cli {
 namespace {
 
 // Beside the search of a larger file, Python's start costs little; and Python fills the cache.
 constexpr size_t kMaxPlainBytes = 28 << 20, kChunkBytes = 1 << 16;
+// All queries are read before a byte is written, and profiles then take half the size of their text.
+constexpr size_t kProfileBytesPerThread = 16 << 20, kProfileBytesInTask = 1 << 19;
 constexpr size_t kMaxSearchBytes = kMinCachedBytes - 1;  // what the cache takes is left to Python
 
 std::optional<std::string> standard_input;  // what was read of it
 
 bool is_standard_input(const std::string& path) { return path == "-" || path == "/dev/stdin"; }
 
-std::shared_ptr<const std::string_view> read_plain(const std::string& path) {
+std::shared_ptr<const std::string_view> read_plain(const std::string& path,
+                                                   size_t most = kMaxPlainBytes) {
   if (!is_standard_input(path)) {
-    const auto text = map_file(path, kMaxPlainBytes);
+    const auto text = map_file(path, most);
     require(bool(text));
     return text;
   }
@@ -83,20 +88,45 @@ void require_pressed_agree(const std::string& path, uint64_t count) {
   require(__builtin_bswap64(indexed) == count && !is_newer(plain, pressed));
 }
 
-std::vector<Query> read_profiles(const std::string& path) {
-  const auto whole = read_plain(path);
+// Where the profile that has the byte at `from` ends, or the text.
+size_t profile_end(std::string_view text, size_t from) {
+  for (size_t at = from; (at = text.find('/', at + 1)) != text.npos;)  // few bytes are slashes
+    if (text.substr(at - 1, 4) == "\n//\n") return std::min(text.find_first_not_of('\n', at + 3), text.size());
+  return text.size();
+}
+
+std::vector<Query> compile_all(std::string_view text) {
   std::vector<Query> profiles;
-  for (std::string_view rest = *whole; !rest.empty();) {
-    size_t end = 0;  // few of a profile's bytes are slashes
-    do require((end = rest.find('/', end + 1)) != rest.npos);
-    while (rest.substr(end - 1, 4) != "\n//\n");
-    const std::string binary = input::profile_to_binary(rest.substr(0, end + 3));
-    require(!binary.empty());
+  for (size_t end; !text.empty(); text.remove_prefix(end)) {
+    end = profile_end(text, 0);
+    const size_t last = text.find_last_not_of('\n', end - 1) + 2;
+    const bool closed = last >= 4 && last <= end && text.substr(last - 4, 4) == "\n//\n";
+    const std::string binary = closed ? input::profile_to_binary(text.substr(0, last)) : "";
+    if (binary.empty()) throw std::invalid_argument("not a regular profile");
     Query& query = profiles.emplace_back(Query{"", "", "", false, 0});
     query.compiled = compile_profile(binary, &query.label);
     query.length = uint64_t(Profile(query.compiled).nodes());
-    rest.remove_prefix(std::min(rest.find_first_not_of('\n', end + 3), rest.size()));
   }
+  return profiles;
+}
+
+std::vector<Query> read_profiles(const std::string& path, const std::shared_ptr<Pool>& pool,
+                                 size_t most_bytes) {
+  auto text = read_plain(path, most_bytes);
+  std::vector<std::vector<Query>> parts(divide_up(text->size(), kProfileBytesInTask));
+  Job job(pool, 0);
+  const auto read_part = [&](size_t part) {
+    const auto cut = [&](size_t n) { return n ? profile_end(*text, n * kProfileBytesInTask) : 0; };
+    const size_t begin = cut(part);
+    parts[part] = compile_all(text->substr(begin, cut(part + 1) - begin));
+  };
+  job.fork(parts.size(), read_part, [&] { text.reset(); });
+  while (!job.wait(HUGE_VAL)) {
+  }
+  require_success(job);
+  std::vector<Query> profiles;
+  for (std::vector<Query>& part : parts)
+    std::move(part.begin(), part.end(), std::back_inserter(profiles));
   require(!profiles.empty());
   require_pressed_agree(path, profiles.size());
   return profiles;
@@ -137,38 +167,53 @@ bool says_fasta(const CommandLine& line, const char* flag) {
 
 }  // namespace
 
+std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
 std::string program_for(const std::string& query_file, const std::string& target_file) {
-  const auto holds_profiles = [](const std::string& path) {
-    const auto text = is_standard_input(path) ? nullptr : map_file(path, kMaxSearchBytes);
-    require(text && (text->front() == '>' || text->substr(0, 7) == "HMMER3/"));
-    return text->front() != '>';
+  const auto starts = [](const std::string& path, std::string_view start) {
+    const auto text = is_standard_input(path) ? nullptr : map_file(path);
+    return text && text->substr(0, start.size()) == start;
   };
-  const bool scan = holds_profiles(target_file), asks_profiles = holds_profiles(query_file);
-  require(!scan || !asks_profiles);
-  return program_of(scan, !asks_profiles);
+  const bool asks_sequences = starts(query_file, ">");
+  require(asks_sequences || starts(query_file, "HMMER3/"));
+  require(!is_standard_input(target_file));
+  bool scan = starts(target_file, "HMMER3/");
+  if (!scan && !starts(target_file, ">")) {
+    const std::optional<Card> card = Card::find(target_file);
+    require(card && !card->pieces.empty());
+    scan = card->pieces[0].sections.count("tables");
+    // An alignment is read as sequences only for some queries.
+    require(scan || !asks_sequences || starts(target_file, "\x89HMMHIVE"));
+  }
+  require(!scan || asks_sequences);
+  return program_of(scan, asks_sequences);
 }
 
-Targets read_targets(const CommandLine& line, const std::string& program_file) {
+Targets read_targets(const CommandLine& line, const std::string& program_file,
+                     const std::shared_ptr<Pool>& pool) {
   const std::string& path = line.invocation.target_file;
   const bool scan = line.invocation.program == "hmmscan";
   const bool has_name = !is_standard_input(path);
   std::optional<Card> card;
   if (!says_fasta(line, "--tformat") && has_name) card = Card::find(path);
-  const bool is_known = card && !line.is_search;  // so any advice was given before
+  const bool is_known = bool(card);  // so any advice was given before
+  if (line.is_search) require(card ? scan || !card->source.empty() : bool(map_file(path, kMaxSearchBytes)));
   if (!card && scan) {
     const std::string stamp = file_stamp(path);
-    card = card_of(read_profiles(path));
+    card = card_of(read_profiles(path, pool, kMaxPlainBytes));
     card->pieces.push_back({program_file, file_stamp(program_file), {}});
     // Only Python reads a bound on the cache, and a card keeps no warning.
     if (has_name && !card->repeats_names && !getenv("HMMHIVE_CACHE_SIZE")) card->keep(path, stamp);
   }
   Targets targets;
   if (card) {
-    targets = {card->segments(), 0, card->letters, card->repeats_names};
+    targets = {card->segments(), 0, card->letters, card->repeats_names, card->source};
+    if (const Card::Piece& first = card->pieces[0]; card->database)
+      targets.watch = std::make_unique<Watch>(first.path, first.stamp, card->database, path);
   } else {
     Fasta fasta(line, path);
     const auto all = Segment::of_sequences(fasta.residues, fasta.lengths, std::move(fasta.labels));
-    targets = {{all}, 0, fasta.residues.size(), all->repeats_names};
+    targets = {{all}, 0, fasta.residues.size(), all->repeats_names, file_name(path)};
   }
   for (const auto& segment : targets.segments) {
     require(segment->profiles.has_value() == scan);
@@ -178,10 +223,11 @@ Targets read_targets(const CommandLine& line, const std::string& program_file) {
   return targets;
 }
 
-std::vector<Query> read_queries(const CommandLine& line) {
+std::vector<Query> read_queries(const CommandLine& line, const std::shared_ptr<Pool>& pool) {
   std::vector<Query> queries;
   if (line.invocation.program == "hmmsearch") {
-    queries = read_profiles(line.invocation.query_file);
+    const size_t room = std::min(kProfileBytesPerThread * pool->threads, default_matrix_bytes() / 4);
+    queries = read_profiles(line.invocation.query_file, pool, std::max(kMaxPlainBytes, room));
   } else {
     says_fasta(line, "--qformat");
     const Fasta fasta(line, line.invocation.query_file);

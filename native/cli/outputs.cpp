@@ -73,6 +73,10 @@ bool Outputs::show_alignments() const {
   return std::any_of(files_.begin(), files_.end(), [](auto& f) { return f.kind != "tblout"; });
 }
 
+bool Outputs::on_terminal() const {
+  return std::any_of(files_.begin(), files_.end(), [](auto& f) { return isatty(f.fd); });
+}
+
 void Outputs::open() {
   for (File& file : files_) {
     file.fd = is_standard_output(file.path)

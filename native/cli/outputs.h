@@ -12,6 +12,7 @@ class Outputs {
   explicit Outputs(const CommandLine& line);
 
   bool show_alignments() const;
+  bool on_terminal() const;  // once open
 
   // These throw std::runtime_error with a message for the user.
   void open();

@@ -1,5 +1,8 @@
 #include "cli/small_call.h"
 
+#include <csignal>
+#include <utility>
+
 #include "kernels/dispatch.h"
 #include "run/files.h"
 #include "run/machine.h"
@@ -7,19 +10,39 @@
 namespace hive::cli {
 namespace {
 
-constexpr double kMostCellsUnseen = 1e10;  // more work deserves Python's progress bar
+constexpr double kPollSeconds = 0.1;
 
-std::string file_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+// HMMER's commands take no more threads than there are cores.
+std::shared_ptr<Pool> pool_for(const CommandLine& line) {
+  const bool exact = line.cpu <= 1 || (line.is_search && line.texts.count("--cpu"));
+  const int threads = exact ? line.cpu : std::min(line.cpu, available_cores());
+  return std::make_shared<Pool>(threads > 1 ? threads : 0, default_matrix_bytes(), chosen_kernels());
+}
+
+volatile std::sig_atomic_t bar_is_drawn = false;
+
+void hide_bar() {
+  if (std::exchange(bar_is_drawn, false)) write_all(STDERR_FILENO, "\r\x1b[K");
+}
+
+void hide_bar_when_interrupted() {
+  const auto end = [](int) { hide_bar(), std::signal(SIGINT, SIG_DFL), std::raise(SIGINT); };
+  if (const auto before = std::signal(SIGINT, end); before != SIG_DFL) std::signal(SIGINT, before);
+}
 
 }  // namespace
 
 int complain(const std::string& message) {
+  hide_bar();
   write_all(STDERR_FILENO, "hmmhive: " + message + "\n");
   return 1;
 }
 
 SmallCall::SmallCall(const CommandLine& line, const std::string& program_file)
-    : outputs_(line), targets_(read_targets(line, program_file)), queries_(read_queries(line)) {
+    : outputs_(line),
+      pool_(pool_for(line)),
+      targets_(read_targets(line, program_file, pool_)),
+      queries_(read_queries(line, pool_)) {
   const bool scan = line.invocation.program == "hmmscan";
   Run::Plan plan{[this, size = PassSize(scan, targets_.letters)] { return next_pass(size); },
                  [this](size_t index) {
@@ -33,34 +56,36 @@ SmallCall::SmallCall(const CommandLine& line, const std::string& program_file)
   if (plan.settings.cutoff >= 0) require_cutoffs(plan.settings.cutoff, scan);
   require(!getenv("HMMHIVE_MAX_MEMORY"));
   if (line.is_search) {
-    search_->sources = {{0}, {file_name(line.invocation.target_file)}, false, {}};
+    search_->sources = {{0}, {targets_.source}, false, {}};
     const auto origin =
         std::make_shared<Origin>(Origin{file_name(line.invocation.query_file), false});
-    double cells = 0;
-    for (Query& query : queries_)
-      query.origin = origin, cells += double(query.length) * double(targets_.letters);
-    require(cells * std::max(1.0, 50 * plan.settings.F1) <= kMostCellsUnseen);
+    for (Query& query : queries_) query.origin = origin;
   }
-
-  const int threads = line.cpu > 1 ? std::min(line.cpu, available_cores()) : 1;
-  pool_ =
-      std::make_shared<Pool>(threads > 1 ? threads : 0, default_matrix_bytes(), chosen_kernels());
   run_.emplace(pool_, std::move(plan));
 }
 
-int SmallCall::answer() {
+int SmallCall::answer(const Hooks& hooks) {
   outputs_.open();
+  if (hooks.show) hide_bar_when_interrupted();
   int status = 0;
-  while (true) {
-    auto answers = run_->next(HUGE_VAL);
+  for (double done = 0;;) {
+    auto answers = run_->next(hooks.show ? kPollSeconds : HUGE_VAL);
+    if (answers && answers->empty()) break;
+    if (hooks.show) {
+      const double part = answers ? 1 : run_->progress() / double(targets_.entries);
+      bar_is_drawn = hooks.show(done + part * (double(pass_ends_.front()) - done), queries_.size());
+    }
     if (!answers) continue;
-    if (answers->empty()) break;
+    done = double(pass_ends_.front()), pass_ends_.pop_front();
+    if (targets_.watch) targets_.watch->require_intact(hooks.verify);
+    if (outputs_.on_terminal()) hide_bar();
     for (const Answer& a : *answers) {
       if (!a.ranking.error.empty())
         status = complain("query " + std::string(a.query.label.c_str()) + ": " + a.ranking.error);
     }
     outputs_.write(output::AnsweredPass(std::move(*answers), search_), pool_);
   }
+  hide_bar();
   outputs_.close(!status);
   return status;
 }
@@ -71,6 +96,7 @@ Run::Queries SmallCall::next_pass(const PassSize& size) {
        started_ < queries_.size() && letters < size.letters && pass.size() < size.most_queries;)
     letters += double(pass.emplace_back(std::move(queries_[started_++])).length);
   if (pass.empty()) return nullptr;
+  pass_ends_.push_back(started_);
   return [pass = std::move(pass)]() mutable { return std::move(pass); };
 }
 
@@ -84,7 +110,7 @@ void SmallCall::require_cutoffs(int kind, bool scan) const {
 }
 
 std::optional<int> answer_search(const std::vector<std::string>& words,
-                                 const std::string& program_file) {
+                                 const std::string& program_file, const Hooks& hooks) {
   std::optional<CommandLine> line;
   std::optional<SmallCall> call;
   try {
@@ -95,7 +121,7 @@ std::optional<int> answer_search(const std::vector<std::string>& words,
     return std::nullopt;
   }
   try {
-    return call->answer();
+    return call->answer(hooks);
   } catch (const std::bad_alloc&) {
     return complain("out of memory.");
   } catch (const std::exception& error) {

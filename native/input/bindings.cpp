@@ -53,6 +53,7 @@ void bind_storage(nb::module_& m);
 void bind_input(nb::module_& m) {
   bind_storage(m);
   m.attr("SYMBOLS") = nb::str(input::kSymbols);
+  m.attr("OVERWRITTEN") = nb::str(input::kOverwritten);
   m.attr("PROTEIN") = nb::str(input::kProtein);
   m.attr("MAX_RESIDUES") = nb::int_(input::kMaxResidues);
 

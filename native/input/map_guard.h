@@ -6,6 +6,11 @@
 
 namespace hive::input {
 
+// What follows the file's name in the message.
+inline constexpr char kOverwritten[] =
+    " was overwritten while being served or searched. Start again, or put it back. "
+    "Next time, copy to another name and rename that over it.";
+
 struct GuardedRange;
 
 // While it lives, such a read ends the process with a message or, if asked, reads zeros.

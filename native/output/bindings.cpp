@@ -6,6 +6,7 @@
 #include "output/cells.h"
 #include "output/gff3.h"
 #include "output/printer.h"
+#include "output/proteins.h"
 #include "run/handles.h"
 
 using namespace nb::literals;
@@ -64,10 +65,12 @@ struct SweptPass : AnsweredPass {
   std::shared_ptr<Job> sweeper;
 };
 
-void write(Format& format, const Findings& findings, nb::callable put, const PoolHandle* threads) {
+void write(Format& format, const Findings& findings, nb::callable put, const PoolHandle* threads,
+           int fd) {
   const auto pool = threads ? threads->pool : std::make_shared<Pool>(0, 0, chosen_kernels());
   const auto end = [](Printer* printer) { without_gil([&] { delete printer; }); };
-  const std::unique_ptr<Printer, decltype(end)> printer(new Printer(pool, format, findings), end);
+  const std::unique_ptr<Printer, decltype(end)> printer(new Printer(pool, format, findings, fd),
+                                                        end);
   while (true) {
     const auto piece = without_gil([&] { return printer->next(kPollSeconds); });
     if (PyErr_CheckSignals()) throw nb::python_error();
@@ -167,8 +170,12 @@ void bind_formats(nb::module_& m) {
                                              copy_of(first_residues), digital};
                     return make_format(name, {{}, {}, 0, head}).release();
                   })
+      .def_static("proteins",
+                  [](std::string region, std::vector<std::shared_ptr<const Segment>> segments) {
+                    return proteins_format(std::move(region), std::move(segments)).release();
+                  })
       .def("opening", [](const Format& self) { return to_bytes(self.opening()); })
-      .def("write", write, "findings"_a, "put"_a, "pool"_a.none() = nb::none())
+      .def("write", write, "findings"_a, "put"_a, "pool"_a.none() = nb::none(), "fd"_a = -1)
       .def("closing", [](const Format& self) { return to_bytes(self.closing()); });
 }
 

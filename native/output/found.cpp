@@ -14,8 +14,17 @@ std::string qualified(std::string_view source, std::string_view name) {
   return text += name;
 }
 
+uint64_t Search::next_serial() {
+  static std::atomic<uint64_t> last{0};
+  return ++last;
+}
+
+size_t Sources::up_to(int64_t position) const {
+  return std::upper_bound(starts.begin(), starts.end(), position) - starts.begin();
+}
+
 std::string_view Sources::of(int64_t position) const {
-  const size_t after = std::upper_bound(starts.begin(), starts.end(), position) - starts.begin();
+  const size_t after = up_to(position);
   return after ? std::string_view(names.at(after - 1)) : std::string_view();
 }
 

@@ -20,6 +20,7 @@ struct Sources {
   bool several = false;
   std::map<int64_t, std::pair<double, double>> spaces;  // with --per-source: Z and domZ
 
+  size_t up_to(int64_t position) const;  // how many start there or earlier
   std::string_view of(int64_t position) const;
 };
 
@@ -29,6 +30,9 @@ struct Search {
   Settings settings;
   Sources sources = {};
   const Organisms* organisms = nullptr;  // unless each result brings its own
+  uint64_t serial = next_serial();       // tells it from an earlier one at the same address
+
+  static uint64_t next_serial();
 };
 
 struct Found : Totals {

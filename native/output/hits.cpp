@@ -66,6 +66,7 @@ bool HitRecord::read(std::string_view& records) {
                 size_t(count) <= records.size() / kDomainBytes);
   domains.resize(size_t(count));
   for (DomainRecord& d : domains) {
+    d.start = records.data();
     RecordReader(records).numbers(d.ienv, d.jenv, d.iali, d.jali, d.iorf, d.jorf, d.envsc,
                                   d.domcorrection, d.dombias, d.oasc, d.bitscore, d.lnP,
                                   d.is_reported, d.is_included);
@@ -73,7 +74,20 @@ bool HitRecord::read(std::string_view& records) {
     reported += d.is_reported != 0;
   }
   require_sound(reported == nreported);
+  end = records.data();
   return true;
+}
+
+void HitRecord::append_to(std::string& records) const {
+  constexpr size_t kFlagsAt = 76, kDomainFlagsAt = 80;
+  const size_t base = records.size();
+  records.append(start, end);
+  const auto put = [&](size_t at, std::initializer_list<int32_t> values) {
+    for (const int32_t value : values) swap_bytes(&value, &records[base + at], sizeof value), at += 4;
+  };
+  put(kFlagsAt, {flags, nreported, nincluded, best_domain});
+  for (const DomainRecord& d : domains)
+    put(size_t(d.start - start) + kDomainFlagsAt, {d.is_reported, d.is_included});
 }
 
 }  // namespace hive::output

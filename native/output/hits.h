@@ -23,6 +23,7 @@ inline double evalue(double log_pvalue, double search_space) {
 }
 
 struct DomainRecord {
+  const char* start;
   int64_t ienv, jenv, iali, jali, iorf, jorf;
   float envsc, domcorrection, dombias, oasc, bitscore;
   double lnP;
@@ -46,7 +47,7 @@ struct DomainRecord {
 };
 
 struct HitRecord {
-  const char* start;
+  const char *start, *end;  // with its domains
   int32_t window_length;
   double sortkey, lnP, pre_lnP, sum_lnP;
   float score, pre_score, sum_score, nexpected;
@@ -60,6 +61,12 @@ struct HitRecord {
 
   // Takes the first of `records`; false if there is none.
   bool read(std::string_view& records);
+  // With its present flags, counts and best domain, and the flags of its domains.
+  void append_to(std::string& records) const;
+  void count_domains() {
+    nreported = nincluded = 0;
+    for (const DomainRecord& d : domains) nreported += d.is_reported, nincluded += d.is_included;
+  }
 };
 
 }  // namespace hive::output

@@ -22,8 +22,8 @@ std::string_view Sheet::slice(size_t index) const {
 Printer::Task::Task(std::shared_ptr<Pool> pool, std::string text)
     : text(std::move(text)), job(std::move(pool), kPriority) {}
 
-Printer::Printer(std::shared_ptr<Pool> pool, Format& format, const Findings& findings)
-    : pool_(std::move(pool)), format_(format), findings_(findings) {}
+Printer::Printer(std::shared_ptr<Pool> pool, Format& format, const Findings& findings, int fd)
+    : pool_(std::move(pool)), format_(format), findings_(findings), fd_(fd) {}
 
 Printer::Task& Printer::add_task() {
   if (spare_.empty()) spare_.emplace_back();
@@ -37,7 +37,7 @@ bool Printer::start_task() {
   if (surveying_) return false;
   if (large_ && page_ < pages_) {
     Task& task = add_task();
-    task.sheets = {large_};
+    task.sheets = {large_}, task.is_page = true;
     task.job.fork(1, [&task, page = page_++](size_t) { task.sheets[0]->write(page, task.text); });
     return true;
   }
@@ -64,6 +64,7 @@ bool Printer::start_task() {
     });
   }
   if (large_) {
+    if (fd_ >= 0) file_ = SharedOutput::of(std::exchange(fd_, -1), pool_->threads);
     surveying_ = true, page_ = 0;
     add_task().job.fork(
         large_->slices, [this](size_t slice) { large_->survey(slice); },
@@ -72,20 +73,46 @@ bool Printer::start_task() {
   return true;
 }
 
+void Printer::place(Task& task) {
+  task.offset = file_->reserve(task.text.size()), ++placed_;
+  if (task.offset < 0) return stop_placing();
+  task.job.fork(1, [this, &task](size_t) { task.written = file_->write(task.offset, task.text); });
+}
+
+void Printer::stop_placing() {
+  for (; placed_; --placed_) {
+    Task& task = *tasks_[placed_ - 1];
+    while (!task.job.wait(1)) {
+    }
+    if (task.offset >= 0) file_->give_back(task.offset);
+  }
+  file_.reset();
+}
+
 std::optional<std::string_view> Printer::next(double seconds) {
-  const size_t most = 2 * size_t(pool_->threads) + 2;
-  do {
+  const size_t most = (file_ ? 3 : 2) * size_t(pool_->threads) + 2;
+  while (true) {
     while (tasks_.size() < most && start_task()) {
     }
     if (tasks_.empty()) return std::string_view();
-    Task& task = *tasks_.front();
+    const bool places = file_ && placed_ < tasks_.size() && tasks_[placed_]->is_page &&
+                        !(placed_ && tasks_.front()->job.wait(0));
+    Task& task = *tasks_[places ? placed_ : 0];
     if (!task.job.wait(seconds)) return std::nullopt;
     require_success(task.job);
+    if (places) {
+      place(task);
+      continue;
+    }
+    if (placed_ && !task.written) stop_placing();
+    const bool is_written = placed_;
+    placed_ -= is_written;
     spare_.push_back(std::exchange(given_, std::move(task.text)));
     tasks_.pop_front();
     surveying_ &= !tasks_.empty();  // a survey is the last task
-  } while (given_.empty());
-  return given_;
+    if (is_written) return std::nullopt;
+    if (!given_.empty()) return given_;
+  }
 }
 
 }  // namespace hive::output

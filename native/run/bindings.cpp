@@ -150,35 +150,6 @@ nb::tuple as_tuple(const Ranking& ranking, double seconds) {
                         to_bytes(ranking.offsets), to_bytes(ranking.unreported));
 }
 
-// The queries that have hits, and the first from each file.
-nb::list notable(const AnswersHandle& answers) {
-  nb::list all;
-  const Origin* before = nullptr;
-  for (size_t index = 0; index < answers.all.size(); ++index) {
-    const Answer& a = answers.all[index];
-    const Origin* origin = a.query.origin.get();
-    if (!a.ranking.error.empty() || !origin) continue;
-    if (std::exchange(before, origin) == origin && a.ranking.offsets.empty()) continue;
-    all.append(nb::make_tuple(index, to_bytes(a.query.label), to_bytes(a.query.residues),
-                              origin->source, origin->in_folder, as_tuple(a.ranking, a.seconds)));
-  }
-  return all;
-}
-
-void replace_hits(AnswersHandle& answers, size_t index, nb::bytes records, nb::bytes offsets,
-                  uint64_t included, bool capped) {
-  Answer& answer = answers.all.at(index);
-  Ranking& r = answer.ranking;
-  std::unique_ptr<char[]> bytes(new char[records.size() + r.unreported.size()]);
-  char* const rest = bytes.get() + view(records).copy(bytes.get(), records.size());
-  r.records = {bytes.get(), records.size()};
-  r.unreported = {rest, r.unreported.copy(rest, r.unreported.size())};
-  r.bytes = std::move(bytes);
-  const Array<uint64_t> starts(view(offsets));
-  r.offsets.assign(starts.begin(), starts.end());
-  r.included = included, answer.capped = capped;
-}
-
 void bind_settings(nb::module_& m) {
   // clang-format off
 #define FIELD(name) .def_rw(#name, &Settings::name)
@@ -301,8 +272,6 @@ void bind_searches(nb::module_& m) {
              Answer& answer = self.all.at(index);
              return as_tuple(std::exchange(answer.ranking, {}), answer.seconds);
            })
-      .def("notable", notable)
-      .def("replace_hits", replace_hits)
       .def("failures", [](const AnswersHandle& self) {
         nb::list all;
         for (const Answer& a : self.all) {
@@ -338,8 +307,8 @@ void bind_cards(nb::module_& m) {
   m.def("has_card", [](nb::bytes path) { return Card::find(copy_of(path)).has_value(); });
   using Piece = std::tuple<nb::bytes, std::string, decltype(Card::Piece::sections)>;
   m.def("keep_card", [](nb::bytes path, const std::string& stamp, uint64_t letters,
-                        bool repeats_names, const std::vector<Piece>& pieces) {
-    Card card{letters, repeats_names, {}};
+                        bool repeats_names, std::string source, const std::vector<Piece>& pieces) {
+    Card card{letters, repeats_names, {}, std::move(source)};
     for (const auto& [file, own_stamp, sections] : pieces)
       card.pieces.push_back({copy_of(file), own_stamp, sections});
     card.keep(copy_of(path), stamp);
@@ -352,7 +321,19 @@ void bind_run(nb::module_& m) {
   bind_settings(m);
   bind_searches(m);
   bind_cards(m);
-  m.def("answer_search", cli::answer_search);
+  m.def(
+      "answer_search",
+      [](const std::vector<std::string>& words, const std::string& program_file, nb::handle show,
+         nb::handle verify) {
+        cli::Hooks hooks;
+        if (!show.is_none())
+          hooks.show = [=](double done, size_t total) { return nb::cast<bool>(show(done, total)); };
+        hooks.verify = [=](int fd, std::string_view header) {
+          return nb::cast<bool>(verify(fd, to_bytes(header)));
+        };
+        return cli::answer_search(words, program_file, hooks);
+      },
+      nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
 }
 
 }  // namespace hive

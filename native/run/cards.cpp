@@ -12,7 +12,7 @@
 namespace hive {
 namespace {
 
-constexpr char kFormat[] = "card 1 of hmmhive " HMMHIVE_VERSION;
+constexpr char kFormat[] = "card 2 of hmmhive " HMMHIVE_VERSION;
 constexpr size_t kSlots = 4096, kSlotsWithData = 64, kAlignment = 64;
 
 std::string variable(const char* name) { return getenv(name) ? getenv(name) : ""; }
@@ -65,6 +65,7 @@ std::optional<Card> read_card(const std::string& file, const std::string& key) t
   const std::string_view checked = in.rest;
   if (in.text() != key || digest(checked) != checksum) return std::nullopt;
   Card card{in.number(), in.number() != 0, std::vector<Card::Piece>(in.number())};
+  card.source = in.text();
   std::string stamped;  // the pieces of one file come together
   for (Card::Piece& piece : card.pieces) {
     piece.path = in.text(), piece.stamp = in.text();
@@ -110,7 +111,7 @@ void Card::keep(const std::string& path, const std::string& stamp) const {
   const std::string name = resolved(path);
   std::string out(sizeof(uint64_t), '\0');
   put(out, kFormat + boot_id() + stamp + name);
-  put(out, letters), put(out, repeats_names), put(out, pieces.size());
+  put(out, letters), put(out, repeats_names), put(out, pieces.size()), put(out, source);
   for (const Piece& piece : pieces) {
     if (!piece.path.empty() && piece.stamp.empty()) return;
     put(out, piece.path), put(out, piece.stamp), put(out, piece.sections.size());
@@ -136,7 +137,7 @@ void Card::keep(const std::string& path, const std::string& stamp) const {
   written ? rename(partial.c_str(), file.c_str()) : unlink(partial.c_str());
 }
 
-std::vector<std::shared_ptr<const Segment>> Card::segments() const {
+std::vector<std::shared_ptr<const Segment>> Card::segments() {
   std::vector<std::shared_ptr<const Segment>> all;
   uint32_t position = 0;
   std::map<std::string, std::shared_ptr<const std::string_view>> files = {{"", data}};
@@ -145,6 +146,7 @@ std::vector<std::shared_ptr<const Segment>> Card::segments() const {
     auto& bytes = files[piece.path];
     if (!bytes && (!(bytes = map_file(piece.path)) || file_stamp(piece.path) != piece.stamp))
       throw std::invalid_argument("the database has changed");
+    if (!database && !piece.path.empty()) database = bytes;
     Segment::Sections sections;
     for (const auto& [name, extent] : piece.sections)
       sections[name] = bytes->substr(extent.first, extent.second);

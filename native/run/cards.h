@@ -29,13 +29,15 @@ struct Card {
   uint64_t letters = 0;
   bool repeats_names = false;
   std::vector<Piece> pieces;
-  std::shared_ptr<const std::string_view> data = {};  // of the card itself
+  std::string source = {};  // the name of its one input file, unless it has others or a taxonomy
+  std::shared_ptr<const std::string_view> data = {};      // of the card itself
+  std::shared_ptr<const std::string_view> database = {};  // of the first piece, after `segments`
 
   static std::optional<Card> find(const std::string& path);
   // `stamp` is from before the file was read.
   void keep(const std::string& path, const std::string& stamp) const;
   // Throws if a file has changed.
-  std::vector<std::shared_ptr<const Segment>> segments() const;
+  std::vector<std::shared_ptr<const Segment>> segments();
 };
 
 }  // namespace hive

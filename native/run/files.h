@@ -26,6 +26,21 @@ std::shared_ptr<const std::string_view> map_file(const std::string& path, size_t
 
 bool is_newer(const struct stat& file, const struct stat& other);
 
+// Lets several threads write one output, each at its place.
+class SharedOutput {
+ public:
+  // Nothing unless `fd` is a regular file that is not open for appending. It must outlive this.
+  static std::unique_ptr<SharedOutput> of(int fd, int threads);
+
+  // Moves the descriptor's position on. Returns where it was, or -1.
+  off_t reserve(size_t size) const;
+  void give_back(off_t offset) const { lseek(fd, offset, SEEK_SET); }  // all from there on
+  bool write(off_t offset, std::string_view bytes) const;
+
+  const int fd;
+  const Descriptor mappable;
+};
+
 // If not, errno says why.
 bool write_all(int fd, std::string_view bytes);
 

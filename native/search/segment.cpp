@@ -17,13 +17,25 @@ Segment::Segment(const Sections& all, std::shared_ptr<const void> owner, uint32_
                  uint32_t first_id, Checking checking)
     : owner(std::move(owner)),
       first_position(first_position),
-      labels(section(all, "labels"), section(all, "label_starts")) {
+      labels(section(all, "labels"), section(all, "label_starts")),
+      sequence_ids(section(all, "sequence_ids")) {
   if (all.count("tables")) {
     profiles.emplace(section(all, "tables"), section(all, "table_starts"));
   } else {
     sequences.emplace(section(all, "residues"), section(all, "starts"), section(all, "copy_starts"),
                       section(all, "positions"), section(all, "members"), first_id, checking);
   }
+}
+
+std::string Segment::residues_at(size_t position) const {
+  const size_t place = position - first_position;
+  const size_t id = place < sequence_ids.size() ? sequence_ids[place] : SIZE_MAX;
+  if (!sequences || id >= sequences->size()) throw std::invalid_argument("no such sequence");
+  const std::string_view packed = sequences->packed(id, id + 1);
+  std::string codes(unpacked_size(packed.size()), '\0');
+  unpack(packed, reinterpret_cast<uint8_t*>(codes.data()));
+  codes.resize(unpacked_length(packed));
+  return codes;
 }
 
 std::shared_ptr<Segment> Segment::of_sequences(std::string_view residues, std::string_view lengths,

@@ -26,11 +26,15 @@ struct Segment {
   static std::shared_ptr<Segment> of_blocks(const std::vector<const input::PackedBlock*>& blocks,
                                             std::string labels, uint32_t first_position);
 
+  // Digital codes, by position in the database. Only for a segment of a built one.
+  std::string residues_at(size_t position) const;
+
   std::shared_ptr<const void> owner;
   uint32_t first_position;
   std::optional<Sequences> sequences;  // one of these two
   std::optional<Profiles> profiles;
   Labels labels;
+  Array<uint32_t> sequence_ids;
   bool repeats_names = false;  // known only to `of_sequences`
 };
 

@@ -10,15 +10,26 @@ _Numbers: TypeAlias = dict[str, float]
 # The lines read; and each one's nodes, label, binary form, and bits for its GA, TC and NC.
 _Profiles: TypeAlias = tuple[int, list[tuple[int, bytes, bytes, int]]]
 _Ranking: TypeAlias = tuple[str, tuple[Any, ...], bytes, bytes, bytes]
+_Kept: TypeAlias = tuple[bytes, bytes, int, bool]  # records, offsets, included hits, capped
 
+OVERWRITTEN: str
 PROTEIN: str
 MAX_RESIDUES: int
 MIN_CACHED_BYTES: int
 SYMBOLS: str
 
 def start_library() -> None: ...
-def answer_search(words: Sequence[str], program_file: str, /) -> int | None:
-    """The exit status of an ordinary small `hmmhive search`; None, with nothing done, otherwise."""
+def answer_search(
+    words: Sequence[str],
+    program_file: str,
+    show: Callable[[float, int], bool] | None,
+    verify: Callable[[int, bytes], bool],
+    /,
+) -> int | None:
+    """The exit status of an ordinary `hmmhive search`; None, with nothing done, otherwise.
+
+    The two functions are the hooks of native/cli/small_call.h.
+    """
 
 def cgroup_cores(root: str = "") -> int | None: ...
 def cgroup_bytes(root: str = "") -> int | None: ...
@@ -201,11 +212,6 @@ class Run:
 class Answers:
     def __len__(self) -> int: ...
     def take(self, index: int) -> _Ranking: ...
-    def notable(self) -> list[tuple[int, bytes, bytes, str, bool, _Ranking]]:
-        """Those with hits and the first of each file: index, label, residues, source, in_folder."""
-    def replace_hits(
-        self, index: int, records: bytes, offsets: bytes, included: int, capped: bool
-    ) -> None: ...
     def failures(self) -> list[tuple[bytes, str]]:
         """The name of each query that failed, and the cause."""
 
@@ -235,6 +241,7 @@ def keep_card(
     stamp: str,
     letters: int,
     repeats_names: bool,
+    source: str,
     pieces: list[tuple[bytes, str, dict[str, tuple[int, int]]]],
 ) -> None: ...
 
@@ -276,12 +283,44 @@ class Format:
         first_residues: bytes,
         digital: bool,
     ) -> Format: ...
+    @staticmethod
+    def proteins(region: str, segments: list[Segment]) -> Format: ...
     def opening(self) -> bytes: ...
     def write(
-        self, findings: Findings, put: Callable[[bytes], object], pool: Pool | None = None
+        self,
+        findings: Findings,
+        put: Callable[[bytes], object],
+        pool: Pool | None = None,
+        fd: int = -1,
     ) -> None: ...
     def closing(self) -> bytes: ...
 
+class Filter:
+    """A `Refinement` at work. But for `thin_pass`, the findings are of one result."""
+
+    def __init__(self, refinement: object) -> None: ...
+    def thin(self, findings: Findings, /) -> _Kept: ...
+    def thin_pass(self, findings: Findings, /) -> int:
+        """In place, for those made of answers. Returns how many results it capped."""
+    def candidates(self, findings: Findings, number: int, /) -> bytes: ...
+    def best_in_each_file(self, findings: Findings, but: int | None, /) -> list[int]: ...
+    def among(self, findings: Findings, positions: set[int], only_first: bool, /) -> _Kept: ...
+
+class Contest:
+    """Chooses among the candidates of all results. Then ask for each result's, in order."""
+
+    def __init__(self, filter: Filter, candidates: object, /) -> None: ...
+    def winners(self, findings: Findings, number: int, /) -> _Kept: ...
+
+def first_hits(records: bytes, count: int, /) -> _Kept: ...
+def judge_per_source(
+    findings: Findings, own_cutoffs: bool, /
+) -> tuple[_Kept, dict[int, tuple[float, float]]]: ...
+def hits_by_source(findings: Findings, /) -> list[tuple[int, _Kept]]: ...
+def same_file(one: str, other: str, /) -> bool: ...
+def without_overlaps(
+    spans: Sequence[tuple[int, int, float]], tolerated: int, families: list[Any], /
+) -> list[bool]: ...
 def report_parts(
     findings: Findings, accessions: bool, alignments: bool, width: int
 ) -> tuple[bytes, bytes, bytes]: ...

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from hmmhive import InputError, open_database
+from hmmhive import InputError, OptionError, open_database
 from hmmhive.database import access, streamed
 from hmmhive.formats import source
 from support.compare import assert_same_files, run_hmmer, run_search
@@ -98,3 +98,25 @@ def test_a_small_file_is_held_in_memory_and_warns_as_its_build_does(tmp_path):
     path.unlink()
     assert answers(GLOBINS, held) == answers(GLOBINS, built)
     assert access.is_streamed(held) and len(held) == 188
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 1 << 30])
+def test_profiles_answer_as_their_build_does(tmp_path, monkeypatch, kept_bytes):
+    monkeypatch.setattr(streamed, "_KEPT_BYTES", kept_bytes)
+    text = (EXAMPLES / "domains.hmm").read_bytes() + GLOBINS.read_bytes() * 2
+    path, heard, told = written(tmp_path / "all.hmm.gz", gzip.compress(text)), Heard(), Heard()
+    database = open_database(path, stream=True, notices=heard, cpu=4)
+    built, proteins = open_database(path, notices=told), EXAMPLES / "proteins.fa"
+    for options in ({}, {"cut_ga": True, "cut_fallback": True, "best": True}):
+        assert answers(proteins, database, **options) == answers(proteins, built, **options)
+    with pytest.raises(OptionError, match="no GA cutoffs in globins"):
+        answers(proteins, database, cut_ga=True)
+    assert heard.messages == told.messages != [] and not database._is_copied
+    assert (len(database), database[-1]) == (len(built), built[-1])
+
+
+def test_a_scan_equals_hmmer_with_no_room_for_a_copy(samples, tmp_path):
+    sides, flags = (EXAMPLES / "queries.fa", samples.sides("hmmscan")[1]), ["--cut_ga"]
+    theirs = run_hmmer("hmmscan", *sides, flags, tmp_path / "theirs", ["-o", "--tblout"])
+    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))}
+    assert_same_files(run_search("hmmscan", *sides, flags, tmp_path, theirs, **limit), theirs)

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import resource
 import shutil
 
 import pytest
@@ -9,8 +10,9 @@ from Bio import AlignIO
 from pyarrow import parquet
 from xopen import xopen
 
+from hmmhive.output.writers import text_of
 from support.inputs import tsv_rows
-from support.programs import hmmhive
+from support.programs import HMMHIVE, hmmhive, run
 from support.samples import EXAMPLES, read_fasta
 
 SCAN = (EXAMPLES / "proteins.fa", EXAMPLES / "domains.hmm", "--cut_ga")
@@ -112,3 +114,24 @@ def test_the_table_sums_up_queries_without_hits_and_places_a_scans_domains(tmp_p
     assert table.splitlines()[-1] == (
         "1,201 of 1,202 queries have no hits: HBB_HUMAN, none0, none1 and 1,198 more"
     )
+
+
+@pytest.mark.parametrize("threads", [2, 5])
+def test_threads_write_a_large_result_into_its_file(family, searches, tmp_path, threads):
+    """From four threads on they map it. Standard output is open for appending, so it gets none."""
+    (tmp_path / "log").write_text("before\n")
+    words = ["search", *family, "--cpu", threads, "-A", "a.sto", "--out", "a.csv", "--tblout", "-"]
+    run(["sh", "-c", '"$@" >> log', "sh", *HMMHIVE, *words], cwd=tmp_path)
+    for name, format in {"a.sto": "stockholm", "a.csv": "csv"}.items():
+        assert (tmp_path / name).read_bytes() == text_of(searches["family"], format)
+    log = (tmp_path / "log").read_text()
+    assert log.startswith("before\n#") and log.endswith("# [ok]\n") and "\0" not in log
+
+
+def test_a_file_that_fills_up_under_the_threads_is_named(family, searches, tmp_path):
+    room, whole = 1_000_000, text_of(searches["family"], "stockholm")
+    limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))}
+    words = ["search", *family, "--cpu", 5, "-A", "a.sto"]
+    errors = run([*HMMHIVE, *words], cwd=tmp_path, status=1, **limit).stderr
+    assert errors == "hmmhive: a.sto: cannot write it (File too large).\n"
+    assert (tmp_path / "a.sto").read_bytes() == whole[:room]

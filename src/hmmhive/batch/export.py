@@ -119,8 +119,7 @@ class Export:
 
         def stored() -> Iterator[Result]:
             for position, _, record in self._results._entries():
-                if self._format != "matrix":
-                    positions.append(position)
+                positions.append(position)
                 yield record
 
         results, earlier = stored(), Refinement(**self._spec.refinement)

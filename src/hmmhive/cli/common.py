@@ -4,14 +4,14 @@ import io
 import os
 import signal
 import sys
-import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from typing import Any, BinaryIO, TypeVar
 
 import click
 
+from hmmhive.cli import progress
 from hmmhive.cli.main import EXIT_SKIPPED_RECORDS, die_by
+from hmmhive.cli.progress import ProgressBar as ProgressBar
 from hmmhive.engine.options import CLADE_OPTIONS, OPTIONS, Option, SearchOptions
 from hmmhive.errors import HmmhiveError
 from hmmhive.formats.folders import files_of
@@ -33,12 +33,10 @@ strict_option = click.option(
 
 
 _FILE_OPTIONS = ("mxfile", "cutoffs", "clans")
-_quiet = False
 
 
 def _be_quiet(_context: click.Context, _option: click.Parameter, given: bool) -> None:
-    global _quiet
-    _quiet = given
+    progress.quiet = given
 
 
 quiet_option = click.option(
@@ -83,12 +81,12 @@ def take_search_options(parameters: dict[str, Any]) -> SearchOptions:
 
 
 def quiet() -> bool:
-    return _quiet
+    return progress.quiet
 
 
 def say(message: str) -> None:
     """News of the work, which --quiet leaves out."""
-    if not _quiet:
+    if not progress.quiet:
         click.echo(f"hmmhive: {message}", err=True)
 
 
@@ -96,17 +94,17 @@ def warn(message: str) -> None:
     click.echo(f"hmmhive: warning: {message}", err=True)
 
 
-def reading_notices(strict: bool, bar: "ProgressBar") -> Notices:
+def reading_notices(strict: bool, bar: ProgressBar) -> Notices:
     """Warnings on standard error, and the fraction of a database read on `bar`."""
 
     def warn_below_bar(message: str) -> None:
         bar.hide()
         warn(message)
 
-    def progress(fraction: float | None) -> None:
+    def show(fraction: float | None) -> None:
         bar.update("Reading", fraction or 0, None if fraction is None else 1)
 
-    return Notices(strict, warn_below_bar, progress)
+    return Notices(strict, warn_below_bar, show)
 
 
 def exit_status(notices: Notices) -> int:
@@ -172,45 +170,3 @@ def refuse_overwriting(outputs: Mapping[str, str], inputs: list[str]) -> None:
         place = path if os.path.exists(path) else os.path.dirname(path) or "."
         if path != "-" and (os.path.isdir(path) or not os.access(place, os.W_OK)):
             open_output(path).close()  # fails with the reason
-
-
-class ProgressBar:
-    """Appears on a terminal's standard error once work has taken a second."""
-
-    def __init__(self, time_left: bool = True) -> None:
-        drawable = sys.stderr.isatty() and os.environ.get("TERM") != "dumb" and not _quiet
-        self._due = time.monotonic() + 1 if drawable else float("inf")
-        self._layout = "{desc}{bar} {percentage:3.0f}% " + "{remaining} " * time_left + "{note}"
-        self._drawn_at: float | None = None
-        self._step: tuple[str, float, float] | None = None  # its title, start, and `done` then
-
-    def update(self, title: str, done: float, total: float | None, note: str = "") -> None:
-        now = time.monotonic()
-        if self._step is None or self._step[0] != title or done < self._step[2]:
-            self._step = (title, now, done)
-        if now < self._due or (self._drawn_at is not None and now < self._drawn_at + 0.1):
-            return
-        from tqdm import tqdm
-
-        _, start, initial = self._step
-        with suppress(OSError):  # the terminal has gone
-            line = tqdm.format_meter(
-                min(done, total or done),
-                total or 0,
-                now - start,
-                ncols=min(os.get_terminal_size(sys.stderr.fileno()).columns or 80, 120) - 1,
-                prefix=title and f"{title} ",
-                ascii=" #" if sys.stderr.encoding != "utf-8" else "─━",
-                bar_format=self._layout if total else "{desc}{elapsed} {note}",
-                initial=initial,
-                note=note,  # type: ignore[call-arg]  # its stubs lack the extra fields
-            )
-            self._drawn_at = now
-            print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
-
-    def hide(self) -> None:
-        """Clear the bar, so that others can write to the terminal. An update restores it."""
-        if self._drawn_at is not None:
-            self._drawn_at = None
-            with suppress(OSError):
-                print("\r\x1b[K", end="", file=sys.stderr, flush=True)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import click
 
-from hmmhive.api import LocalSearcher, Searcher, open_searcher
+from hmmhive.api import LocalSearcher, Searcher, open_searcher, refiner
 from hmmhive.cli import common
 from hmmhive.cli.main import EXIT_FAILED
 from hmmhive.cli.query_file import Queries
@@ -20,10 +20,10 @@ from hmmhive.database import Database
 from hmmhive.engine import machine
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
-from hmmhive.engine.refine import first_hits
+from hmmhive.engine.refine import Refinement, first_hits, noting_unmatched
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
-from hmmhive.engine.search import Edit, stream_findings
+from hmmhive.engine.search import stream_findings
 from hmmhive.native import core
 from hmmhive.output import CoreWriter, Layout, Writer, hmmer, paths, tables
 from hmmhive.output.formats import ALIGNMENT_FORMATS, HMMER_FORMATS
@@ -31,8 +31,8 @@ from hmmhive.output.invocation import Invocation
 from hmmhive.output.writers import make_writer
 
 if TYPE_CHECKING:
+    from hmmhive.output.proteins import Region
     from hmmhive.output.rounds import RoundWriter
-    from hmmhive.views.sequences import HitSequences
 
 _FORMAT_OF_FLAG = {"-o": "hmmer", "-A": "stockholm", **{f"--{t}": t for t in hmmer.TABLES}}
 FILE_FLAGS = tuple(_FORMAT_OF_FLAG)
@@ -47,9 +47,8 @@ class SearchRun:
         A format's file is compressed if its name asks for that.
     rounds: above 0 for an iterative search, with `building` as keywords of PyHMMER's Builder.
     seq_limit: how many of the hits of each round to keep, before anything is made of them.
-    refine: passes each query's final result on, filtered.
-    first_hits: `refine` reads no more of a result's hits.
-    hit_sequences: what --hits-fasta writes.
+    refinement: for each query's final result.
+    hit_region: what --hits-fasta writes.
     tells_rounds: say on standard error how each round went.
     """
 
@@ -59,10 +58,9 @@ class SearchRun:
     rounds: int = 0
     seq_limit: int | None = None
     building: Mapping[str, Any] = field(default_factory=dict)
-    refine: Edit | None = None
+    refinement: Refinement = field(default_factory=Refinement)
     columns: Sequence[str] = tables.USUAL_COLUMNS
-    first_hits: int | None = None
-    hit_sequences: "HitSequences | None" = None
+    hit_region: "Region" = "whole"
     tells_rounds: bool = False
 
 
@@ -94,10 +92,12 @@ class Driver(ExitStack):
         """Search, write every output, and return the exit status."""
         outputs = [(kind, path) for kind, path in search_run.outputs if not _is_discarded(path)]
         only_scores = all(kind in ("--tblout", "tblout", "matrix") for kind, _ in outputs)
+        refinement = search_run.refinement
+        refine = refiner(refinement, searcher, self.notices.warn)
         request = Request(
             search_run.options,
-            alignments=bool(search_run.rounds or search_run.refine) or not only_scores,
-            first_hits=search_run.seq_limit if search_run.rounds else search_run.first_hits,
+            alignments=bool(search_run.rounds or refinement) or not only_scores,
+            first_hits=search_run.seq_limit if search_run.rounds else refinement.first_hits,
         )
         searcher.check(queries.first, request)
         if search_run.options.cutoff and not search_run.options.cut_fallback:
@@ -117,11 +117,12 @@ class Driver(ExitStack):
             results = self._iterate(search_run, round_writers, queries, searcher, request)
         else:
             results = searcher.stream(queries, request, lambda done: self._show(done, queries))
-        writers = [self._writer(each, search_run) for each in files]
-        if isinstance(searcher, LocalSearcher) and _by_passes(search_run, searcher, writers):
-            self._write_passes(writers, search_run.refine, queries, searcher, request)
+        writers = [self._writer(each, search_run, searcher) for each in files]
+        in_core = [writer for writer in writers if isinstance(writer, CoreWriter)]
+        if isinstance(searcher, LocalSearcher) and in_core == writers and _by_passes(search_run):
+            self._write_passes(in_core, refinement, queries, searcher, request)
         else:
-            for result in search_run.refine(results) if search_run.refine else results:
+            for result in refine(results):
                 self._capped += result.capped
                 self._write(result, result, writers)
         for each, writer in zip(files, writers, strict=True):
@@ -136,41 +137,34 @@ class Driver(ExitStack):
 
     def _write_passes(
         self,
-        writers: list[Writer],
-        refine: Edit | None,
+        writers: list[CoreWriter],
+        refinement: Refinement,
         queries: Queries,
         searcher: LocalSearcher,
         request: Request,
     ) -> None:
         """While the threads go on to the next passes. A query without hits costs no Python."""
-        in_core = [writer for writer in writers if isinstance(writer, CoreWriter)]
-        others = [writer for writer in writers if not isinstance(writer, CoreWriter)]
-
-        def edit(results: Iterable[Result]) -> Iterator[Result]:
-            for result in refine(results) if refine else results:
-                self._capped += result.capped
-                if others:
-                    self._before_writing([])
-                for writer in others:
-                    writer.write(result)
-                yield result
-
-        for findings, failures in stream_findings(
+        database = searcher.database
+        for findings, failures, capped in stream_findings(
             searcher.engine,
-            queries.in_blocks(),
-            searcher.database,
+            noting_unmatched(queries.in_blocks(), refinement, database, self.notices.warn),
+            database,
             request,
             lambda done: self._show(done, queries),
-            edit if refine or others else None,
+            core.Filter(refinement) if refinement else None,
         ):
+            self._capped += capped
             self._before_writing(failures)
-            for writer in in_core:
+            for writer in writers:
                 writer.write_findings(findings)
             self._flush()
 
-    def _writer(self, output: _Output, search_run: SearchRun) -> Writer:
-        if output.format == "--hits-fasta" and search_run.hit_sequences:
-            return search_run.hit_sequences.writer(output.file)
+    def _writer(self, output: _Output, search_run: SearchRun, searcher: Searcher) -> Writer:
+        if output.format == "--hits-fasta":
+            from hmmhive.output.proteins import ProteinWriter
+
+            here = searcher.database if isinstance(searcher, LocalSearcher) else None
+            return ProteinWriter(output.file, here, search_run.hit_region, self._pool)
         width = 0
         if output.format == "table":
             from shutil import get_terminal_size
@@ -272,12 +266,11 @@ class Driver(ExitStack):
         self._bar.update(title, done, queries.total(), f"{int(done):,} queries done")
 
 
-def _by_passes(search_run: SearchRun, searcher: LocalSearcher, writers: list[Writer]) -> bool:
-    """Whether the core can write whole passes. In a scan, no filter looks beyond one query."""
-    if searcher.holds_profiles:
-        return True
-    edits = search_run.rounds or search_run.refine or search_run.options.per_source
-    return not edits and all(isinstance(writer, CoreWriter) for writer in writers)
+def _by_passes(search_run: SearchRun) -> bool:
+    """Whether the core can filter and write whole passes."""
+    program = search_run.invocation.program
+    per_source = search_run.options.per_source and program != "hmmscan"
+    return not (search_run.rounds or per_source or search_run.refinement.spans_queries(program))
 
 
 def refuse_overwriting(files: Mapping[str, str], inputs: Iterable[str | None]) -> None:

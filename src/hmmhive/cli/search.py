@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from hmmhive.api import Searcher, locate, may_stream, refiner
+from hmmhive.api import Searcher, locate, may_stream
 from hmmhive.cli import common, output_options
 from hmmhive.cli.driver import CHECKPOINT_FLAGS, FILE_FLAGS, Driver, SearchRun, refuse_overwriting
 from hmmhive.cli.input_options import format_options, gene_mode, genes_options
@@ -152,13 +152,11 @@ def search(
         for kind, _ in outputs:
             check_program(kind, program)
         refinement.check(program)
-        sequences = None
-        if "--hits-fasta" in files:
-            from hmmhive.views.sequences import HitSequences
+        region: Any = given["hit_region"] or "whole"
+        if "--hits-fasta" in files and isinstance(located, str):
+            from hmmhive.output.proteins import check_server
 
-            here = None if isinstance(located, str) else located
-            sequences = HitSequences(here, given["hit_region"] or "whole")
-            sequences.check(program)
+            check_server(region, program)
         flags = files | _header_flags(given, iterations)
         command_line = shlex.join(["hmmhive", *sys.argv[1:]])
         search_run = SearchRun(
@@ -166,11 +164,10 @@ def search(
             options,
             outputs,
             rounds=iterations or 0,
-            refine=refiner(refinement, searcher, driver.notices.warn) if refinement else None,
+            refinement=refinement,
             columns=columns,
-            hit_sequences=sequences,
+            hit_region=region,
             tells_rounds=True,
-            first_hits=refinement.first_hits,
         )
         return driver.run(search_run, pending, searcher)
 

@@ -36,8 +36,7 @@ def may_repeat_names(targets: Targets) -> bool:
 
 def names_without(database: ProfileDatabase, cutoff_option: str) -> list[str]:
     bit = 1 << CUTOFF_OPTIONS.index(cutoff_option)
-    cutoffs = b"".join(segment["cutoffs"] for segment in database._segments)
-    lacking = (i for i, bits in enumerate(cutoffs) if not bits & bit)
+    lacking = (i for i, bits in enumerate(database._cutoffs) if not bits & bit)
     return [as_text(split_label(label)[0]) for label in labels(database, lacking)]
 
 

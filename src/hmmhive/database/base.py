@@ -1,6 +1,5 @@
 """What sequence and profile databases have in common."""
 
-import os
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
@@ -12,7 +11,6 @@ from hmmhive.database.container import Container, segments_in
 from hmmhive.database.segment import Segment, is_count
 from hmmhive.formats.folders import Sources
 from hmmhive.formats.labels import split_label
-from hmmhive.formats.source import source_name
 from hmmhive.native import core
 
 Entry = TypeVar("Entry")
@@ -169,20 +167,10 @@ class BaseDatabase(ABC, Generic[Entry]):
 
     @cached_property
     def _sources(self) -> Sources:
-        """Format 1 kept none, so there the database's own file stands for them."""
-        import json
-
-        container, starts, names, in_folder = self._container, list[int](), list[str](), False
-        for commit in container.manifests:
-            own = [0], [source_name(os.path.basename(self.name))], False
-            if extent := commit["sections"].get("sources"):
-                own = json.loads(bytes(container.read("sources", extent)))
-            starts, names, in_folder = starts + own[0], names + own[1], in_folder or own[2]
+        starts, names, in_folder = self._container.sources()
         several = in_folder or (len(names) > 1 and self._may_repeat_names)
         return Sources(tuple(starts), tuple(names), several)
 
     @cached_property
     def _extras(self) -> list[str]:
-        """The names of the sections of its taxonomy."""
-        commits = (commit for commit in self._container.manifests if "segments" in commit)
-        return sorted({name for commit in commits for name in commit["sections"]} - {"sources"})
+        return self._container.extras()

@@ -15,7 +15,7 @@ from hmmhive.database.contents import Contents, Kind, copy_built
 from hmmhive.database.header import APPENDING, HEADER, VERSION, Header
 from hmmhive.database.profiles import ProfileDatabase
 from hmmhive.database.sequences import SequenceDatabase
-from hmmhive.database.streamed import PIECE_BYTES, StreamedDatabase, Survey
+from hmmhive.database.streamed import PIECE_BYTES, StreamedDatabase, StreamedProfiles, Survey
 from hmmhive.errors import HmmhiveError, InputError, OptionError
 from hmmhive.files import NoLocksError, locked, replace_atomically, using_tmpdir
 from hmmhive.formats import pressed
@@ -55,8 +55,8 @@ def open_database(
     cache: False neither reads nor writes the cache of plain files.
     genes: "auto", "single" or "meta", to call the genes of contigs.
     cpu: threads that read; by default every core that the process may use.
-    stream: for a caller that only searches. Sequences that are not cached then need no temporary
-        file: a small file is held in memory, and a large one is read anew in each pass.
+    stream: for a caller that only searches. Files that are not cached then need no temporary
+        copy: a small one is held in memory, and a large one is read anew in each pass.
     """
     notices, format = notices or Notices(), checked_format(format)
     if not isinstance(path, str | os.PathLike):
@@ -84,14 +84,17 @@ def open_database(
     entry = kept.entry(stored, files, (format, expect, genes), name) if kept and regular else None
     container = entry.open(notices) if entry else None
     small = regular and sum(map(os.path.getsize, files)) < MIN_BYTES
-    stream = stream and not genes and expect != "profiles"
+    stream = stream and not genes
     if not container and regular and (entry or stream):
         survey = Survey.of(files, format, expect)
-        stream = stream and survey.holds_sequences
+        kind = survey.kind if stream else None
         if entry:
-            container = entry.build(notices, write, survey.text_bytes, wait=not stream)
-        if stream and not container:
-            streamed = StreamedDatabase(given, files, format, notices, survey, threads, temporary)
+            container = entry.build(notices, write, survey.text_bytes, wait=kind != "sequences")
+        how = (given, files, format, notices, survey, threads, temporary)
+        if kind == "profiles" and not container:
+            return StreamedProfiles(*how)
+        if kind and not container:
+            streamed = StreamedDatabase(*how)
             if small and survey.text_bytes < PIECE_BYTES:
                 streamed._hold()
             return streamed

@@ -27,9 +27,14 @@ def keep(path: str, before: str, container: Container, own_stamp: str) -> None:
         ]
         pieces.append((os.fsencode(core.__file__), stamp(core.__file__), {}))
         letters = manifest["nodes" if manifest["kind"] == "profiles" else "residues"]
+        repeats, (_, names, in_folder) = manifest["repeated_names"] > 0, container.sources()
+        source = "" if names[1:] or in_folder or container.extras() else names[0]
         if file:
-            core.keep_card(
-                os.fsencode(path), before, letters, manifest["repeated_names"] > 0, pieces
-            )
-    except (KeyError, TypeError):  # the manifest is unsound, as loading it will say
+            core.keep_card(os.fsencode(path), before, letters, repeats, source, pieces)
+    except (
+        KeyError,
+        TypeError,
+        ValueError,
+        IndexError,
+    ):  # the manifest is unsound, as loading it will say
         pass

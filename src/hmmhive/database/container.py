@@ -14,10 +14,10 @@ from typing import Any, BinaryIO
 from xxhash import xxh3_128
 
 from hmmhive.database.header import APPENDING, AT_REST, HEADER, VERSION, Header, settled_header
-from hmmhive.database.watch import OVERWRITTEN, FileMap, Watch
+from hmmhive.database.watch import FileMap, Watch
 from hmmhive.errors import DatabaseError
 from hmmhive.formats.parallel import Helpers
-from hmmhive.formats.source import HIVE_MAGIC
+from hmmhive.formats.source import HIVE_MAGIC, source_name
 from hmmhive.native import core
 
 ALIGNMENT = 64
@@ -76,6 +76,26 @@ class Container:
                 return self.read(section, manifest["sections"][section])
         raise KeyError(section)
 
+    def sources(self) -> tuple[list[int], list[str], bool]:
+        """The first position and name of each input file, and whether any was in a folder.
+
+        Format 1 kept none, so there the database's own file stands for them.
+        """
+        import json
+
+        starts, names, in_folder = list[int](), list[str](), False
+        for commit in self.manifests:
+            own = [0], [source_name(os.path.basename(self.name))], False
+            if extent := commit["sections"].get("sources"):
+                own = json.loads(bytes(self.read("sources", extent)))
+            starts, names, in_folder = starts + own[0], names + own[1], in_folder or own[2]
+        return starts, names, in_folder
+
+    def extras(self) -> list[str]:
+        """The names of the sections of its taxonomy."""
+        commits = (commit for commit in self.manifests if "segments" in commit)
+        return sorted({name for commit in commits for name in commit["sections"]} - {"sources"})
+
     def read(self, section: str, extent: Extent) -> memoryview:
         start, length, _ = extent
         if not (self._trusted or (start, length) in self._verified):
@@ -110,7 +130,7 @@ class Container:
             if (state := self.state) != self._checked:
                 self._intact, self._checked = self._is_as_opened(), state
             if not self._intact:
-                raise DatabaseError(OVERWRITTEN.format(self.name))
+                raise DatabaseError(self.name + core.OVERWRITTEN)
 
     def damaged(self, cause: str) -> DatabaseError:
         return DatabaseError(f"{self.name}: damaged database: {cause}. Copy or build it again.")
@@ -222,6 +242,16 @@ class ContainerWriter:
         version, end = VERSION if "segments" in manifest else 1, self._start + len(text)
         header = Header(HIVE_MAGIC, version, end, self._start, self._digest.digest(), AT_REST)
         os.pwrite(self.file.fileno(), header.pack(), 0)
+
+
+def still_holds(fd: int, header: bytes) -> bool:
+    """Whether an open file has, undamaged, the database that it had under this header."""
+    try:
+        with open(fd, "rb", closefd=False) as file:
+            Container(file, "", as_of=Header.of(header)).verify()
+        return Header.of(header).lives_on_in(fd)
+    except (DatabaseError, OSError):
+        return False
 
 
 def checksum_in_format_1(facts: Manifest, sections: Mapping[str, Extent]) -> str:

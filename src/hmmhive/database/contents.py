@@ -2,26 +2,26 @@
 
 import os
 import pathlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, groupby
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple
 
 from hmmhive.database.base import BaseDatabase
 from hmmhive.database.built import is_built, load, open_built
 from hmmhive.database.container import Container
-from hmmhive.database.profiles import ProfileDatabase
+from hmmhive.database.profiles import CUTOFF_OPTIONS, ProfileDatabase
 from hmmhive.database.sequences import SequenceDatabase
 from hmmhive.errors import InputError
 from hmmhive.formats.hmmpgmd import MAX_MEMBERS, Totals
-from hmmhive.formats.labels import as_text
+from hmmhive.formats.labels import as_text, split_label
+from hmmhive.formats.packed import Packed, pack, read_packed
 from hmmhive.formats.parallel import ALONE, Helpers
 from hmmhive.formats.sequences import SequenceBlock, read_sequences
 from hmmhive.formats.source import FASTA_LIKE, Source
+from hmmhive.native import core
 from hmmhive.notices import Notices
-
-if TYPE_CHECKING:
-    from hmmhive.formats.profiles import HMM
 
 Kind = Literal["sequences", "profiles"]
 
@@ -32,6 +32,26 @@ class Batch(NamedTuple):
     block: SequenceBlock
     source: str
     taxa: bytes | None = None  # if they were stored
+
+
+class Compiled(NamedTuple):
+    """A profile as a database holds it. `cutoffs` has a bit for each of `CUTOFF_OPTIONS`."""
+
+    nodes: int
+    label: bytes
+    binary: bytes
+    cutoffs: int
+    table: bytes
+
+    @classmethod
+    def of(cls, profile: Packed) -> "Compiled":
+        nodes, label, binary, options = profile
+        cutoffs = sum(1 << CUTOFF_OPTIONS.index(option) for option in options)
+        try:
+            return cls(nodes, label, binary, cutoffs, core.compile_profile(binary))
+        except ValueError as error:
+            name = as_text(split_label(label)[0])
+            raise InputError(f"profile {name}: cannot be searched ({error}).") from error
 
 
 @dataclass
@@ -73,18 +93,18 @@ class Contents:
         self.kind: Kind = kind or self.expect or "sequences"
         self.is_blank = kind is None
 
-    def profiles(self) -> "Iterator[HMM]":
-        from hmmhive.formats.profiles import read_and_check, read_profiles
+    def profiles(self, helpers: Helpers = ALONE) -> Iterator[Compiled]:
+        def calls() -> Iterator[Callable[[], Compiled]]:
+            for each in self._of_one_kind():
+                source = each.item if isinstance(each.item, Source) else None
+                check = self.check_pressed or each.in_folder
+                read = read_packed(source, self.notices, helpers, check) if source else None
+                for profile in read or map(pack, each.item):
+                    self.notices.progress(source.fraction_read() if source else None)
+                    self.entries += 1
+                    yield partial(Compiled.of, profile)
 
-        for each in self._of_one_kind():
-            profiles, source = each.item, None
-            if isinstance(profiles, Source):
-                read = read_and_check if self.check_pressed or each.in_folder else read_profiles
-                source, profiles = profiles, read(profiles, notices=self.notices)
-            for hmm in profiles:
-                self.notices.progress(source.fraction_read() if source else None)
-                self.entries += 1
-                yield hmm
+        return helpers.in_order(calls())
 
     def batches(self, helpers: Helpers = ALONE) -> Iterator[Batch]:
         """An input is one member, or several if it is a set or an hmmpgmd file."""

@@ -26,6 +26,10 @@ class ProfileDatabase(BaseDatabase["HMM"]):
 
         return from_binary(segment.entry("hmms", position))
 
+    @property
+    def _cutoffs(self) -> bytes:
+        return b"".join(segment["cutoffs"] for segment in self._segments)
+
     def _digest(self) -> bytes:
         digest = xxh3_128()
         for segment in self._segments:

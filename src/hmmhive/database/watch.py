@@ -15,11 +15,6 @@ from typing import BinaryIO, Self
 from hmmhive.database.header import AT_REST, HEADER, Header
 from hmmhive.native import core
 
-OVERWRITTEN = (
-    "{} was overwritten while being served or searched. Start again, or put it back. "
-    "Next time, copy to another name and rename that over it."
-)
-
 State = tuple[int, int, bytes]  # size, date, and the first bytes for a write that restored that
 
 
@@ -31,7 +26,7 @@ class FileMap(mmap.mmap):
     @classmethod
     def of(cls, file: BinaryIO, name: str, length: int = 0, offset: int = 0) -> Self:
         mapped = cls(file.fileno(), length, access=mmap.ACCESS_READ, offset=offset)
-        message = os.fsencode(f"hmmhive: error: {OVERWRITTEN.format(name)}\n")
+        message = os.fsencode(f"hmmhive: error: {name}{core.OVERWRITTEN}\n")
         mapped.guard = core.MapGuard(mapped, os.dup(file.fileno()), offset, message)
         return mapped
 

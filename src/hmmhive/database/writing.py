@@ -19,11 +19,10 @@ from xxhash import xxh3_128_hexdigest
 from hmmhive.database.base import BaseDatabase
 from hmmhive.database.container import ContainerWriter, Extent, Manifest, checksum_in_format_1
 from hmmhive.database.contents import Batch, Contents
-from hmmhive.database.profiles import CUTOFF_OPTIONS
 from hmmhive.database.segment import SECTIONS
 from hmmhive.database.watch import FileMap
 from hmmhive.errors import InputError
-from hmmhive.formats.labels import as_text, label_of, split_label
+from hmmhive.formats.labels import split_label
 from hmmhive.formats.parallel import Helpers
 from hmmhive.formats.source import CHUNK_BYTES
 from hmmhive.native import core
@@ -185,29 +184,19 @@ def _write_profiles(segments: _Segments, contents: Contents) -> int:
     """Returns the number of nodes. Each profile is kept whole, beside its tables."""
     import tempfile
 
-    from hmmhive.formats.profiles import HMM, cutoffs_of, to_binary
-
-    def compiled(hmm: HMM, binary: bytes) -> tuple[HMM, bytes, bytes]:
-        try:
-            return hmm, binary, core.compile_profile(binary)
-        except ValueError as error:
-            name = as_text(split_label(label_of(hmm))[0])
-            raise InputError(f"profile {name}: cannot be searched ({error}).") from error
-
     def starts(sizes: Iterable[int]) -> Extent:
         return out.section([array("Q", accumulate(sizes, initial=0)).tobytes()])
 
     out, labels, cutoffs, nodes = segments.out, list[bytes](), bytearray(), 0
     table_sizes, hmm_sizes = array("Q"), array("Q")
     with tempfile.TemporaryFile(dir=contents.folder) as spool:
-        calls = (partial(compiled, hmm, to_binary(hmm)) for hmm in contents.profiles())
-        for hmm, binary, table in segments.helpers.in_order(calls):
-            out.write(table)
-            labels.append(label_of(hmm))
-            table_sizes.append(len(table))
-            hmm_sizes.append(spool.write(binary))
-            cutoffs.append(sum(1 << CUTOFF_OPTIONS.index(option) for option in cutoffs_of(hmm)))
-            nodes += hmm.M
+        for profile in contents.profiles(segments.helpers):
+            out.write(profile.table)
+            labels.append(profile.label)
+            table_sizes.append(len(profile.table))
+            hmm_sizes.append(spool.write(profile.binary))
+            cutoffs.append(profile.cutoffs)
+            nodes += profile.nodes
         sections = {"tables": out.section(), "table_starts": starts(table_sizes)}
         spool.seek(0)
         sections["hmms"] = out.section(iter(partial(spool.read, CHUNK_BYTES), b""))

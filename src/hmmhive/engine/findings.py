@@ -1,5 +1,6 @@
 """Results in the form that the core's writers read, which costs no Python for a hit."""
 
+import dataclasses
 from collections.abc import Iterable
 
 from hmmhive.engine.options import SearchOptions
@@ -14,6 +15,17 @@ def search_of(
     return core.Search(scan, options.numbers, sources, organisms)
 
 
+def with_hits(result: Result, kept: "core._Kept") -> Result:
+    records, offsets, included, capped = kept
+    return dataclasses.replace(
+        result,
+        statistics=dataclasses.replace(result.statistics, included=included),
+        _records=records,
+        _offsets=offsets,
+        capped=result.capped or capped,
+    )
+
+
 class Converter:
     """Remembers what consecutive results share, since a database may have many files."""
 
@@ -23,6 +35,9 @@ class Converter:
     def __call__(self, numbered: Iterable[tuple[Result, int]]) -> core.Findings:
         """Each result comes with its query's position, from 1. A failed one raises its error."""
         return core.Findings.of_results((r, self._search(r), position) for r, position in numbered)
+
+    def one(self, result: Result) -> core.Findings:
+        return self([(result, 1)])
 
     def _search(self, result: Result) -> core.Search:
         result._require_success()

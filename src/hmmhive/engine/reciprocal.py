@@ -15,11 +15,12 @@ from hmmhive.engine.queries import Query
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 from hmmhive.engine.search import stream
-from hmmhive.formats.folders import same_file
+from hmmhive.native import core
 from hmmhive.notices import Notices
 
-# The positions of a result's hits that pass the other filters, best first.
-Ranked = Callable[[Result], Iterable[int]]
+# Of a result's hits that pass the other filters and are not at the given position: the position of
+# the best in each file, best first.
+Ranked = Callable[[Result, int | None], list[int]]
 
 
 def reciprocal_hits(
@@ -45,10 +46,7 @@ def reciprocal_hits(
 
     def best_of(result: Result, own: int | None) -> dict[int, int]:
         """By file. A protein's own file counts only if there is no other."""
-        best: dict[int, int] = {}
-        for position in ranked(result):
-            if position != own:
-                best.setdefault(file_of(position), position)
+        best = {file_of(position): position for position in ranked(result, own)}
         if len(sources.starts) > 1 and own is not None:
             best.pop(file_of(own), None)
         return best
@@ -71,7 +69,7 @@ def reciprocal_hits(
         theirs = [queries[number] for number in numbers]
         found = search(hits, _database_of(theirs)) if hits else ()
         for position, result in zip(hits, found, strict=True):
-            best = next(iter(ranked(result)), None)
+            best = next(iter(ranked(result, None)), None)
             if best is not None and forth[numbers[best]].get(file_of(position)) == position:
                 kept[numbers[best]].add(position)
     return kept
@@ -91,7 +89,7 @@ def _places(queries: list[Query], database: SequenceDatabase) -> list[int | None
     places: list[int | None] = [None] * len(queries)
     for source, numbers in by_file.items():
         wanted = [(queries[n].label.partition(b"\0")[0], queries[n].residues) for n in numbers]
-        candidates = [range(start, end) for name, start, end in files if same_file(source, name)]
+        candidates = [range(*ends) for name, *ends in files if core.same_file(source, name)]
         for positions in candidates if source else [*candidates, range(len(database))]:
             copies: dict[tuple[bytes, bytes], list[int]] = {key: [] for key in wanted}
             names = {name for name, _ in copies}

@@ -74,14 +74,6 @@ def domains(records: bytes, offset: int = 0) -> Iterator[tuple[int, Any, int, An
     return walk(records, offset + hit.size, hit.ndom)
 
 
-def split(records: bytes) -> Iterator[bytes]:
-    """Each hit's bytes, where no offsets are at hand."""
-    start = 0
-    while start < len(records):
-        *_, (_, _, offset, alignment) = domains(records, start)
-        yield records[start : (start := offset + alignment.size)]
-
-
 def joined(hits: Sequence[bytes]) -> tuple[bytes, bytes]:
     """The records of a result, and the offset of each hit."""
     return b"".join(hits), array("Q", accumulate(map(len, hits), initial=0))[:-1].tobytes()

@@ -16,6 +16,7 @@ from hmmhive.engine.options import (
     present_among,
 )
 from hmmhive.errors import OptionError
+from hmmhive.formats.labels import as_text
 
 if TYPE_CHECKING:
     from hmmhive.formats.families import Cutoff, Family, FamilyTable
@@ -112,6 +113,16 @@ class Refinement:
     @property
     def clan_table(self) -> "FamilyTable[Family] | None":
         return self.tables.get("clans")
+
+    def listing(self, name: bytes, accession: bytes) -> "tuple[float | None, bool, Family | None]":
+        """A profile's cutoff, whether that is for its domains, and its family."""
+        profile, cutoffs, clans = (
+            (as_text(name), as_text(accession)),
+            self.cutoff_table,
+            self.clan_table,
+        )
+        bits, by_domain = (cutoffs.find(*profile) if cutoffs else None) or (None, False)
+        return bits, by_domain, clans.find(*profile) if clans else None
 
     @cached_property
     def only_caps(self) -> bool:

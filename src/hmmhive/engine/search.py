@@ -19,7 +19,6 @@ from hmmhive.formats.labels import as_text
 from hmmhive.native import core
 
 Progress = Callable[[float], None]
-Edit = Callable[[Iterable[Result]], Iterable[Result]]
 
 _ANY_SEQUENCE = Query("sequence", 0, b"\0\0\0")  # what is true of it is true of a block
 
@@ -27,6 +26,7 @@ _ANY_SEQUENCE = Query("sequence", 0, b"\0\0\0")  # what is true of it is true of
 class PassFindings(NamedTuple):
     findings: core.Findings
     failures: list[str]  # the error of each query that is not among them
+    capped: int  # results
 
 
 def stream(
@@ -52,28 +52,18 @@ def stream_findings(
     database: Database,
     request: Request,
     progress: Progress = lambda _: None,
-    edit: Edit | None = None,
+    filter: core.Filter | None = None,
 ) -> Iterator[PassFindings]:
     """As `stream`, but by passes and for the core's writers. Only a scan may have `per_source`.
 
-    edit: for a scan. It sees the results that have hits, and the first of each file. It must give
-        each back, perhaps with fewer hits, before it takes the next.
+    filter: one that looks at no other query than a hit's own.
     """
-    search, offered = None, deque[Result | None]()
-    edited = iter(edit(iter(offered.popleft, None)) if edit else ())
+    search, scan = None, isinstance(database, ProfileDatabase)
     for _, answers in _answered(engine, queries, database, request, progress):
-        for index, label, residues, source, in_folder, ranking in answers.notable() if edit else ():
-            query = Query("sequence", len(residues), label, residues, b"", (), source, in_folder)
-            offered.append(before := result_of(query, database, request, ranking))
-            if (after := next(edited)) is not before:
-                included = after.statistics.included
-                answers.replace_hits(index, after._records, after._offsets, included, after.capped)
-        scan = isinstance(database, ProfileDatabase)
         search = search or search_of(scan, request.options, sources(database), organisms(database))
         failures = [failure_of(as_text(name), cause) for name, cause in answers.failures()]
-        yield PassFindings(core.Findings.of_answers(answers, search, engine.pool), failures)
-    offered.append(None)
-    next(edited, None)
+        findings = core.Findings.of_answers(answers, search, engine.pool)
+        yield PassFindings(findings, failures, filter.thin_pass(findings) if filter else 0)
 
 
 def _answered(

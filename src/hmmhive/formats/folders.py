@@ -75,11 +75,6 @@ class Sources(NamedTuple):
 NO_SOURCES = Sources()
 
 
-def same_file(one: str, other: str) -> bool:
-    """Whether two sources may be one file, given alone, by way of a folder or through a pipe."""
-    return not (one and other) or f"/{one}".endswith(f"/{other}") or other.endswith(f"/{one}")
-
-
 def files_of(path: Path, notices: Notices, nucleotides: bool = False) -> list[tuple[str, str]]:
     """The path and the source of each file to read: one, or those of a folder in order of name.
 

@@ -30,19 +30,19 @@ def pack(hmm: profiles.HMM) -> Packed:
     return hmm.M, label_of(hmm), profiles.to_binary(hmm), tuple(profiles.cutoffs_of(hmm))
 
 
-def read_packed(source: Source, notices: Notices, helpers: Helpers = ALONE) -> Iterator[Packed]:
+def read_packed(
+    source: Source, notices: Notices, helpers: Helpers = ALONE, check_pressed: bool = True
+) -> Iterator[Packed]:
     """What `profiles.read_and_check` gives, with the same errors and warnings."""
-    if source.content != "profiles":
-        yield from map(pack, profiles.read_and_check(source, notices))
-        return
+    read: Iterator[Packed] = map(pack, profiles.read_profiles(source, notices=notices))
     count, digest = 0, xxh3_128()
-    beside_pressed = source.path and os.path.isfile(f"{source.path}.h3m")
-    for profile in _from_text(source, helpers):
+    beside_pressed = check_pressed and source.path and os.path.isfile(f"{source.path}.h3m")
+    for profile in _from_text(source, helpers) if source.content == "profiles" else read:
         count += 1
         if beside_pressed:
             digest.update(profile[2])
         yield profile
-    if source.path:
+    if check_pressed and source.path:
         pressed.check(source.path, count, digest.digest, notices)
 
 

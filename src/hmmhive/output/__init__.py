@@ -1,5 +1,6 @@
 """Results as files: HMMER's own formats, alignments, and tables for people and programs."""
 
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 from typing import BinaryIO, NamedTuple, Protocol
@@ -22,8 +23,6 @@ class Layout(NamedTuple):
 
 
 class Writer(Protocol):
-    """Unless it is a `CoreWriter`, a scan may spare it results without hits, but a file's first."""
-
     def write(self, result: Result) -> None: ...
 
     def finish(self) -> None:
@@ -71,7 +70,16 @@ class TextWriter(CoreWriter):
         file.write(format.opening())
 
     def write_findings(self, findings: core.Findings) -> None:
-        self._format.write(findings, self._file.write, self._pool)
+        file = self._file
+        if self._pool is None or type(file) is not io.BufferedWriter:
+            return self._format.write(findings, file.write, self._pool)
+
+        def put(text: bytes) -> None:
+            file.write(text)
+            file.flush()
+
+        file.flush()
+        self._format.write(findings, put, self._pool, file.fileno())
 
     def finish(self) -> None:
         self._file.write(self._format.closing())

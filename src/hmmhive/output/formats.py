@@ -52,7 +52,7 @@ FORMATS = {
         writer="parquet:ResultWriter",
     ),
     "gff3": Format("data", "gff3 gff", "GFF3", "Domains as features of proteins"),
-    "matrix": Format("data", media_type=_TABS, writer="matrix:MatrixWriter"),
+    "matrix": Format("data", media_type=_TABS),
     "stockholm": Format(
         "alignment", "sto stk", "Stockholm", "Alignment, with posterior probabilities"
     ),

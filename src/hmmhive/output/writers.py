@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, Protocol
 
 from hmmhive.engine.results import Result
 from hmmhive.native import core
-from hmmhive.output import HmmerWriter, Layout, TextWriter, Writer, tables
+from hmmhive.output import HmmerWriter, Layout, TextWriter, Writer, paths, tables
 from hmmhive.output.formats import FORMATS, HMMER_FORMATS
 from hmmhive.output.invocation import Invocation
 
@@ -22,6 +22,8 @@ def make_writer(
         module, name = FORMATS[format].writer.split(":")
         writer: Writer = getattr(import_module(f"hmmhive.output.{module}"), name)(file, layout)
         return writer
+    if format == "matrix" and paths.format_of(layout.path) == "csv":
+        format = "matrix.csv"
     text = core.Format.named(format, layout.invocation.native(), layout.columns, layout.width)
     kind = HmmerWriter if format in HMMER_FORMATS else TextWriter
     return kind(text, file, layout.positions, pool)

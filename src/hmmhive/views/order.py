@@ -6,9 +6,9 @@ from functools import cached_property
 from itertools import groupby
 from typing import Literal, NamedTuple
 
+from hmmhive.engine.findings import with_hits
 from hmmhive.engine.iteration import Round
-from hmmhive.engine.records import DROPPED, HIT, INCLUDED, NEW
-from hmmhive.engine.refine import _with_hits
+from hmmhive.engine.records import DROPPED, HIT, INCLUDED, NEW, joined
 from hmmhive.engine.results import Result
 
 SortKey = Literal["rank", "name", "description", "score", "domains", "species"]
@@ -66,7 +66,9 @@ def _ends(text: str) -> Iterable[list[str]]:
 
 def only_hits(result: Result, ranks: Sequence[int], include: bool = False) -> Result:
     """With just these hits, in this order. `include` takes them as a round takes chosen hits."""
-    kept = _with_hits(result, [result._record(rank) for rank in ranks])
+    hits = [result._record(rank) for rank in ranks]
+    included = sum(HIT.read(hit).flags & INCLUDED for hit in hits)
+    kept = with_hits(result, (*joined(hits), included, False))
     if not include:
         return kept
     positions = (HIT.read(kept._records, start).seqidx for start in kept._starts)

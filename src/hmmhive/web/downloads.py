@@ -5,7 +5,6 @@ import gzip
 from collections.abc import Callable, Sequence
 from typing import BinaryIO, NamedTuple, cast
 
-from hmmhive.database import SequenceDatabase
 from hmmhive.engine.compare import calibrated
 from hmmhive.engine.iteration import Round, final_result
 from hmmhive.engine.options import SearchOptions
@@ -14,9 +13,9 @@ from hmmhive.errors import HmmhiveError
 from hmmhive.formats.profiles import from_binary, to_text
 from hmmhive.output import Layout, formats, writers
 from hmmhive.output.invocation import Invocation, flags_of
+from hmmhive.output.proteins import ProteinWriter
 from hmmhive.output.rounds import RoundsReportWriter, write_alignment
 from hmmhive.views.order import only_hits
-from hmmhive.views.sequences import HitSequences
 from hmmhive.web import queries
 from hmmhive.web.jobs import Jobs
 from hmmhive.web.parameters import options_of
@@ -169,10 +168,8 @@ class Download:
                 "Tick the hits that you want, or search with looser thresholds."
             )
         if format in ("fasta", "fullfasta"):
-            database = cast(SequenceDatabase, database_of(job, self.jobs.service))
-            sequences = HitSequences(database, "whole" if format == "fullfasta" else "domain")
-            for record in sequences.records(result):
-                file.write(record)
+            database = database_of(job, self.jobs.service)
+            ProteinWriter(file, database, "domain" if format == "fasta" else "whole").write(result)
         elif format == "next_hmm":
             file.write(to_text(from_binary(self._round(result).next_query().hmm)))
         elif job.algo == "jackhmmer":
