@@ -32,7 +32,9 @@ expect.set_options(timeout=DEADLINE * 1000)
 
 
 def launch(playwright, downloads, name):
-    path = next(filter(None, map(shutil.which, (f"{name}-esr", name, f"{name}-browser"))), None)
+    # Chromium's headless shell is the same engine, and builds no window for each visitor.
+    programs = (f"{name}-headless-shell", f"{name}-esr", name, f"{name}-browser")
+    path = next(filter(None, map(shutil.which, programs)), None)
     assert path, f"{name} is not on PATH; scripts/test installs it"
     if name == "chromium":
         return playwright.chromium.launch(executable_path=path, args=_QUIET_CHROMIUM)
