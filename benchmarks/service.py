@@ -79,14 +79,15 @@ def reload(folder: Path, workers: int) -> bool:
 
         def warm_up(jobs: Callable[[], int]) -> None:
             """Threads start and caches fill under load, with or without reloads."""
-            print(f"{workers} workers: {private_mb():.0f} MB of private memory at first")
+            cold = private_mb()
             wait_until(lambda: jobs() >= WARM_UP_JOBS, "the warm-up", seconds=600)
-            weigh()
+            print(f"{workers} workers: {cold:.0f} MB of private memory, then {private_mb():.0f} MB")
 
         answers = reload_under_load(lab, releases, RELOADS, CLIENTS, weigh, warm_up)
-    shown = ", ".join(f"{memory[n]:.1f} MB after {n}" for n in range(0, RELOADS + 1, 10))
-    print(f"{workers} workers: {answers:,} answers, all right. Once warm: {shown} reloads")
-    return memory[-1] < MOST_GROWTH * memory[0]
+    tens = [statistics.median(memory[n : n + 10]) for n in range(0, RELOADS, 10)]
+    shown = ", ".join(f"{mb:.1f}" for mb in tens)
+    print(f"{workers} workers: {answers:,} answers, all right. Median of each ten: {shown} MB")
+    return tens[-1] < MOST_GROWTH * tens[0]
 
 
 def main() -> None:

@@ -16,6 +16,7 @@ from contextlib import suppress
 
 _PR_SET_PDEATHSIG = 1
 _prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # glibc's
 _STOPS = {signal.SIGTERM, signal.SIGINT}
 _MEANT = range(100, 110)  # exit statuses of a body that returned. User code's exit(0) is a crash.
 
@@ -24,6 +25,13 @@ def die_with_parent() -> None:
     """Have Linux kill this process when the thread that started it ends. Fit for `preexec_fn`."""
     if _prctl is not None:
         _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def release_memory() -> None:
+    """Free what only cycles hold, and return free pages, which a busy process otherwise keeps."""
+    gc.collect()
+    if _malloc_trim is not None:
+        _malloc_trim(ctypes.c_size_t(0))
 
 
 def watch_terminal(fd: int) -> Callable[[], bool]:

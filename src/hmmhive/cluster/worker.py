@@ -27,6 +27,7 @@ from hmmhive.database.shards import Shard
 from hmmhive.engine import machine
 from hmmhive.errors import HmmhiveError
 from hmmhive.listener import allow_open_files
+from hmmhive.processes import release_memory
 
 MAX_RESULT_BYTES = 2**31 - 2**20  # what one of Dask's messages can hold
 _RETRY_SECONDS = 0.3
@@ -204,6 +205,7 @@ class _Stay:
         """If that cannot be loaded, this worker says why and goes on with what it has."""
         try:
             await asyncio.to_thread(self._take_up, edition)
+            release_memory()
         except NoMasterError:
             raise
         except HmmhiveError as error:

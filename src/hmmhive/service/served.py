@@ -1,7 +1,6 @@
 """The databases that a service offers: their names, and the versions that a reload replaced."""
 
 import asyncio
-import gc
 import re
 import weakref
 from collections import Counter
@@ -11,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hmmhive.database import Database, ProfileDatabase
+from hmmhive.processes import release_memory
 
 ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")  # what an operator may choose
 
@@ -93,7 +93,7 @@ class Versions:
             self._replaced.add(each)
             weakref.finalize(each, released)
             self.linger(each)
-        gc.collect()  # a traceback may be all that keeps an older one
+        release_memory()  # a traceback may be all that keeps an older one
 
     def linger(self, served: Served) -> None:
         """Keep a while the replaced version of a database that was used last."""
@@ -106,4 +106,4 @@ class Versions:
 
     def _drop(self, name: str) -> None:
         del self._lingering[name]
-        gc.collect()
+        release_memory()
