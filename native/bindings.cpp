@@ -1,4 +1,6 @@
 // The core as a Python module; src/hmmhive/_core.pyi describes it.
+#include <fcntl.h>
+
 #include <ctime>
 
 #include "hmmer/compile.h"
@@ -32,6 +34,13 @@ double ungapped_ceiling(const std::string& simd, double seconds) {
   return cells / elapsed;
 }
 
+// A failure shows at the next fsync.
+void start_writeback([[maybe_unused]] int fd) {
+#ifdef __linux__
+  sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+#endif
+}
+
 }  // namespace
 }  // namespace hive
 
@@ -45,6 +54,7 @@ NB_MODULE(_core, m) {
     return names;
   });
   m.def("ungapped_ceiling", ungapped_ceiling, nb::call_guard<nb::gil_scoped_release>());
+  m.def("start_writeback", start_writeback, nb::call_guard<nb::gil_scoped_release>());
   m.def("cgroup_cores", cgroup_cores, "root"_a = "");
   m.def("cgroup_bytes", cgroup_bytes, "root"_a = "");
   m.def("available_cores", available_cores, "root"_a = "");

@@ -31,6 +31,9 @@ def answer_search(
     The two functions are the hooks of native/cli/small_call.h.
     """
 
+def start_writeback(fd: int, /) -> None:
+    """Has the system begin to put a file on its disk, without waiting for that."""
+
 def cgroup_cores(root: str = "") -> int | None: ...
 def cgroup_bytes(root: str = "") -> int | None: ...
 def available_cores(root: str = "") -> int: ...

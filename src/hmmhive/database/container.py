@@ -22,6 +22,7 @@ from hmmhive.native import core
 
 ALIGNMENT = 64
 QUICK_BYTES = 32 << 20  # checking so many takes a few milliseconds
+_FLUSH_BYTES = 16 << 20
 
 Manifest = dict[str, Any]
 Extent = Sequence[Any]  # a section's offset, its length, and the checksum of it with its padding
@@ -202,19 +203,23 @@ class Container:
 class ContainerWriter:
     """Writes a new file or, from the end of `after`, an append. Neither counts until `finish`."""
 
-    def __init__(self, file: BinaryIO, after: Header | None = None) -> None:
-        self.file, self._after = file, after
+    def __init__(self, file: BinaryIO, after: Header | None = None, flush: bool = False) -> None:
+        """With `flush` the disk writes meanwhile, so that little is left for the final fsync."""
+        self.file, self._after, self._flush = file, after, flush
         self.sections: dict[str, Extent] = {}  # of no segment
         file.seek(after.size if after else 0)
         file.write(bytes(-after.size % ALIGNMENT if after else HEADER.size))
         file.flush()
-        self._start, self._digest = file.tell(), xxh3_128()
+        self._start, self._digest, self._unflushed = file.tell(), xxh3_128(), 0
 
     def write(self, chunk: bytes | memoryview) -> None:
         """More of the present section. It is in the file at once."""
         self._digest.update(chunk)
-        self.file.write(chunk)
+        self._unflushed += self.file.write(chunk)
         self.file.flush()
+        if self._flush and self._unflushed >= _FLUSH_BYTES:
+            core.start_writeback(self.file.fileno())
+            self._unflushed = 0
 
     def section(self, chunks: Iterable[bytes | memoryview] = ()) -> Extent:
         """End the present section with these."""

@@ -6,7 +6,6 @@ and the file does not depend on the number of threads.
 """
 
 import json
-import os
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterable
@@ -45,11 +44,11 @@ def write_database(
     flush: bool = False,
 ) -> None:
     """Write a database, or append to `after`. `flush` has the disk keep up on the way."""
-    out = ContainerWriter(file, after._container.header if after is not None else None)
+    out = ContainerWriter(file, after._container.header if after is not None else None, flush)
     before = after._container.manifest if after is not None else {}
     contents.entries = before.get("entries", 0)
     with Helpers(threads if threads > 1 else 0) as helpers:
-        segments = _Segments(out, helpers, flush)
+        segments = _Segments(out, helpers)
         if contents.kind == "profiles":
             letters = {"nodes": before.get("nodes", 0) + _write_profiles(segments, contents)}
         else:
@@ -87,23 +86,18 @@ def write_database(
 class _Segments:
     """The manifests of the segments written so far. Each gets its index of names a little later."""
 
-    def __init__(self, out: ContainerWriter, helpers: Helpers, flush: bool) -> None:
+    def __init__(self, out: ContainerWriter, helpers: Helpers) -> None:
         self.out, self.helpers, self.written = out, helpers, list[Manifest]()
         self.repeated = 0  # the hash of a name
-        self._flush = flush and helpers.threads > 0
         self._names: Callable[[], tuple[bytes, bytes, int]] | None = None
-        self._flushed: Callable[[], None] = lambda: None
 
     def add(self, entries: int, sections: dict[str, Extent], labels: list[bytes]) -> None:
         self.write_names()
         self._names = self.helpers.start(partial(core.index_names, labels))
         sections["labels"] = self.out.section(labels)
         self.written.append({"entries": entries, "sections": sections})
-        if self._flush:
-            self._flushed = self.helpers.start(partial(os.fsync, self.out.file.fileno()))
 
     def write_names(self) -> None:
-        self._flushed()  # a failure is told only once
         if self._names:
             (hashes, keys, repeated), self._names = self._names(), None
             self.repeated = self.repeated or repeated

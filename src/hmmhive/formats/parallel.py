@@ -32,7 +32,7 @@ class Helpers:
 
     def in_order(self, calls: Iterable[Callable[[], T]], ahead: int | None = None) -> Iterator[T]:
         """Their results. If `calls` fails, the results of those before still come first."""
-        most = 2 * self.threads if ahead is None else min(ahead, 2 * self.threads)
+        most = ahead if ahead is not None and self.threads else 2 * self.threads
         waiting: deque[Callable[[], T]] = deque()
         remaining = iter(calls)
         while True:
