@@ -14,11 +14,11 @@ from hmmhive.engine.options import ANY, OPTIONS, Between, SearchOptions, exclude
 # Of the flags with text or without a search option, those that native/cli/ acts on.
 KNOWN = (
     "-h -o --tblout --domtblout --pfamtblout --acc --noali --notextw --textw --qformat --tformat "
-    "--cpu --strict --seq_limit --format"
+    "--cpu --strict --seq_limit --format -A"
 )
 SEARCH = [
     *search_flags(OPTIONS),
-    *(Flag(name, str) for name in ("--format", "--tblout", "--domtblout", "--pfamtblout")),
+    *(Flag(name, str) for name in ("--format", "-A", "--tblout", "--domtblout", "--pfamtblout")),
     Flag("--cpu", int, default="4096", range=("", Between(0, 4096))),  # at most every core
 ]
 OPTION_OF = {option.flag: option for option in OPTIONS.values()}

@@ -46,7 +46,7 @@ Outputs::Outputs(const CommandLine& line) : line_(line) {
   std::set<std::string> taken;
   for (const std::string& path : {line.invocation.query_file, line.invocation.target_file})
     if (!stat(path.c_str(), &status)) taken.insert(identity(status));
-  for (const std::string flag : {"-o", "--tblout", "--domtblout", "--pfamtblout"}) {
+  for (const std::string flag : {"-o", "-A", "--tblout", "--domtblout", "--pfamtblout"}) {
     if (flag != "-o" && !line.texts.count(flag)) continue;
     const std::string path = line.texts.count(flag) ? line.texts.at(flag) : "-";
     require(!line.is_search || path != "/dev/stdout");
@@ -62,7 +62,10 @@ Outputs::Outputs(const CommandLine& line) : line_(line) {
       require(!stat(folder.c_str(), &status) && !access(folder.c_str(), W_OK));
       require(taken.insert(identity(status) + "/" + path.substr(name)).second);
     }
-    const std::string kind = flag == "-o" ? "hmmer" : flag.substr(2);
+    if (flag == "-A")
+      require(line.is_search && line.invocation.program != "hmmscan" && path.size() > 4 &&
+              path.substr(path.size() - 4) == ".sto");
+    const std::string kind = flag == "-o" ? "hmmer" : flag == "-A" ? "stockholm" : flag.substr(2);
     const bool is_table = line.is_search && flag == "-o";
     auto format = is_table ? table_format(line) : output::make_format(kind, {line.invocation});
     if (identity(status) != identity(null)) files_.push_back({kind, path, std::move(format)});
@@ -89,7 +92,7 @@ void Outputs::open() {
 
 void Outputs::write(const output::Findings& findings, const std::shared_ptr<Pool>& pool) {
   for (File& file : files_) {
-    output::Printer printer(pool, *file.format, findings);
+    output::Printer printer(pool, *file.format, findings, file.waiting.empty() ? file.fd : -1);
     for (std::optional<std::string_view> text; !(text = printer.next(HUGE_VAL)) || text->size();)
       if (text) put(file, *text);
   }

@@ -69,6 +69,7 @@ void Run::stop() {
     step->job.finish();
     if (step->comparison) step->comparison->job().finish();
   }
+  sweeper_.finish();
 }
 
 bool Run::start_step() {
@@ -140,7 +141,11 @@ void Run::rank(Step& step, size_t q, double seconds) {
   const size_t parts =
       ranker->rank(answer.ranking, step.settings, Label(query.label), query.is_sequence, false);
   const auto write = [&](size_t part) { ranker->write(part, answer.ranking); };
-  if (parts > 1) return step.job.fork(parts, write, [&] { ranker.reset(); });
+  const auto sweep = [this, &ranker] {
+    if (pool_->threads == 1) return ranker.reset();
+    sweeper_.fork(1, [garbage = std::shared_ptr(std::move(ranker))](size_t) {});
+  };
+  if (parts > 1) return step.job.fork(parts, write, sweep);
   if (parts) write(0);
   ranker.reset();
 }

@@ -69,6 +69,7 @@ class Run {
   int priority_ = 0;
   bool ended_ = false;
   std::chrono::steady_clock::time_point clock_ = std::chrono::steady_clock::now();
+  Job sweeper_{pool_, 0};  // frees what many hits were ranked with, while they are written
 };
 
 }  // namespace hive

@@ -30,6 +30,7 @@ def search(folder, code, *words, **options):
     "words",
     [
         [GLOBINS, PROTEINS],
+        [QUERIES, PROTEINS, "-A", "hits.sto"],
         [QUERIES, PROTEINS, "--tblout", "tbl", "-E", "1e-3", "--popen", "0.03", "--cpu", "0"],
         ["--format", "table", QUERIES, DOMAINS, "--domtblout", "dom"],
         [PROTEINS, "--cut_ga", DOMAINS, "--pfamtblout", "pfam", "--format", "tsv"],

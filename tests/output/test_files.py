@@ -128,10 +128,11 @@ def test_threads_write_a_large_result_into_its_file(family, searches, tmp_path, 
     assert log.startswith("before\n#") and log.endswith("# [ok]\n") and "\0" not in log
 
 
-def test_a_file_that_fills_up_under_the_threads_is_named(family, searches, tmp_path):
+@pytest.mark.parametrize("more", [[], ["--strict"]], ids=["by the core", "by Python"])
+def test_a_file_that_fills_up_under_the_threads_is_named(family, searches, tmp_path, more):
     room, whole = 1_000_000, text_of(searches["family"], "stockholm")
     limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))}
-    words = ["search", *family, "--cpu", 5, "-A", "a.sto"]
+    words = ["search", *family, "--cpu", 5, "-A", "a.sto", *more]
     errors = run([*HMMHIVE, *words], cwd=tmp_path, status=1, **limit).stderr
     assert errors == "hmmhive: a.sto: cannot write it (File too large).\n"
     assert (tmp_path / "a.sto").read_bytes() == whole[:room]
