@@ -1,5 +1,6 @@
 """Tell the user about input that was repaired or skipped."""
 
+import sys
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,11 @@ def listed(names: Sequence[str], most: int = 3) -> str:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=2)
+    """From the caller's own line, which is the one that Python then shows."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("hmmhive."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, InputWarning, stacklevel=level)
 
 
 @dataclass

@@ -118,6 +118,19 @@ def test_displays_are_short_and_keep_text_as_text(searches, tmp_path):
     assert len(str(searches["hmmscan"]).splitlines()) < 150
 
 
+def test_a_round_shows_its_news_and_hits():
+    *_, last = hmmhive.iterate(EXAMPLES / "globins.hmm", EXAMPLES / "genomes", cpu=1)
+    news = f"Round {last.number}: 0 gained, 0 lost, converged"
+    assert str(last) == f"{news}\n{last.result}"
+    assert last._repr_html_() == f"<p>{news}</p>{last.result._repr_html_()}"
+
+
+def test_a_warning_points_at_the_callers_line():
+    with pytest.warns(hmmhive.InputWarning, match="not an amino acid") as heard:
+        hmmhive.search({"typo": "MK?V"}, EXAMPLES / "queries.fa", cpu=1).collect()
+    assert [each.filename for each in heard] == [__file__]
+
+
 def test_displays_tell_the_proteins_of_a_folder_apart():
     sides = (EXAMPLES / "genomes", EXAMPLES / "domains.hmm")
     for pair in (sides, sides[::-1]):

@@ -152,7 +152,8 @@ def append(database: str, inputs: tuple[str, ...], member: int | None, **given: 
 def fetch(database: str, names: tuple[str, ...], names_from: str | None, output: str) -> int:
     """Write the sequences or profiles of these names or accessions, as FASTA or HMM text.
 
-    An accession may lack its version. Every entry of a name that repeats is written.
+    An accession may lack its version. Every entry of a name that repeats is written, unless it is
+    given as FILE:NAME.
 
     \b
     Examples:
@@ -166,12 +167,12 @@ def fetch(database: str, names: tuple[str, ...], names_from: str | None, output:
     wanted = dict.fromkeys([*names, *(_names_in(names_from) if names_from else ())])
     with _writing(strict=False) as notices:
         opened = open_database(database, notices=notices)
-    found = {name: opened.positions_of(name) for name in wanted}
+    found = {name: opened.positions_of(name.removeprefix(">")) for name in wanted}
     with _output(output) as file:
         export_entries(opened, file, dict.fromkeys(p for own in found.values() for p in own))
     if missing := [name for name, own in found.items() if not own]:
         shown = click.format_filename(listed(missing, 10))
-        click.echo(f"hmmhive: error: {database} has no name or accession {shown}.", err=True)
+        click.echo(f"hmmhive: {database} has no name or accession {shown}.", err=True)
         return EXIT_FAILED
     return 0
 
@@ -332,7 +333,7 @@ def _names_in(path: str) -> list[str]:
 
     text = read_text("/dev/stdin" if path == "-" else path)
     words = (
-        line.split()[0].strip('"').removeprefix(">") for _, line in lines_of(text) if line.split()
+        line.split()[0].strip('"') for _, line in lines_of(text) if line.split()
     )
     return [word for word in words if word and not word.startswith("#")]
 

@@ -6,6 +6,7 @@ import time
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import BinaryIO, NamedTuple
 
 from xxhash import xxh3_128_intdigest
@@ -13,7 +14,7 @@ from xxhash import xxh3_128_intdigest
 from hmmhive.database.profiles import ProfileDatabase
 from hmmhive.database.sequences import SequenceDatabase
 from hmmhive.formats.hmmpgmd import Totals
-from hmmhive.formats.labels import split_label
+from hmmhive.formats.labels import qualified, split_label
 from hmmhive.formats.sequences import SequenceBlock, spell
 from hmmhive.native import core
 
@@ -35,11 +36,20 @@ def export_entries(
     if isinstance(database, ProfileDatabase):
         for hmm in database if positions is None else (database[p] for p in positions):
             hmm.write(file)
-    elif positions is None:
-        file.writelines(as_fasta(block) for block, _ in database._blocks())
-    else:
-        entries = ((database._label(p), database._codes(p)) for p in positions)
-        file.writelines(as_fasta(SequenceBlock.of([entry])) for entry in entries)
+        return
+    sources = database._sources
+
+    def named(position: int, label: bytes, residues: bytes) -> tuple[bytes, bytes]:
+        return qualified(sources.of(position) * sources.several, "").encode() + label, residues
+
+    blocks = (block for block, _ in database._blocks())
+    if positions is not None:
+        entries = (named(p, database._label(p), database._codes(p)) for p in positions)
+        blocks = (SequenceBlock.of([entry]) for entry in entries)
+    elif sources.several:
+        numbers = count()
+        blocks = (SequenceBlock.of(named(next(numbers), *e) for e in block) for block in blocks)
+    file.writelines(map(as_fasta, blocks))
 
 
 def as_fasta(block: SequenceBlock) -> bytes:

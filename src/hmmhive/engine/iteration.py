@@ -163,6 +163,17 @@ class Round:
     def __repr__(self) -> str:
         return f"<Round {self.number} of {self.query.name!r}, {len(self.gained):,} hits gained>"
 
+    def __str__(self) -> str:
+        return f"{self._news}\n{self.result}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{self._news}</p>{self.result._repr_html_()}"
+
+    @property
+    def _news(self) -> str:
+        news = f"Round {self.number}: {len(self.gained):,} gained, {len(self.lost):,} lost"
+        return news + ", converged" * self.converged
+
     @property
     def _going_on(self) -> Result:
         return self.result if self._chosen is None else self._chosen

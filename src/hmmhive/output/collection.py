@@ -168,6 +168,10 @@ class Results(Generator[Result, None, None]):
 
         return repr(self) if self._is_lost() else as_text(self._all())
 
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        """IPython asks for this text first, when a new search's `repr` would say nothing."""
+        printer.text(str(self))
+
     def _repr_html_(self) -> str | None:
         from hmmhive.output.display import as_html
 
