@@ -103,17 +103,20 @@ class BatchSpec:
 
     def settings(self) -> dict[str, Any]:
         """Everything that decides a stored value, under the names that users know."""
+        from hmmhive.engine.options import OPTIONS
+        from hmmhive.engine.refinement import REFINE_OPTIONS
+
+        flags = {name: option.flag for name, option in (OPTIONS | REFINE_OPTIONS).items()}
         named: dict[str, Any] = {"the program": self.program, **self.report}
         for name, value in self.options.items():
             if name == "matrix_text":
                 named["the content of --mxfile"] = value
             elif self.program in HMMER_PROGRAMS:
-                hmmers = name in ("cut_ga", "cut_nc", "cut_tc")
-                named[_flag(name if hmmers else name.replace("_", "-"))] = value
+                named[flags.get(name, name)] = value
             elif name not in _SPEED_ONLY:
                 named[name] = _number_or_text(value) if value else True
         named.pop("--mxfile", None)
-        named |= {_flag(name.replace("_", "-")): v for name, v in self.refinement.items()}
+        named |= {flags.get(name, name): v for name, v in self.refinement.items()}
         if self.genes:
             named["--gene-mode"] = self.genes
         if self.filter:
@@ -124,7 +127,7 @@ class BatchSpec:
 
 
 def hmmer_options(options: "SearchOptions") -> dict[str, Any]:
-    """For `Job.options`. A matrix file's text goes along, since workers lack the file."""
+    """For `BatchSpec.options`. A matrix file's text goes along, since workers lack the file."""
     matrix = {} if options.matrix_text is None else {"matrix_text": options.matrix_text}
     return options.changed() | matrix
 
@@ -150,10 +153,6 @@ def origin_differences(stored: Origin, given: Origin) -> Iterator[str]:
         return {"the program's version": origin["version"], **facts}
 
     return differences(named(stored), named(given))
-
-
-def _flag(name: str) -> str:
-    return f"-{name}" if len(name) == 1 else f"--{name}"
 
 
 def _number_or_text(value: str) -> float | str:
