@@ -56,6 +56,7 @@ void PartialWriter::add(uint32_t target, const Hit& hit) {
 }
 
 Partial PartialWriter::finish(uint32_t first_position) {
+  if (!pieces_.empty()) pieces_.back().shrink_to_fit();  // it waits for the end of the pass
   std::string head;
   head.reserve(sizeof counts + 3 * sizeof(uint32_t));
   put(head, kVersion);

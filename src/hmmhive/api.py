@@ -12,7 +12,8 @@ from hmmhive.engine import machine
 from hmmhive.engine.compare import Engine
 from hmmhive.engine.options import DEFAULT_ROUNDS, SearchOptions
 from hmmhive.engine.queries import Query, as_queries
-from hmmhive.engine.refine import Refinement, needs_database, refine
+from hmmhive.engine.refine import needs_database, refine
+from hmmhive.engine.refinement import Refinement
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 from hmmhive.engine.search import Progress, stream

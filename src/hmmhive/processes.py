@@ -30,6 +30,10 @@ def die_with_parent() -> None:
 def release_memory() -> None:
     """Free what only cycles hold, and return free pages, which a busy process otherwise keeps."""
     gc.collect()
+    trim_heap()
+
+
+def trim_heap() -> None:
     if _malloc_trim is not None:
         _malloc_trim(ctypes.c_size_t(0))
 

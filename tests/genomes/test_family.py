@@ -97,3 +97,27 @@ def test_rounds_are_told_as_jackhmmer_finds_them():
     assert "did not converge in 1 round" in stopped.stderr
     quiet = hmmhive("search", query, PROTEINS, "--iterations", 1, "--quiet")
     assert (quiet.stdout, quiet.stderr) == (stopped.stdout, "")
+
+
+def test_any_format_goes_to_standard_output():
+    def rows(*flags):
+        return [
+            row
+            for row in hmmhive("search", PROTEINS, DOMAINS, *flags).stdout.split("\n")
+            if row[:1] != "#"
+        ]
+
+    assert rows("--format", "DomTblOut") == rows("--domtblout", "-") != [""]
+
+
+@pytest.mark.parametrize(
+    ("queries", "name", "warns"),
+    [
+        ("domains.hmm", "a.a3m", True),
+        ("domains.hmm", "a.sto", False),
+        ("globins.hmm", "a.a3m", False),
+    ],
+)
+def test_alignments_that_run_together_get_a_warning(queries, name, warns, tmp_path):
+    done = hmmhive("search", EXAMPLES / queries, EXAMPLES / "genomes", "-A", tmp_path / name)
+    assert ("holds one alignment" in done.stderr) == warns

@@ -141,6 +141,29 @@ def test_a_batch_keeps_equal_names_apart_and_takes_more_genomes(genomes, samples
     assert sorted(r["source"] for r in rows if r["domain"]) == [domain[0] for domain in expected]
 
 
+def test_the_names_in_outputs_fetch_their_own_proteins():
+    shutil.copytree(EXAMPLES / "genomes", "g")
+    Path("g/b.faa").rename("g/E. coli: K-12.faa")
+    files = {"E._coli:_K-12.faa": "b.faa", "a.faa": "a.faa", "c.faa": "c.faa"}
+    expected = {
+        f"{file}:{header.split()[0]}": residues
+        for file, original in files.items()
+        for header, residues in read_fasta(EXAMPLES / "genomes" / original)
+    }
+    for words in (["export", "g"], ["fetch", "g", *expected]):
+        hmmhive("db", *words, "-o", "out.fa")
+        assert {header.split()[0]: r for header, r in read_fasta(Path("out.fa"))} == expected
+    database = api.open_database("g")
+    assert len(database.positions_of("contig1_2")) == 3 and "d.faa:contig1_2" not in database
+
+
+def test_a_broken_link_is_refused_before_the_search():
+    shutil.copytree(EXAMPLES / "genomes", "g")
+    Path("g/z.faa").symlink_to("gone")
+    done = hmmhive("search", "g", EXAMPLES / "domains.hmm", status=1)
+    assert "cannot read z.faa" in done.stderr and not done.stdout
+
+
 def test_profiles_and_proteins_in_one_folder_are_refused():
     Path("g").mkdir()
     for name in ("globins.hmm", "queries.fa"):

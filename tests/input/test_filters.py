@@ -13,7 +13,8 @@ from pyarrow import parquet
 
 import hmmhive as api
 from hmmhive.engine.overlaps import Span, without_overlaps
-from hmmhive.engine.refine import Refinement, refine
+from hmmhive.engine.refine import refine
+from hmmhive.engine.refinement import Refinement
 from hmmhive.output import parquet as parquet_output
 from hmmhive.output import tables
 from hmmhive.output.writers import text_of as output

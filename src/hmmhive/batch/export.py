@@ -19,7 +19,8 @@ from hmmhive.batch.spec import BLAST_PROGRAMS, HMMER_PROGRAMS
 from hmmhive.batch.store import Store
 from hmmhive.batch.values import RECORD
 from hmmhive.engine.compare import Engine
-from hmmhive.engine.refine import Refinement, refine
+from hmmhive.engine.refine import refine
+from hmmhive.engine.refinement import Refinement
 from hmmhive.engine.results import Result
 from hmmhive.errors import OptionError, StoreError
 from hmmhive.output import Layout, gff3, tables

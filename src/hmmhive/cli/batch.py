@@ -25,7 +25,8 @@ from hmmhive.cli import batch_console, common, output_options
 from hmmhive.cli.input_options import format_options, gene_mode, genes_options
 from hmmhive.cli.worker_plan import take_worker_plan, worker_plan_options
 from hmmhive.engine.options import OPTIONS
-from hmmhive.engine.refine import REFINE_OPTIONS, Refinement, noting_unmatched
+from hmmhive.engine.refine import noting_unmatched
+from hmmhive.engine.refinement import REFINE_OPTIONS, Refinement
 from hmmhive.errors import HmmhiveError, StoreError
 from hmmhive.formats.folders import open_inputs
 from hmmhive.formats.source import Source, refuse_url
@@ -244,7 +245,7 @@ def status(store: str, failures: bool, as_json: bool) -> None:
 )
 @click.option(
     "--format",
-    type=click.Choice(FILE_FORMATS),
+    type=click.Choice(FILE_FORMATS, case_sensitive=False),
     help="hmmer is HMMER's report, and blast6 is BLAST's -outfmt 6. "
     "[default: by the output's extension, else tsv]",
 )

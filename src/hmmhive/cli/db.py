@@ -249,7 +249,7 @@ def export(
         source, is_file = None, not (is_built(inputs[0]) or os.path.isdir(inputs[0]))
         if format == "hmmpgmd" and len(inputs) == 1 and is_file:
             source = stack.enter_context(open_source(inputs[0], informat))
-            if source.content in ("profiles", "binary profiles", "hive"):
+            if source.holds_profiles or source.content == "hive":
                 raise InputError(f"{source.name}: is not a plain file of sequences.")
             if source.content == "hmmpgmd":
                 raise InputError(f"{source.name}: is already in hmmpgmd's format.")
@@ -332,9 +332,7 @@ def _names_in(path: str) -> list[str]:
     from hmmhive.formats.tables import lines_of, read_text
 
     text = read_text("/dev/stdin" if path == "-" else path)
-    words = (
-        line.split()[0].strip('"') for _, line in lines_of(text) if line.split()
-    )
+    words = (line.split()[0].strip('"') for _, line in lines_of(text) if line.split())
     return [word for word in words if word and not word.startswith("#")]
 
 

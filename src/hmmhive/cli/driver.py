@@ -20,7 +20,8 @@ from hmmhive.database import Database
 from hmmhive.engine import machine
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
-from hmmhive.engine.refine import Refinement, first_hits, noting_unmatched
+from hmmhive.engine.refine import first_hits, noting_unmatched
+from hmmhive.engine.refinement import Refinement
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 from hmmhive.engine.search import stream_findings
@@ -129,6 +130,12 @@ class Driver(ExitStack):
             if not (self._failed and each.format in HMMER_FORMATS):  # whose end means success
                 writer.finish()
         self.close()
+        for format, path in outputs if (queries.total() or 0) > 1 else ():
+            if format in ALIGNMENT_FORMATS and format not in ("stockholm", "pfam"):
+                common.warn(
+                    f"{path}: {format} holds one alignment, so those of several queries run "
+                    "together. Use Stockholm (.sto), or one query."
+                )
         if capped := self._capped:
             common.warn(
                 f"--max-hits cut the hits of {capped:,} quer{'y' if capped == 1 else 'ies'}."

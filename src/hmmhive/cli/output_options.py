@@ -6,7 +6,7 @@ import click
 
 from hmmhive.errors import OptionError
 from hmmhive.output import paths, tables
-from hmmhive.output.formats import ALIGNMENT_FORMATS, DATA_FORMATS, ROW_FORMATS
+from hmmhive.output.formats import ALIGNMENT_FORMATS, DATA_FORMATS, FORMATS, ROW_FORMATS
 
 out_option = click.option(
     "--out",
@@ -57,5 +57,5 @@ def warn_of_names(outputs: Iterable[tuple[str, str]], warn: Callable[[str], None
             continue
         if kind == "-o":
             warn(f"-o writes HMMER's report, whatever the name. For {named}, use --out {path}.")
-        elif kind in ("table", *DATA_FORMATS, "hmmer"):
+        elif kind in FORMATS and kind not in ALIGNMENT_FORMATS:
             warn(f"--format applies to --out, so {path} will hold {kind}. For {named}, drop it.")

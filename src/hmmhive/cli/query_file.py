@@ -19,8 +19,6 @@ from hmmhive.formats import pressed
 from hmmhive.formats.source import Source, open_source
 from hmmhive.notices import Notices
 
-PROFILE_CONTENT = ("profiles", "binary profiles")
-
 
 class Queries:
     """A stream of queries, read one ahead so that their kind is known.
@@ -71,7 +69,7 @@ def queries_of(
 
     def without_cutoff(cutoff: str) -> list[Query]:
         path = source.path or ""
-        if source.content not in PROFILE_CONTENT or not os.path.isfile(path):
+        if not source.holds_profiles or not os.path.isfile(path):
             return []
         if source.content == "profiles":  # finding the line is much quicker than parsing
             line = b"\n%b " % cutoff[-2:].upper().encode()

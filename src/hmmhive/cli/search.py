@@ -11,16 +11,16 @@ from hmmhive.api import Searcher, locate, may_stream
 from hmmhive.cli import common, output_options
 from hmmhive.cli.driver import CHECKPOINT_FLAGS, FILE_FLAGS, Driver, SearchRun, refuse_overwriting
 from hmmhive.cli.input_options import format_options, gene_mode, genes_options
-from hmmhive.cli.query_file import PROFILE_CONTENT, queries_of
+from hmmhive.cli.query_file import queries_of
 from hmmhive.engine import getopts
 from hmmhive.engine.options import OPTIONS, Command, SearchOptions
 from hmmhive.engine.queries import Query
-from hmmhive.engine.refine import REFINE_OPTIONS, Refinement
+from hmmhive.engine.refinement import REFINE_OPTIONS, Refinement
 from hmmhive.errors import InputError
 from hmmhive.formats.folders import open_inputs
 from hmmhive.formats.profiles import NucleotideProfileError
 from hmmhive.native import core
-from hmmhive.output.formats import DATA_FORMATS, check_program
+from hmmhive.output.formats import FORMATS, check_program
 from hmmhive.output.invocation import Invocation
 
 _PATH = click.Path(readable=False)  # so that shells complete it; opening it finds any fault
@@ -33,8 +33,9 @@ _DISPLAY_FLAGS = ("--acc", "--noali", "--textw", "--notextw", "--qformat", "--tf
 @click.option(
     "--format",
     "stdout_format",
-    type=click.Choice(["table", *DATA_FORMATS, "hmmer"]),
-    help="For --out, or else standard output. "
+    type=click.Choice(list(FORMATS), case_sensitive=False),
+    metavar="NAME",
+    help=f"For --out, or else standard output: {', '.join(FORMATS)}. "
     "[default: by extension; a table on a terminal, else tsv; nothing with -o]",
 )
 @output_options.out_option
@@ -134,7 +135,7 @@ def search(
                 database,
                 notices=driver.notices,
                 format=given["tformat"],
-                expect="sequences" if iterations or source.content in PROFILE_CONTENT else None,
+                expect="sequences" if iterations or source.holds_profiles else None,
                 cache=not given["no_cache"],
                 genes=gene_mode(given),
                 cpu=driver.threads,

@@ -10,7 +10,7 @@ from typing import Generic, SupportsIndex, TypeVar, overload
 from hmmhive.database.container import Container, segments_in
 from hmmhive.database.segment import Segment, is_count
 from hmmhive.formats.folders import Sources
-from hmmhive.formats.labels import split_label
+from hmmhive.formats.labels import qualified, split_label
 from hmmhive.native import core
 
 Entry = TypeVar("Entry")
@@ -54,10 +54,13 @@ class BaseDatabase(ABC, Generic[Entry]):
         """The entries of that name or, if there are none, of that accession.
 
         An accession may lack its version, and may be a field of a name like sp|P69905|HBA_HUMAN.
+        Failing those, FILE:NAME picks the entry of one file.
         """
         key = name.encode(errors="surrogateescape")
         # What is found is checked against its label. Only finding nothing needs a sound index.
         found = self._labels_with(key, verified=False) or self._labels_with(key, verified=True)
+        if not found and ":" in name:
+            return self._in_file(name)
         return [at for at, label in found.items() if split_label(label)[0] == key] or list(found)
 
     def __len__(self) -> int:
@@ -127,6 +130,13 @@ class BaseDatabase(ABC, Generic[Entry]):
     def _label(self, position: int) -> bytes:
         segment, place = self._locate(position)
         return segment.entry("labels", place)
+
+    def _in_file(self, name: str) -> list[int]:
+        for start in {qualified(source, "") for source in self._sources.names} - {""}:
+            if name.startswith(start):
+                found = self.positions_of(name.removeprefix(start))
+                return [at for at in found if qualified(self._sources.of(at), "") == start]
+        return []
 
     def _labels_with(self, key: bytes, verified: bool) -> dict[int, bytes]:
         key_hash = core.key_hash(key)

@@ -216,7 +216,7 @@ def kind_of(item: Any, expect: Kind | None) -> Kind | None:
         return "profiles" if item.name.endswith(".h3m") else None
     if item.content == "alignment":
         return expect or ("sequences" if item.format in FASTA_LIKE else "profiles")
-    return "profiles" if item.content in ("profiles", "binary profiles") else "sequences"
+    return "profiles" if item.holds_profiles else "sequences"
 
 
 def _members_of(item: Any) -> list[int]:

@@ -22,7 +22,8 @@ from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.passes import groups
 from hmmhive.engine.queries import Query
 from hmmhive.engine.records import DOMAIN, DROPPED, HIT, INCLUDED, NEW, domains
-from hmmhive.engine.refine import Refinement, refine
+from hmmhive.engine.refine import refine
+from hmmhive.engine.refinement import Refinement
 from hmmhive.engine.request import Program
 from hmmhive.engine.results import Result
 from hmmhive.errors import InputError, OptionError, QueryError

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from hmmhive.database import Database, SequenceDatabase, access
 from hmmhive.database.build import database_of_entries
 from hmmhive.engine.compare import Engine
-from hmmhive.engine.queries import Query
+from hmmhive.engine.queries import Query, queries_at
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 from hmmhive.engine.search import stream
@@ -39,7 +39,7 @@ def reciprocal_hits(
     def search(positions: list[int], targets: Database) -> Iterator[Result]:
         own = dataclasses.replace(options, taxa=None, exclude_taxa=None)
         request = Request(options if targets is database else own)
-        return stream(engine, _as_queries(database, positions), targets, request)
+        return stream(engine, queries_at(database, positions), targets, request)
 
     def file_of(position: int) -> int:
         return int(sources.span(position)[0])
@@ -107,10 +107,3 @@ def _places(queries: list[Query], database: SequenceDatabase) -> list[int | None
 def _database_of(queries: list[Query]) -> Database:
     entries = ((query.label, query.residues) for query in queries)
     return database_of_entries(entries, Notices(warn=lambda _: None), "sequences")
-
-
-def _as_queries(database: SequenceDatabase, positions: list[int]) -> Iterator[Query]:
-    sources = access.sources(database)
-    labels, residues = access.labels(database, positions), access.residues(database, positions)
-    for position, label, codes in zip(positions, labels, residues, strict=True):
-        yield Query("sequence", len(codes), label, codes, source=sources.of(position))

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 from hmmhive.database import Database, ProfileDatabase, SequenceDatabase, access
 from hmmhive.engine.findings import Converter, with_hits
 from hmmhive.engine.queries import Query, QueryBlock
-from hmmhive.engine.refinement import REFINE_OPTIONS as REFINE_OPTIONS
-from hmmhive.engine.refinement import Refinement as Refinement
+from hmmhive.engine.refinement import Refinement
 from hmmhive.engine.results import Result
 from hmmhive.errors import OptionError
 from hmmhive.formats.labels import as_text, split_label

@@ -17,6 +17,7 @@ from hmmhive.engine.options import (
 )
 from hmmhive.errors import OptionError
 from hmmhive.formats.labels import as_text
+from hmmhive.notices import listed
 
 if TYPE_CHECKING:
     from hmmhive.formats.families import Cutoff, Family, FamilyTable
@@ -174,13 +175,13 @@ class Refinement:
             if unused := sorted(table.entries.keys() - set(keys)):
                 warnings.append(
                     f"--{name}: {len(unused):,} of its {len(table.entries):,} names "
-                    f"match no profile ({_some(unused)})."
+                    f"match no profile ({listed(unused)})."
                 )
             if absent := [p[0] for p, key in zip(profiles, keys, strict=True) if key is None]:
                 effect = "their hits are dropped" if name == "cutoffs" else "they have no clan"
                 warnings.append(
                     f"--{name}: {len(absent):,} of the {len(profiles):,} profiles "
-                    f"are not listed, so {effect} ({_some(absent)})."
+                    f"are not listed, so {effect} ({listed(absent)})."
                 )
         return warnings
 
@@ -203,7 +204,3 @@ def _table_text(name: str, given: object) -> str:
         raise OptionError(f"{name} takes a path or a dict, not a {type(given).__name__}.")
     absent = ("None", "nan", "<NA>")  # pandas has two of its own
     return "".join(f"{key}\t{'-' if str(v) in absent else v}\n" for key, v in given.items())
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + ", ..." * (len(names) > 3)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from hmmhive.errors import InputError
 from hmmhive.formats import pressed
 from hmmhive.formats.source import Path, Source, open_source, source_name
-from hmmhive.notices import Notices
+from hmmhive.notices import Notices, listed
 
 _NUCLEOTIDES = ["fna", "ffn"]
 # Of files that differ only in their extension, the one whose extension is first here is read.
@@ -97,13 +97,17 @@ def files_of(path: Path, notices: Notices, nucleotides: bool = False) -> list[tu
         chosen.setdefault(parts[name][0], name)
     taken = set(chosen.values() or parts)
     if left := [name for name in parts if name not in taken]:
-        more = f" and {len(left) - 3:,} more" if len(left) > 3 else ""
         notices.warn(
-            f"{folder}: left out {source_name(', '.join(left[:3]))}{more}. Files are chosen by "
+            f"{folder}: left out {source_name(listed(left))}. Files are chosen by "
             f"their extensions, such as .{order[0] if nucleotides else 'faa'}, .fa and .hmm, "
             "and only one of each name."
         )
-    return [(os.path.join(folder, name), source_name(name)) for name in parts if name in taken]
+    files = [(os.path.join(folder, name), source_name(name)) for name in parts if name in taken]
+    if unreadable := [name for file, name in files if not os.access(file, os.R_OK)]:
+        raise InputError(  # now, and not hours into the search
+            f"{folder}: cannot read {listed(unreadable)}. Mend the link or the permission."
+        )
+    return files
 
 
 def open_inputs(

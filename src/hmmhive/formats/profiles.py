@@ -41,7 +41,7 @@ def open_profiles(path: Path, notices: Notices, any_alphabet: bool = False) -> I
     with open_source(pressed.file_to_read(path)) as source:
         if source.content == "empty":
             notices.warn(f"{source.name}: the file is empty.")
-        elif source.content not in ("profiles", "binary profiles", "alignment"):
+        elif not source.holds_profiles and source.content != "alignment":
             raise InputError(f"{source.name}: is not a file of profiles or alignments.")
         yield from read_and_check(source, notices, any_alphabet)
 

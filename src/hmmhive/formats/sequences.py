@@ -56,7 +56,7 @@ def read_sequences(
 
     if source.content == "empty":
         notices.warn(f"{source.name}: the file is empty.")
-    elif source.content in ("profiles", "binary profiles", "hive"):
+    elif source.holds_profiles or source.content == "hive":
         found = "a built protein database" if source.content == "hive" else "a file of profiles"
         raise InputError(f"{source.name}: is {found}. Give sequences as FASTA, GenBank or EMBL.")
     elif source.content == "flatfile":

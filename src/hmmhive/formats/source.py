@@ -119,6 +119,10 @@ class Source:
         """`max_bytes` bounds what compressed data may grow to."""
         return cls(io.BytesIO(data), name, format, max_bytes)
 
+    @property
+    def holds_profiles(self) -> bool:
+        return self.content in ("profiles", "binary profiles")
+
     def chunks(self, helpers: Helpers = ALONE) -> Iterator[bytes]:
         """Helpers share the reading of a file that is not compressed."""
         if self.head:
@@ -244,7 +248,7 @@ class Source:
                 raise InputError(f"{self.name}: {mistake}.")
         found = next((c for c, pattern in _TEXT_OPENINGS if re.match(pattern, start)), None)
         if not found and bare_name and re.match(_BARE_RESIDUES, start) and not self._is_aligned():
-            self.head = f">{'_'.join(bare_name.split())}\n".encode() + self.head
+            self.head = f">{bare_name}\n".encode() + self.head
             self.first_line, found = 0, "fasta"
         if found == "fasta" and self._bytes_read < CHUNK_BYTES and re.fullmatch(_COMMENTS, start):
             return "empty"
@@ -288,7 +292,8 @@ def open_source(path: Path, format: str | None = None) -> Iterator[Source]:
             # Opened by descriptor it has no name, whose suffix xopen would trust over the content.
             stored = stack.enter_context(open(owner.fileno(), "rb", closefd=False))
         except OSError as error:
-            raise InputError(f"{name}: {error.strerror or error}.") from error
+            hint = " For many files, give their folder." * ("*" in name)
+            raise InputError(f"{name}: {error.strerror or error}.{hint}") from error
         source = Source(stored, name, format)
         source.path = None if path == "-" else name
         yield source

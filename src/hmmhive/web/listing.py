@@ -8,7 +8,8 @@ from weakref import WeakKeyDictionary
 
 from hmmhive.engine.hits import evalue
 from hmmhive.engine.records import HIT, INCLUDED
-from hmmhive.engine.refine import Refinement, refine
+from hmmhive.engine.refine import refine
+from hmmhive.engine.refinement import Refinement
 from hmmhive.engine.results import Result
 from hmmhive.service import Served
 from hmmhive.views.architectures import PlacedDomain, reported_domains

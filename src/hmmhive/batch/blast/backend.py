@@ -13,7 +13,7 @@ from hmmhive.batch.blast.refine import refine_record
 from hmmhive.batch.blast.sequences import Molecule, header
 from hmmhive.batch.records import DatabaseSummary
 from hmmhive.batch.spec import BatchSpec, Item, Origin
-from hmmhive.engine.refine import Refinement
+from hmmhive.engine.refinement import Refinement
 from hmmhive.errors import OptionError, QueryError
 from hmmhive.formats.labels import as_text, split_label
 

@@ -10,7 +10,8 @@ from hmmhive.database import Database, ProfileDatabase, open_database
 from hmmhive.database.access import letters
 from hmmhive.engine.compare import Engine
 from hmmhive.engine.msa import HMMER_VERSION
-from hmmhive.engine.refine import Refinement, refine
+from hmmhive.engine.refine import refine
+from hmmhive.engine.refinement import Refinement
 from hmmhive.engine.request import Program, Request
 from hmmhive.engine.search import stream
 from hmmhive.errors import InputError, QueryError, StoreError

@@ -11,7 +11,7 @@ import click
 from hmmhive.api import Searcher
 from hmmhive.cli.compat import hmmer_flags
 from hmmhive.cli.driver import CHECKPOINT_FLAGS, FILE_FLAGS, Driver, SearchRun, refuse_overwriting
-from hmmhive.cli.query_file import PROFILE_CONTENT, Queries, open_queries, queries_of
+from hmmhive.cli.query_file import Queries, open_queries, queries_of
 from hmmhive.database import Database, ProfileDatabase, open_database
 from hmmhive.database.build import Kind
 from hmmhive.engine import getopts, machine
@@ -156,7 +156,7 @@ def _open(
             raise _no_profiles(source.name)
         if any(query.kind == "sequence" for query in pending.first):
             raise _wrong_side(program, source.name, "sequences")
-    elif source.content in PROFILE_CONTENT:
+    elif source.holds_profiles:
         raise _wrong_side(program, source.name, "profiles")
     try:
         database = _open_targets(program, driver, targets, values)

@@ -159,7 +159,7 @@ def dump_raw_output(store: str, trust: bool) -> None:
     from hmmhive.batch.export import Export
     from hmmhive.batch.store import Store
     from hmmhive.cli import batch_console
-    from hmmhive.engine.refine import Refinement
+    from hmmhive.engine.refinement import Refinement
 
     with Store(store) as opened, common.open_output("-") as file:
         export = Export(opened, None, Refinement(), trust)
