@@ -67,8 +67,8 @@ std::vector<float> ViterbiBound::scores(const std::vector<Sequence>& sequences,
     lanes[count - 1 - s] = {sequences[s], std::max(-entry_ - kViterbiExit - moves[s], 0) / unit_,
                             0};
   }
-  kernels_.viterbi_bound(model_, lanes.data(), count, working_row(2 * model_.depth, kernels_),
-                         stop);
+  kernels_.viterbi_bound(model_, lanes.data(), count,
+                         working_row(kBoundVectors * model_.depth, kernels_), stop);
   std::vector<float> bounds(count);
   for (size_t s = 0; s < count; ++s) {
     const long top = kViterbiBase + moves[s] + entry_ + long{lanes[count - 1 - s].height} * unit_;

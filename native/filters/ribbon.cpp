@@ -1,6 +1,5 @@
 #include "filters/ribbon.h"
 
-#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -85,15 +84,17 @@ class Ribbons::Search {
 
   void start(const Subject* subjects, size_t count, int rows) {
     subjects_ = subjects, count_ = count, rows_ = rows;
-    uint8_t* residues = residues_.reserve(rows + kCrossingRows);
+    uint16_t* residues = residues_.reserve(rows + kCrossingRows);
+    const auto piece_bytes = uint16_t(kernels_.ribbon_depth * kernels_.width);
     starts_.assign(1, 0), subject_at_.clear();
     for (size_t s = 0; s < count; ++s) {
       const auto [from, length] = subjects[s].sequence;
-      std::memcpy(residues + starts_.back(), from, length);
+      std::transform(from, from + length, residues + starts_.back(),
+                     [=](uint8_t code) { return uint16_t(code * piece_bytes); });
       starts_.push_back(starts_.back() + length);
       subject_at_.resize(divide_up(starts_.back(), kIndexRows), uint16_t(s));
     }
-    std::fill_n(residues + rows, kCrossingRows, uint8_t{kGapCode});
+    std::fill_n(residues + rows, kCrossingRows, uint16_t(kGapCode * piece_bytes));
     crossings_.reserve(rows / 2 + 8);
   }
 
@@ -207,7 +208,7 @@ class Ribbons::Search {
   const Subject* subjects_ = nullptr;
   size_t count_ = 0;
   int rows_ = 0;
-  Buffer<uint8_t> residues_;
+  Buffer<uint16_t> residues_;
   std::vector<int> starts_;           // of each subject, and the end
   std::vector<uint16_t> subject_at_;  // every kIndexRows
   Buffer<int8_t> carries_;

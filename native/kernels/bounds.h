@@ -7,18 +7,25 @@ namespace {
 
 // One target in each 16 bytes of a vector.
 constexpr int kBoundLanes = kWidth / 16;
-// Few deletions outlast kCarrySteps nodes, but asking costs a branch that is hard to foresee.
-constexpr int kCarrySteps = 4, kDepthWorthAsking = 14;
+// Asking whether deletions go on costs a branch that is hard to foresee.
+constexpr int kDepthWorthAsking = 12;
+
+// The cells of a node lie beside its transitions, which are repeated for every lane.
+struct BoundStep {
+  Ints onward, insert, t[kBoundRows];
+};
+static_assert(sizeof(BoundStep) == kBoundVectors * kWidth);
+
+template <int Value> struct Constant {
+  static constexpr int value = Value;
+};
 
 // The Viterbi filter's recurrence, in bytes. Saturation at -128 stands for a new begin, so when
 // the J state raises that, every cell of the lane is lowered instead. Deletions that enter an
 // element (`carry`) join as the next row reads it; only those that cross it whole need a loop.
-// A lane whose target has ended takes the next.
+// A lane whose target has ended takes the next, or else repeats another lane unwatched.
 void viterbi_bound(const BoundModel& model, BoundLane* targets, size_t count, void* work,
                    const StopFlag& stop) {
-  struct Cell {
-    Ints onward, insert;
-  };
   struct {
     BoundLane* target;
     Sequence left;
@@ -26,82 +33,98 @@ void viterbi_bound(const BoundModel& model, BoundLane* targets, size_t count, vo
   } lanes[kBoundLanes] = {};
   const int depth = model.depth;
   const Ints floor = splat_i8(-128), bonus = repeat_16(model.exit_bonus);
-  Cell* row = static_cast<Cell*>(work);
+  BoundStep* steps = static_cast<BoundStep*>(work);
   Ints to_last = splat_i8(0), across = to_last;
   for (int q = 0; q < depth; ++q) {
-    row[q] = {floor, floor};
-    across =
-        adds_i8(to_last = across, repeat_16(model.transitions + (q * kBoundRows + kExtendD) * 16));
+    steps[q].onward = steps[q].insert = floor;
+    for (int t = 0; t < kBoundRows; ++t)
+      steps[q].t[t] = repeat_16(model.transitions + (q * kBoundRows + t) * 16);
+    across = adds_i8(to_last = across, steps[q].t[kExtendD]);
   }
-  Ints top = floor, carry = floor, last = floor;
-  alignas(64) int8_t bytes[kWidth];
+  Ints top = floor, carry = floor;
   // Hands each lane's top height to `byte_of`, and returns a vector of its answers.
   const auto by_lane = [&](auto byte_of) HIVE_INLINE_LAMBDA {
-    *reinterpret_cast<Ints*>(bytes) = adds_i8(top, bonus);
-    for (int l = 0; l < kBoundLanes; ++l) {
-      int8_t end = -128;
-      for (int e = 0; e < 16; ++e) end = bytes[16 * l + e] > end ? bytes[16 * l + e] : end;
-      __builtin_memset(bytes + 16 * l, byte_of(lanes[l], end), 16);
-    }
+    alignas(64) int8_t bytes[kWidth];
+    Ints ends = adds_i8(top, bonus);
+    ends = max_i8(ends, shift_each_16<8>(ends, ends));
+    ends = max_i8(ends, shift_each_16<4>(ends, ends));
+    ends = max_i8(ends, shift_each_16<2>(ends, ends));
+    *reinterpret_cast<Ints*>(bytes) = max_i8(ends, shift_each_16<1>(ends, ends));
+    for (int l = 0; l < kBoundLanes; ++l)
+      __builtin_memset(bytes + 16 * l, byte_of(lanes[l], bytes[16 * l]), 16);
     return *reinterpret_cast<const Ints*>(bytes);
   };
   const auto change_all = [&](auto change) HIVE_INLINE_LAMBDA {
-    for (int q = 0; q < depth; ++q) row[q] = {change(row[q].onward), change(row[q].insert)};
-    top = change(top), carry = change(carry), last = change(last);
+    for (BoundStep* step = steps; step < steps + depth; ++step)
+      step->onward = change(step->onward), step->insert = change(step->insert);
+    top = change(top), carry = change(carry);
   };
 
   while (!stop.load(std::memory_order_relaxed)) {
-    int rows = kUnbounded;
+    Sequence shortest = {nullptr, kUnbounded};
     const Ints ended = by_lane([&](auto& lane, int end) {
       const bool has_ended = lane.left.length <= 0;
       if (has_ended && lane.target) lane.target->height += end + 128;
-      if (has_ended) lane = {nullptr, {}, 126};
+      if (has_ended) lane = {nullptr, {}, 127};
       if (has_ended && count) {
         const int restart = targets->restart < 254 ? targets->restart : 254;
         lane = {targets, targets->sequence, restart - 128};
         targets->height = 0, ++targets, --count;
       }
-      if (lane.target && lane.left.length < rows) rows = lane.left.length;
+      if (lane.target && lane.left.length < shortest.length) shortest = lane.left;
       return has_ended ? -1 : 0;
     });
-    if (rows == kUnbounded) return;
+    if (shortest.length == kUnbounded) return;
     change_all([&](Ints v) { return (v & ~ended) | (floor & ended); });
-    const Ints notable = by_lane([](auto& lane, int) { return lane.restart; });
+    const Ints notable = by_lane([&](auto& lane, int) {
+      if (!lane.target) lane.left.residues = shortest.residues;
+      return lane.restart;
+    });
 
-    for (int i = 0; i < rows && !stop.load(std::memory_order_relaxed); ++i) {
+    int rows = shortest.length;
+    const size_t row_bytes = size_t(depth) * 16;
+    for (long i = 0; i < rows && !stop.load(std::memory_order_relaxed); ++i) {
+      const Ints last = max_i8(steps[depth - 1].onward, adds_i8(carry, to_last));
+      Ints previous = shift_each_16<1>(last, floor), D = floor;
+      BoundStep* next = steps;
       const int8_t* emissions[kBoundLanes];
 #pragma GCC unroll 4
-      for (int l = 0; l < kBoundLanes; ++l) {
-        const size_t code = lanes[l].target ? lanes[l].left.residues[i] : kGapCode;
-        emissions[l] = model.emissions + code * depth * 16;
-      }
-      Ints previous = shift_each_16(max_i8(last, adds_i8(carry, to_last)), floor);
-      Ints D = floor;
-      const int8_t* t = model.transitions;
-      int q = 0;
-      const auto step = [&](bool carries) HIVE_INLINE_LAMBDA {
-        const Ints M = adds_i8(previous, gather_16(emissions, size_t(q) * 16));
-        const auto after = [&](Ints v, BoundRow r) { return adds_i8(v, repeat_16(t + r * 16)); };
-        const Ints I = row[q].insert, extend_D = repeat_16(t + kExtendD * 16);
-        top = max_i8(top, M);
-        previous = carries ? max_i8(row[q].onward, carry) : row[q].onward;
-        last = max_i8(max_i8(M, I), D);
-        row[q] = {last, max_i8(after(M, kOpenI), after(I, kExtendI))};
-        D = max_i8(after(M, kOpenD), adds_i8(D, extend_D));
-        if (carries) carry = adds_i8(carry, extend_D);
-        ++q, t += kBoundRows * 16;
+      for (int l = 0; l < kBoundLanes; ++l)
+        emissions[l] = model.emissions + lanes[l].left.residues[i] * row_bytes;
+      const auto take = [&](auto count, bool carries) HIVE_INLINE_LAMBDA {
+#pragma GCC unroll 4
+        for (int q = 0; q < count.value; ++q) {
+          BoundStep& step = next[q];
+          const Ints M = adds_i8(previous, gather_16(emissions, q * 16)), I = held(step.insert);
+          const Ints extend_D = carries ? held(step.t[kExtendD]) : step.t[kExtendD];
+          top = max_i8(top, M);
+          previous = carries ? max_i8(carry, step.onward) : step.onward;
+          step.onward = max_i8(max_i8(M, I), D);
+          step.insert = max_i8(adds_i8(M, step.t[kOpenI]), adds_i8(I, step.t[kExtendI]));
+          D = max_i8(adds_i8(M, step.t[kOpenD]), adds_i8(D, extend_D));
+          if (carries) carry = adds_i8(carry, extend_D);
+        }
+        next = held(next + count.value);
+#pragma GCC unroll 4
+        for (int l = 0; l < kBoundLanes; ++l) emissions[l] = held(emissions[l] + count.value * 16);
       };
-      // Extending never gains, so a carry that has reached the floor stays there.
-      while (q < depth && q < kCarrySteps) step(true);
+      const auto take_the_rest = [&](bool carries) HIVE_INLINE_LAMBDA {
+        while (next != steps + (depth & ~3)) take(Constant<4>(), carries);
+        if (depth & 2) take(Constant<2>(), carries);
+        if (depth & 1) take(Constant<1>(), carries);
+      };
+      // Few deletions outlast four nodes, and a carry that has reached the floor stays there.
+      if (depth >= kDepthWorthAsking) take(Constant<4>(), true);
       if (depth < kDepthWorthAsking || greater_i8(carry, floor)) {
-        while (q < depth) step(true);
+        take_the_rest(true);
+      } else {
+        take_the_rest(false);
       }
-      while (q < depth) step(false);
-      carry = shift_each_16(D, floor);
-      D = shift_each_16(adds_i8(carry, across), floor);
+      carry = shift_each_16<1>(D, floor);
+      D = shift_each_16<1>(adds_i8(carry, across), floor);
       carry = max_i8(carry, D);
       for (D = adds_i8(D, across); greater_i8(D, floor); D = adds_i8(D, across)) {
-        D = shift_each_16(D, floor);
+        D = shift_each_16<1>(D, floor);
         carry = max_i8(carry, D);
       }
       if (__builtin_expect(!greater_i8(adds_i8(top, bonus), notable), 1)) continue;
@@ -109,7 +132,7 @@ void viterbi_bound(const BoundModel& model, BoundLane* targets, size_t count, vo
         const int gain = end > lane.restart ? end - lane.restart : 0;
         if (!lane.target) return -128;
         if (end == 127 || gain > 128 || lane.target->height > 255) {
-          lane.target->height = kUnbounded, lane.left.length = rows = i + 1;
+          lane.target->height = kUnbounded, lane.left.length = rows = int(i + 1);
           return -128;
         }
         lane.target->height += gain;

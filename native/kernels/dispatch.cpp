@@ -38,7 +38,8 @@ extern const Kernels kernels;
 namespace {
 std::vector<const Kernels*> detect() {
   std::vector<const Kernels*> found = {&sse::kernels};  // PyHMMER needs SSE4.1 too
-  if (__builtin_cpu_supports("avx2")) found.push_back(&avx2::kernels);
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    found.push_back(&avx2::kernels);
   if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
       __builtin_cpu_supports("avx512dq")) {
     found.push_back(&avx512::kernels);

@@ -51,7 +51,9 @@ struct Crossing {
 };
 constexpr int kCrossingRows = 16;  // at most; and at least 8
 struct RibbonPass {
-  const uint8_t* residues;  // targets end to end, then kCrossingRows more of any codes
+  // Targets end to end, then kCrossingRows more of any codes: each times the bytes of a piece of
+  // the greatest depth.
+  const uint16_t* residues;
   int rows;
   int move_cost;
   // Null, or what passes from piece to piece: rows + 2 * kCrossingRows bytes each. Pieces that
@@ -92,7 +94,7 @@ struct BoundModel {
   const int8_t* exit_bonus;   // [16]: the most that a cell of each element has paid in advance
   int depth;
 };
-constexpr int kUnbounded = 1 << 30;
+constexpr int kUnbounded = 1 << 30, kBoundVectors = 2 + kBoundRows;
 struct BoundLane {
   Sequence sequence;
   int restart;  // the height from which ending and beginning again through J gains
@@ -194,7 +196,7 @@ struct Kernels {
   int (*msv)(const MsvModel&, Sequence, void* row, const StopFlag&);
   // The top score of the E state; 32767 is an overflow. `row` holds 2 * `depth` vectors.
   int (*viterbi)(const ViterbiModel&, Sequence, void* row, const StopFlag&);
-  // `row` holds 2 * `depth` vectors. This and the next are fastest with the longest target first.
+  // `row` holds kBoundVectors * `depth` vectors. This and the next want the longest target first.
   void (*viterbi_bound)(const BoundModel&, BoundLane*, size_t count, void* row, const StopFlag&);
   // `rows` holds 4 * `depth` vectors.
   void (*forward_bound)(const SumModel&, ForwardLane*, size_t count, void* rows, const StopFlag&);

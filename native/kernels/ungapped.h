@@ -11,6 +11,12 @@ template <class Element, class Vector> int top_element(Vector v) {
   return top;
 }
 
+// So that each load through the pointer has a base and a constant.
+template <class T> HIVE_INLINE T* held(T* pointer) {
+  asm volatile("" : "+r"(pointer));
+  return pointer;
+}
+
 constexpr int kSlide = sizeof(Sliding);
 
 HIVE_INLINE Sliding lowest() {
@@ -34,7 +40,7 @@ template <int Depth> struct Diagonals {
 
   // `step` must be a constant once loops are unrolled.
   HIVE_INLINE void add(const int8_t* window, int step) {
-    asm volatile("" : "+r"(window));  // so that each load has a base and a constant
+    window = held(window);
 #pragma GCC unroll 16
     for (int q = 0; q < Depth; ++q) {
       Sliding scores, &maximum = maxima[(step * Depth + q) % kMaxima];

@@ -10,7 +10,7 @@
 namespace hive {
 namespace {
 
-constexpr size_t kRunNodes = 3000;
+constexpr int kRunCells = 3400;  // at most, in the whole ribbons of a run
 constexpr double kFewestCells = 5e7, kMostCells = 2e9;  // in a sweep task: up to some 20 ms
 constexpr double kMostResidues = 1e6;        // which stay in cache from profile to profile
 constexpr size_t kWaitingResidues = 600000;  // bounds the memory of a profile's survivors
@@ -121,6 +121,9 @@ void Comparison::start_sweeps(Part part) {
     runs_.push_back({first, end, sweeps, sweeps, std::make_unique<Lazy<Cascade>>()});
     first_sweep.push_back(first_sweep.back() + sweeps);
   };
+  // Some room is left, since profiles never fill their ribbons to the last cell.
+  const int piece = job_.pool().kernels.ribbon_depth * job_.pool().kernels.width;
+  const size_t run_nodes = kRunCells / piece * piece * 97 / 100;
   // A profile belongs to the part that its first node falls in.
   size_t first = 0, nodes = 0, index = 0;
   for (size_t before = 0; index < profiles().size(); before += profiles()[index++].nodes()) {
@@ -130,7 +133,8 @@ void Comparison::start_sweeps(Part part) {
       first = index + 1;
       continue;
     }
-    if (nodes >= kRunNodes) add_run(std::exchange(first, index), index, std::exchange(nodes, 0));
+    if (nodes && nodes + profiles()[index].nodes() > run_nodes && all_nodes - before > run_nodes / 2)
+      add_run(std::exchange(first, index), index, std::exchange(nodes, 0));
     nodes += profiles()[index].nodes();
     if (scanned_) ++target_count_, target_length_ += profiles()[index].nodes();
   }

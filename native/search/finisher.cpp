@@ -10,8 +10,8 @@
 namespace hive {
 namespace {
 
-// Lanes are added while the matrix stays within about a core's share of the last cache.
-constexpr size_t kWideMatrixBytes = 6 << 20;
+// Past this size a pass waits for memory, so that more lanes gain next to nothing.
+constexpr size_t kWideMatrixBytes = 24 << 20;
 
 struct Target : Candidate {
   explicit Target(const Candidate& candidate) : Candidate(candidate) {}

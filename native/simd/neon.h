@@ -22,12 +22,13 @@ inline Ints splat_i8(int8_t x) { return vdupq_n_s8(x); }
 inline Ints splat_i16(int16_t x) { return as_ints(vdupq_n_s16(x)); }
 template <int Bytes> Ints shift_in(Ints v, Ints fill) { return vextq_s8(fill, v, 16 - Bytes); }
 
+inline Ints turn(Ints v) { return shift_in<1>(v, v); }
 inline Ints shift_through(Ints v, const int8_t* in, int8_t* out) {
   vst1q_s8(out, v);
   return vextq_s8(vld1q_s8(in), v, 15);
 }
 
-inline Ints shift_each_16(Ints v, Ints fill) { return shift_in<1>(v, fill); }
+template <int Bytes> Ints shift_each_16(Ints v, Ints fill) { return shift_in<Bytes>(v, fill); }
 inline Ints repeat_16(const int8_t* p) { return vld1q_s8(p); }
 inline Ints gather_16(const int8_t* const (&rows)[1], size_t offset) {
   return vld1q_s8(rows[0] + offset);
@@ -58,6 +59,8 @@ inline bool any_greater_i16(Ints a, Ints b) {
 }
 
 inline void pin(Sliding& a, Sliding& b) { asm volatile("" : "+w"(a), "+w"(b)); }
+
+inline Ints held(Ints v) { return v; }
 
 using Floats4 = float32x4_t;
 inline Floats4 load_quad(const float* p) { return vld1q_f32(p); }

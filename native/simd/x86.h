@@ -41,6 +41,14 @@ template <int Bytes> Ints shift_in(Ints v, Ints fill) {
 }
 #endif
 
+// Keeps a value in a register as it is, which the compiler would load again or regroup.
+HIVE_INLINE Ints held(Ints v) {
+#ifndef HIVE_EMULATED
+  asm("" : "+v"(v));
+#endif
+  return v;
+}
+
 inline Ints splat_i8(int8_t x) { return HIVE_OP(set1_epi8)(x); }
 inline Ints splat_i16(int16_t x) { return HIVE_OP(set1_epi16)(x); }
 inline Ints adds_i8(Ints a, Ints b) { return HIVE_OP(adds_epi8)(a, b); }
@@ -51,6 +59,15 @@ inline Ints max_i8(Ints a, Ints b) { return HIVE_OP(max_epi8)(a, b); }
 inline Ints max_u8(Ints a, Ints b) { return HIVE_OP(max_epu8)(a, b); }
 inline Ints max_i16(Ints a, Ints b) { return HIVE_OP(max_epi16)(a, b); }
 
+// Moves the bytes up by one, and the last to the front.
+inline Ints turn(Ints v) {
+#if HIVE_WIDTH == 32
+  return _mm256_alignr_epi8(v, _mm256_permute2x128_si256(v, v, 1), 15);
+#else
+  return shift_in<1>(v, v);
+#endif
+}
+
 // shift_through is shift_in by one byte, between the pieces of a longer vector: it takes in[15],
 // and writes 16 bytes, of which out[15] is the one that left.
 inline __m128i load_16(const void* p) { return _mm_loadu_si128(static_cast<const __m128i*>(p)); }
@@ -60,19 +77,21 @@ inline Ints shift_through(Ints v, const int8_t* in, int8_t* out) {
   store_16(out, v);
   const Ints below = load_16(in);
 #elif HIVE_WIDTH == 32
-  store_16(out, _mm256_extracti128_si256(v, 1));
-  const Ints below =
-      _mm256_inserti128_si256(_mm256_castsi128_si256(load_16(in)), _mm256_castsi256_si128(v), 1);
+  const Ints turned = _mm256_permute2x128_si256(v, v, 1);
+  store_16(out, _mm256_castsi256_si128(turned));
+  const Ints below = _mm256_blend_epi32(turned, _mm256_castsi128_si256(load_16(in)), 0x0f);
 #else
   const Ints turned = _mm512_shuffle_i32x4(v, v, 0x93);
   store_16(out, _mm512_castsi512_si128(turned));
-  const Ints below = _mm512_inserti32x4(turned, load_16(in), 0);
+  const Ints below = _mm512_mask_broadcast_i32x4(turned, 0xf, load_16(in));
 #endif
   return HIVE_OP(alignr_epi8)(v, below, 15);
 }
 
 // These treat each 16 bytes as a vector of its own.
-inline Ints shift_each_16(Ints v, Ints fill) { return HIVE_OP(alignr_epi8)(v, fill, 15); }
+template <int Bytes> Ints shift_each_16(Ints v, Ints fill) {
+  return HIVE_OP(alignr_epi8)(v, fill, 16 - Bytes);
+}
 #if HIVE_WIDTH == 16
 inline Ints repeat_16(const void* p) { return load_16(p); }
 #elif HIVE_WIDTH == 32
@@ -83,16 +102,15 @@ inline Ints repeat_16(const void* p) { return _mm512_broadcast_i32x4(load_16(p))
 HIVE_INLINE Ints gather_16(const int8_t* const (&rows)[kWidth / 16], size_t offset) {
 #if HIVE_WIDTH == 16
   return load_16(rows[0] + offset);
+#elif HIVE_WIDTH == 32
+  const Ints low = _mm256_castsi128_si256(load_16(rows[0] + offset));
+  return _mm256_inserti128_si256(low, load_16(rows[1] + offset), 1);
 #else
-  const auto pair = [&](int l) {
-    const __m256i low = _mm256_castsi128_si256(load_16(rows[l] + offset));
-    return _mm256_inserti128_si256(low, load_16(rows[l + 1] + offset), 1);
-  };
-#if HIVE_WIDTH == 32
-  return pair(0);
-#else
-  return _mm512_inserti64x4(_mm512_castsi256_si512(pair(0)), pair(2), 1);
-#endif
+  Ints all = repeat_16(rows[0] + offset);
+#pragma GCC unroll 3
+  for (int l = 1; l < 4; ++l)
+    all = _mm512_mask_broadcast_i32x4(all, __mmask16(0xf << 4 * l), load_16(rows[l] + offset));
+  return all;
 #endif
 }
 
@@ -106,7 +124,7 @@ inline Ints and_of(Ints a, Ints b, Ints c) { return _mm512_ternarylogic_epi64(a,
 inline uint64_t non_negative_i8(Ints v) {
   return ~uint32_t(HIVE_OP(movemask_epi8)(v)) & ((uint64_t{1} << kWidth) - 1);
 }
-inline Ints and_of(Ints a, Ints b, Ints c) { return a & b & c; }
+inline Ints and_of(Ints a, Ints b, Ints c) { return a & held(b & c); }
 inline uint64_t greater_i8(Ints a, Ints b) {
   return static_cast<uint32_t>(HIVE_OP(movemask_epi8)(HIVE_OP(cmpgt_epi8)(a, b)));
 }
@@ -237,6 +255,10 @@ inline Floats mul_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, 
 template <int Count> Floats shift_floats(Floats v) {
   return Floats(shift_in<4 * Count>(Ints(v), Ints{}));
 }
+#endif
+#if HIVE_WIDTH == 32
+inline Floats mul_add(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+#elif HIVE_WIDTH == 16
 inline Floats mul_add(Floats a, Floats b, Floats c) { return a * b + c; }
 #endif
 
