@@ -44,7 +44,7 @@ template <class KeyOf> void sort_by_counting(std::vector<int>& order, KeyOf key_
 // looks only at its neighbours in order of diagonal.
 std::vector<std::vector<int>> components(const std::vector<SampledDomain>& sampled) {
   const int count = int(sampled.size());
-  std::vector<int> parent(count), order(count);
+  std::vector<int> parent(count), order(count), run_start(count);
   std::iota(parent.begin(), parent.end(), 0);
   const auto root = [&](int v) {
     while (parent[v] != v) v = parent[v] = parent[parent[v]];
@@ -52,17 +52,20 @@ std::vector<std::vector<int>> components(const std::vector<SampledDomain>& sampl
   };
   const auto join_neighbours = [&](auto diagonal) {
     sort_by_counting(order, [&](int v) { return diagonal(sampled[v]); });
-    // All of order[joined..i) are known to be in one component, which often saves the look back.
-    for (int i = 0, near = 0, joined = 0; i < count; ++i) {
+    // All of order[run_start[i]..i] are known to be in one component, which shortens the look back.
+    for (int i = 0, near = 0; i < count; ++i) {
       const SampledDomain& domain = sampled[order[i]];
       while (diagonal(domain) - diagonal(sampled[order[near]]) > kMaxDiagonalDistance) ++near;
+      int mine = root(order[i]);
       for (int j = i - 1; j >= near; --j) {
-        const int mine = root(order[i]), theirs = root(order[j]);
-        if (mine != theirs && !linked(domain, sampled[order[j]])) continue;
-        parent[mine] = theirs;
-        j = std::min(j, joined);
+        const SampledDomain& other = sampled[order[j]];
+        if (overlap(domain.residues, other.residues) <= 0) continue;
+        const int theirs = root(order[j]);
+        if (mine != theirs && !linked(domain, other)) continue;
+        parent[mine] = theirs, mine = theirs;
+        j = run_start[j];
       }
-      if (i > 0 && root(order[i]) != root(order[i - 1])) joined = i;
+      run_start[i] = i > 0 && mine == root(order[i - 1]) ? run_start[i - 1] : i;
     }
   };
   join_neighbours(start_diagonal);

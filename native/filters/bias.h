@@ -12,7 +12,7 @@ float exact_bias_nats(const Profile& profile, Sequence sequence);
 class NullScore {
  public:
   explicit NullScore(float nats) : low_(nats), high_(nats) {}
-  NullScore(const Profile& profile, Sequence sequence);
+  NullScore(const Profile& profile, Sequence sequence, const Kernels& kernels);
 
   float low() const { return low_; }
   float high() const { return high_; }

@@ -1,5 +1,6 @@
 #include "filters/bounds.h"
 
+#include "alphabet.h"
 #include "filters/integer.h"
 #include "filters/striping.h"
 #include "statistics.h"
@@ -19,7 +20,7 @@ ViterbiBound::ViterbiBound(const Profile& profile, const Kernels& kernels, doubl
                     int(kBit * (bits > 0 ? std::min(bits, 30.0) : 0));
   int16_t top_emission = 0;
   for (int i = 0; i < kCodes * nodes; ++i) top_emission = std::max(top_emission, all_emissions[i]);
-  unit_ = std::max({range / 255, top_emission / 127, 2 * kBit / 127}) + 1;
+  unit_ = std::max({range / 255, top_emission / 126, 2 * kBit / 126}) + 1;
   const auto round_up = [unit = unit_, inverse = 1.0f / float(unit_)](int score) {
     const int raised = std::max(score, -128 * unit) + 129 * unit - 1;
     return int8_t(int((float(raised) + 0.5f) * inverse) - 128);
@@ -30,6 +31,16 @@ ViterbiBound::ViterbiBound(const Profile& profile, const Kernels& kernels, doubl
   for (int node = nodes - 1; node >= 0; --node) {
     paid[node] = node + 1 < nodes ? std::clamp<int>(row(kVMM)[node], -2 * kBit, 0) : 0;
     way_out[node] = std::max<int>(row(kVDM)[node], row(kVDD)[node] + way_out[node + 1]);
+  }
+  // A node's cells are held lower by less than a unit, chosen so that its likeliest residue needs
+  // no rounding. The next node gives that back, as do a deletion and the exit.
+  std::vector<int> lowered(nodes), added(nodes);
+  for (int node = 0, before = 0; node < nodes; before = lowered[node++]) {
+    const size_t code =
+        std::min(kLetters.find(char(profile.consensus()[node] & ~32)), size_t{kGapCode});
+    const int rest = (profile.viterbi_emissions(int(code))[node] + paid[node] + before) % unit_;
+    lowered[node] = rest < 0 ? rest + unit_ : rest;
+    added[node] = paid[node] + before - lowered[node];
   }
   const size_t row_size = size_t(depth) * width;
   int8_t* emissions = table_.reserve((kCodes + kBoundRows) * row_size + width);
@@ -42,18 +53,19 @@ ViterbiBound::ViterbiBound(const Profile& profile, const Kernels& kernels, doubl
   };
   for (int code = 0; code < kCodes; ++code) {
     fill(emissions + code * row_size, width,
-         [e = profile.viterbi_emissions(code), mm = paid.data()](int k) { return e[k] + mm[k]; });
+         [e = profile.viterbi_emissions(code), a = added.data()](int k) { return e[k] + a[k]; });
   }
   const auto fill_row = [&](BoundRow t, auto score_of) {
     fill(transitions + t * width, kBoundRows * width,
-         [&](int k) { return std::min(score_of(k), 2 * kBit); });
+         [&](int k) { return std::min(score_of(k), 2 * kBit + unit_); });
   };
   fill_row(kOpenI, [&](int k) { return row(kVMI)[k] + row(kVIM)[k] - paid[k]; });
   fill_row(kExtendI, [&](int k) { return int{row(kVII)[k]}; });
-  fill_row(kOpenD, [&](int k) { return row(kVMD)[k] + way_out[k + 1] - paid[k]; });
+  fill_row(kOpenD, [&](int k) { return row(kVMD)[k] + way_out[k + 1] - paid[k] + lowered[k]; });
   fill_row(kExtendD, [&](int k) { return row(kVDD)[k] + way_out[k + 1] - way_out[k]; });
   std::fill_n(bonus, width, int8_t{0});
-  for (int k = 0; k < nodes; ++k) bonus[k / depth] = std::max(bonus[k / depth], round_up(-paid[k]));
+  for (int k = 0; k < nodes; ++k)
+    bonus[k / depth] = std::max(bonus[k / depth], round_up(lowered[k] - paid[k]));
   model_ = {emissions, transitions, bonus, depth};
 }
 

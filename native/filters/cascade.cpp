@@ -60,7 +60,8 @@ class Cascade::Filters {
     for (const Subject& subject : subjects) {
       if (stop.load(std::memory_order_relaxed)) return {};
       const int best = msv.best_diagonal(subject.sequence);
-      if (best >= floor + subject.move_cost) found.push_back({&subject, best});
+      if (best >= floor + subject.move_cost)
+        found.push_back({&subject, best, {0, subject.sequence.length}});
     }
     return found;
   }
@@ -80,11 +81,11 @@ class Cascade::Filters {
       const auto msv_passes = [&](const Verdict& verdict) {
         if (passes(target, score.nats, verdict)) return true;
         if (score.exact) return false;
-        score = {msv.full_score(target.sequence, stop), true};
+        score = {msv.full_score(target.sequence, peak.rows, stop), true};
         return passes(target, score.nats, verdict);
       };
       if (!msv_passes(msv_F1_)) continue;
-      if (settings_.bias_filter) target.null = NullScore(profile_, target.sequence);
+      if (settings_.bias_filter) target.null = NullScore(profile_, target.sequence, kernels_);
       if (msv_passes(msv_F1_)) target.passed = kPastBias;
       const bool goes_on = target.passed == kPastBias && !settings_.skips(profile_);
       if (goes_on && msv_passes(msv_F2_)) target.passed = kPastViterbi;

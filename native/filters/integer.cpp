@@ -118,17 +118,18 @@ MsvFilter::Striped::Striped(const Profile& profile, int width)
   }
 }
 
-float MsvFilter::full_score(Sequence sequence, const StopFlag& stop) const {
+float MsvFilter::full_score(Sequence sequence, Range rows, const StopFlag& stop) const {
   const Striped& table = striped_.get(profile_, kernels_.width);
   const int move_cost = msv_move_cost(sequence.length);
   const MsvModel model = {table.costs.data(), table.depth, profile_.header().msv_bias,
                           move_cost + profile_.header().msv_entry_cost};
-  return nats(kernels_.msv(model, sequence, working_row(table.depth, kernels_), stop), move_cost);
+  const Sequence part = {sequence.residues + rows.begin, rows.end - rows.begin};
+  return nats(kernels_.msv(model, part, working_row(table.depth, kernels_), stop), move_cost);
 }
 
 float MsvFilter::score(Sequence sequence, const StopFlag& stop) const {
   const Score least = least_score(sequence.length, best_diagonal(sequence));
-  return least.exact ? least.nats : full_score(sequence, stop);
+  return least.exact ? least.nats : full_score(sequence, {0, sequence.length}, stop);
 }
 
 ViterbiFilter::ViterbiFilter(const Profile& profile, const Kernels& kernels) : kernels_(kernels) {

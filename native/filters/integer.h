@@ -13,6 +13,10 @@ int msv_move_cost(int length);
 int viterbi_move(int length);
 float viterbi_nats(long end, int move);
 
+struct Range {
+  int begin, end;
+};
+
 // Up to kNearDiagonals diagonals, numbered by node less row, over a target's first rows.
 struct Band {
   int lowest, highest, rows;
@@ -36,7 +40,9 @@ class MsvFilter {
     bool exact;  // else the J state may add to it
   };
   Score least_score(int length, int best_diagonal) const;
-  float full_score(Sequence sequence, const StopFlag& stop) const;
+  // If the best diagonal gains through the J state, so does each one of the best path. Then `rows`
+  // need hold only the diagonals that do.
+  float full_score(Sequence sequence, Range rows, const StopFlag& stop) const;
   float score(Sequence sequence, const StopFlag& stop) const;
 
  private:

@@ -13,10 +13,6 @@ constexpr int kFewestRows = 6000, kMostRows = 48000;
 constexpr size_t kMostSubjects = 1024;
 constexpr int kIndexRows = 128;
 
-struct Range {
-  int begin, end;
-};
-
 }  // namespace
 
 // First fit, longest first. Only a profile too long for one piece makes a ribbon of several.
@@ -108,7 +104,7 @@ class Ribbons::Search {
       const int least = std::max(top_score + top_score / 8 + 2, kLeastThreshold);
       needed |= member.floor + move_cost >= least;
       for (size_t s = 0; s < count_ && member.floor + move_cost < least && !stop; ++s) {
-        touch(p, s) = {member.filter->best_diagonal(subjects_[s].sequence), kSettled};
+        settle(member, subjects_[s], touch(p, s));
       }
     }
     RibbonPass pass = {residues_.data(), rows_, move_cost, nullptr, nullptr, crossings_.data()};
@@ -129,7 +125,7 @@ class Ribbons::Search {
       Pair pair = std::exchange(pairs_[p * count_ + s], {});
       if (pair.waiting.rows && !stop) rescore(members_[member], subjects_[s], pair);
       if (pair.best >= members_[member].floor + subjects_[s].move_cost)
-        peaks_[member].push_back({subjects_ + s, pair.best});
+        peaks_[member].push_back({subjects_ + s, pair.best, pair.rows});
     }
     touched_.clear();
   }
@@ -140,7 +136,13 @@ class Ribbons::Search {
     int best = 0;
     int rows_spent = 0;
     Band waiting = {};  // has crossed, and may yet grow
+    Range rows = {kMaxResidues, 0};
   };
+
+  static void settle(const Member& member, const Subject& subject, Pair& pair) {
+    const Sequence sequence = subject.sequence;
+    pair = {member.filter->best_diagonal(sequence), kSettled, {}, {0, sequence.length}};
+  }
 
   // The caller must leave it settled or waiting.
   Pair& touch(size_t place, size_t subject) {
@@ -178,6 +180,8 @@ class Ribbons::Search {
     if (nodes.begin >= nodes.end || rows.begin >= rows.end) return;
     const Band band = {nodes.begin - (rows.end - 1), nodes.end - 1 - rows.begin, rows.end};
     Pair& pair = touch(p, s);
+    pair.rows = {std::min(pair.rows.begin, std::max(-band.highest, 0)),
+                 std::max(pair.rows.end, rows.end)};
     Band& waiting = pair.waiting;
     const Band both = {std::min(waiting.lowest, band.lowest),
                        std::max(waiting.highest, band.highest), std::max(waiting.rows, band.rows)};
@@ -194,10 +198,8 @@ class Ribbons::Search {
     if (pair.rows_spent == kSettled) return;
     const MsvFilter& filter = *member.filter;
     pair.rows_spent += pair.waiting.rows + std::min(pair.waiting.highest, 0) + 64;
-    if (pair.rows_spent > 384 + int64_t{subject.sequence.length} * filter.profile().nodes() / 128) {
-      pair = {filter.best_diagonal(subject.sequence), kSettled};
-      return;
-    }
+    if (pair.rows_spent > 384 + int64_t{subject.sequence.length} * filter.profile().nodes() / 128)
+      return settle(member, subject, pair);
     pair.best = std::max(pair.best, filter.best_in(subject.sequence, pair.waiting));
     if (filter.overflows(pair.best, subject.move_cost)) pair.rows_spent = kSettled;
   }

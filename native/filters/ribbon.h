@@ -22,6 +22,7 @@ struct Subject {
 struct Peak {
   const Subject* subject;
   int best;
+  Range rows;  // hold every diagonal that reaches so far, from its start to there
 };
 
 class Ribbons {

@@ -16,9 +16,7 @@ struct BoundStep {
 };
 static_assert(sizeof(BoundStep) == kBoundVectors * kWidth);
 
-template <int Value> struct Constant {
-  static constexpr int value = Value;
-};
+template <int Value> struct Constant { static constexpr int value = Value; };
 
 // The Viterbi filter's recurrence, in bytes. Saturation at -128 stands for a new begin, so when
 // the J state raises that, every cell of the lane is lowered instead. Deletions that enter an

@@ -14,6 +14,7 @@
 using namespace hive;
 
 #include "kernels/backward.h"
+#include "kernels/bias.h"
 #include "kernels/bounds.h"
 #include "kernels/decode.h"
 #include "kernels/forward.h"
@@ -44,6 +45,7 @@ const Kernels kernels = {HIVE_NAME(HIVE_ISA),
                          crossings,
                          ceiling,
                          msv,
+                         bias_sums,
                          viterbi,
                          viterbi_bound,
                          forward_bound,

@@ -73,6 +73,17 @@ struct MsvModel {
   int entry_cost;  // from N or J to a match state
 };
 
+// The bias filter's two states: 0 emits the background, and 1 the profile's composition.
+struct BiasModel {
+  float odds[32];  // of state 1
+  float stay0, leave0, leave1, stay1;
+};
+constexpr int kLeastStretch = 4;
+struct BiasSums {
+  alignas(64) float from[2][2][16];  // [state before][state after][stretch]
+  int exponent;                      // of the power of two that all their product lacks
+};
+
 // HMMER's 16-bit Viterbi arithmetic, in 500ths of a bit.
 constexpr int kViterbiBase = 12000;
 constexpr int kViterbiExit = -500;
@@ -194,6 +205,8 @@ struct Kernels {
   int (*ceiling)(long rounds);
   // The top score of the E state; 255 - bias or more is an overflow. `row` holds `depth` vectors.
   int (*msv)(const MsvModel&, Sequence, void* row, const StopFlag&);
+  // Over width / 4 stretches of this length, end to end.
+  void (*bias_sums)(const BiasModel&, const uint8_t* residues, int stretch, BiasSums&);
   // The top score of the E state; 32767 is an overflow. `row` holds 2 * `depth` vectors.
   int (*viterbi)(const ViterbiModel&, Sequence, void* row, const StopFlag&);
   // `row` holds kBoundVectors * `depth` vectors. This and the next want the longest target first.

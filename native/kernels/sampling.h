@@ -19,8 +19,8 @@ void draw(uint32_t state, uint32_t* __restrict draws, int16_t* __restrict coarse
 }
 
 int count_inside(const int16_t* coarse, const int16_t* lows, const int16_t* highs) {
-  using Words = int16_t __attribute__((vector_size(kWidth), aligned(2), may_alias));
-  const auto at = [](const int16_t* words) { return *reinterpret_cast<const Words*>(words); };
+  using Shorts = int16_t __attribute__((vector_size(kWidth), aligned(2), may_alias));
+  const auto at = [](const int16_t* words) { return *reinterpret_cast<const Shorts*>(words); };
   for (int done = 0;; done += kWidth / 2) {
     const auto draws = at(coarse + done);
     const auto inside = (draws > at(lows + done)) & (draws < at(highs + done));
@@ -48,7 +48,7 @@ void add_odds(const float* odds, Sequence sequence, float* sums) {
   for (; i + kEach <= sequence.length; i += kEach) {
     Floats sum;
     __builtin_memcpy(&sum, sums + i, sizeof sum);
-    sum += look_up(odds, sequence.residues + i);
+    sum += look_up(odds, widen(sequence.residues + i));
     __builtin_memcpy(sums + i, &sum, sizeof sum);
   }
   for (; i < sequence.length; ++i) sums[i] += odds[sequence.residues[i]];

@@ -10,7 +10,7 @@
 namespace hive {
 namespace {
 
-constexpr int kRunCells = 3400;  // at most, in the whole ribbons of a run
+constexpr int kRunCells = 3400;                         // at most, in the whole ribbons of a run
 constexpr double kFewestCells = 5e7, kMostCells = 2e9;  // in a sweep task: up to some 20 ms
 constexpr double kMostResidues = 1e6;        // which stay in cache from profile to profile
 constexpr size_t kWaitingResidues = 600000;  // bounds the memory of a profile's survivors
@@ -133,7 +133,8 @@ void Comparison::start_sweeps(Part part) {
       first = index + 1;
       continue;
     }
-    if (nodes && nodes + profiles()[index].nodes() > run_nodes && all_nodes - before > run_nodes / 2)
+    if (nodes && nodes + profiles()[index].nodes() > run_nodes &&
+        all_nodes - before > run_nodes / 2)
       add_run(std::exchange(first, index), index, std::exchange(nodes, 0));
     nodes += profiles()[index].nodes();
     if (scanned_) ++target_count_, target_length_ += profiles()[index].nodes();

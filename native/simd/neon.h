@@ -76,7 +76,10 @@ inline bool any_greater(Floats4 a, Floats4 b) { return vmaxvq_u32(vcgtq_f32(a, b
 
 using Floats = Floats4;
 inline Floats sum_of_quads(Floats v) { return v; }
-inline Floats look_up(const float* table, const uint8_t* codes) {
+using Words = int32x4_t;
+inline Words widen(const uint8_t* codes) { return Words{codes[0], codes[1], codes[2], codes[3]}; }
+inline Floats look_up(const float* table, Words codes) {
+  codes &= 31;
   return Floats{table[codes[0]], table[codes[1]], table[codes[2]], table[codes[3]]};
 }
 template <int Count> Floats shift_floats(Floats v) { return vextq_f32(Floats{}, v, 4 - Count); }

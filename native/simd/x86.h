@@ -215,18 +215,24 @@ inline bool any_greater(Floats16 a, Floats16 b) {
 #endif
 
 // A whole vector of floats. shift_floats moves them up, and fills in zeros. mul_add may round once
-// or twice, so only bounds use it. look_up takes one of 32 floats for each code.
+// or twice, so only bounds use it. look_up takes one of 32 floats by each word's low five bits.
+using Words = int32_t __attribute__((vector_size(kWidth)));
 #if HIVE_WIDTH == 16
 using Floats = Floats4;
 inline Floats sum_of_quads(Floats v) { return v; }
-inline Floats look_up(const float* table, const uint8_t* codes) {
+inline Words widen(const uint8_t* codes) { return Words{codes[0], codes[1], codes[2], codes[3]}; }
+inline Floats look_up(const float* table, Words codes) {
+  codes &= 31;
   return Floats{table[codes[0]], table[codes[1]], table[codes[2]], table[codes[3]]};
 }
 #elif HIVE_WIDTH == 32
 using Floats = Floats8;
 inline Floats sum_of_quads(Floats v) { return v + _mm256_permute2f128_ps(v, v, 1); }
-inline Floats look_up(const float* table, const uint8_t* codes) {
-  const Ints index = _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(codes)));
+inline Words widen(const uint8_t* codes) {
+  return Words(_mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(codes))));
+}
+inline Floats look_up(const float* table, Words codes) {
+  const Ints index = Ints(codes);
   const auto of = [&](int first) {
     return _mm256_permutevar8x32_ps(_mm256_loadu_ps(table + first), index);
   };
@@ -241,9 +247,9 @@ inline Floats sum_of_quads(Floats v) {
   v += _mm512_shuffle_f32x4(v, v, 0x4e);
   return v + _mm512_shuffle_f32x4(v, v, 0xb1);
 }
-inline Floats look_up(const float* table, const uint8_t* codes) {
-  return _mm512_permutex2var_ps(_mm512_loadu_ps(table), _mm512_cvtepu8_epi32(load_16(codes)),
-                                _mm512_loadu_ps(table + 16));
+inline Words widen(const uint8_t* codes) { return Words(_mm512_cvtepu8_epi32(load_16(codes))); }
+inline Floats look_up(const float* table, Words codes) {
+  return _mm512_permutex2var_ps(_mm512_loadu_ps(table), Ints(codes), _mm512_loadu_ps(table + 16));
 }
 #endif
 #if HIVE_WIDTH == 64

@@ -59,7 +59,8 @@ void check_filters(const Kernels& kernels, Dice& dice) {
     const int best = msv.best_diagonal(sequence);
     const float msv_nats = twin::msv(profile, sequence);
     require(best == twin::best_diagonal(profile, sequence), "ungapped");
-    require(msv.score(sequence, never) == msv_nats && msv.full_score(sequence, never) <= msv_nats &&
+    require(msv.score(sequence, never) == msv_nats &&
+                msv.full_score(sequence, {0, sequence.length}, never) <= msv_nats &&
                 msv.least_score(sequence.length, best).nats <= msv_nats,
             msv_nats == INFINITY ? "MSV overflow" : "MSV");
     if (best < msv.floor(pvalue) + msv_move_cost(sequence.length)) {
@@ -80,7 +81,7 @@ void check_filters(const Kernels& kernels, Dice& dice) {
       require(sum_bounds[trial] >= sum,
               sum_bounds[trial] < sum + 1 ? "tight Forward bound" : "Forward bound");
     }
-    const NullScore null(profile, sequence);
+    const NullScore null(profile, sequence, kernels);
     const float exact = exact_bias_nats(profile, sequence);
     require(null.low() <= exact && exact <= null.high() && null.high() - null.low() < 0.02,
             "bias bounds");
@@ -117,7 +118,16 @@ void check_ribbons(const Kernels& kernels, Dice& dice) {
   const auto peaks = Ribbons(members, kernels).find(subjects, never);
   for (size_t m = 0; m < members.size(); ++m) {
     std::vector<int> found(subjects.size(), -1);
-    for (const Peak& peak : peaks[m]) found[peak.subject - subjects.data()] = peak.best;
+    for (const Peak& peak : peaks[m]) {
+      found[peak.subject - subjects.data()] = peak.best;
+      const Sequence sequence = peak.subject->sequence;
+      const auto least = filters[m].least_score(sequence.length, peak.best);
+      const bool own_threshold = peak.subject->move_cost == msv_move_cost(sequence.length);
+      if (least.exact || !own_threshold || members[m].floor > filters[m].floor(1e-30)) continue;
+      const float nats = twin::msv(profiles[m], sequence);
+      require(filters[m].full_score(sequence, peak.rows, never) == nats,
+              nats > least.nats ? "MSV through J in a peak's rows" : "MSV in a peak's rows");
+    }
     for (size_t s = 0; s < subjects.size(); ++s) {
       const int best = twin::best_diagonal(profiles[m], subjects[s].sequence);
       const int move_cost = subjects[s].move_cost, threshold = members[m].floor + move_cost;
