@@ -151,7 +151,9 @@ class Bench:
         program = self.linked(by) / work.program if by else reference_program(work.program)
         command: list[object] = [program]
         command += ["--cpu", work.threads if by else 0, *as_arguments({"-o": os.devnull, **files})]
-        environment = {"HMMHIVE_CACHE": "off"} | ({"HMMHIVE_SIMD": work.simd} if work.simd else {})
+        # The cache remembers that a built database is whole, and would keep a plain file's build.
+        environment = {"HMMHIVE_CACHE": str(self.folder / "cache") if work.built else "off"}
+        environment |= {"HMMHIVE_SIMD": work.simd} if work.simd else {}
         return Run(measure([*command, *work.options.split(), *sides], env=environment), files)
 
     def race(self, work: Work) -> dict[Command | None, Run]:

@@ -10,7 +10,7 @@
 namespace hive {
 namespace {
 
-constexpr int kRunCells = 3400;                         // at most, in the whole ribbons of a run
+constexpr int kRunCells = 3400;                         // a run has as many ribbons as fit these
 constexpr double kFewestCells = 5e7, kMostCells = 2e9;  // in a sweep task: up to some 20 ms
 constexpr double kMostResidues = 1e6;        // which stay in cache from profile to profile
 constexpr size_t kWaitingResidues = 600000;  // bounds the memory of a profile's survivors

@@ -20,7 +20,7 @@ SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-D_GLI
 NO_FORCED_INLINING = "-Dalways_inline=unused"  # which makes larger code slow to compile
 X86 = {
     "sse": (16, ["-msse4.1"]),
-    "avx2": (32, ["-mavx2"]),
+    "avx2": (32, ["-mavx2", "-mfma"]),
     "avx512": (64, ["-mavx512bw", "-mavx512vl", "-mavx512dq"]),
 }
 NEON = {"neon": (16, [])}
@@ -30,7 +30,7 @@ CHECKS = {
     "ungapped", "ungapped floor", "MSV", "MSV overflow", "Viterbi", "Viterbi overflow",
     "tight Viterbi bound", "bias bounds", "Forward", "Backward", "matrix", "null2", "accuracy",
     "unpacking", "search", "hits", "ribbon", "ribbon overflow", "ribbon at its threshold",
-    "tight Forward bound", "sampling",
+    "tight Forward bound", "sampling", "MSV in a peak's rows",
 }  # fmt: skip
 
 

@@ -77,16 +77,20 @@ struct Floats {
         move(lane.move),
         loop(1 - move),
         to_C(pass.multihit ? 0.5f : 1),
-        to_J(1 - to_C) {}
+        to_J(1 - to_C),
+        nodes(K + 3) {
+    for (int k = 1; k <= K; ++k) {
+      const Stripe at(pass.model, k - 1);
+      for (int t = 0; t < kTransitions; ++t)
+        nodes[k].t[t] = at.transition(pass.model, Transition(t));
+      for (int code = 0; code < kCodes; ++code) nodes[k].odds[code] = at.odds(pass.model, code);
+    }
+  }
   using Row = std::vector<float>;
 
   Row row(float value = 0) const { return Row(K + 2, value); }
-  float t(Transition kind, int k) const {
-    return k >= 1 && k <= K ? Stripe(pass.model, k - 1).transition(pass.model, kind) : 0;
-  }
-  float odds(int code, int k) const {
-    return k <= K ? Stripe(pass.model, k - 1).odds(pass.model, code) : 0;
-  }
+  float t(Transition kind, int k) const { return nodes[k].t[kind]; }
+  float odds(int code, int k) const { return nodes[k].odds[code]; }
   float emit(int i, int k) const { return odds(lane.sequence.residues[i - 1], k); }
   float& cell(float* matrix, int i, int k, int state) const {  // state 0, 1, 2 is M, I, D
     const int q = (k - 1) % Q, states = pass.keep == Keep::kAllStates ? 3 : 2;
@@ -100,6 +104,10 @@ struct Floats {
   Lane& lane;
   const int Q, K, L;
   const float move, loop, to_C, to_J;
+  struct Node {
+    float t[kTransitions], odds[kCodes];
+  };
+  std::vector<Node> nodes;
 };
 
 inline void forward(Pass& pass) {
