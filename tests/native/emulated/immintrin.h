@@ -5,6 +5,7 @@
 #include <simde/x86/avx512.h>
 
 // Those that SIMDe 0.7 lacks, as Intel defines them.
+using __mmask16 = simde__mmask16;
 template <int Count> __m512i alignr_in_each_quarter(__m512i a, __m512i b) {
   __m128i high[4], low[4];
   __builtin_memcpy(high, &a, sizeof a);
