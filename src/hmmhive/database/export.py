@@ -15,10 +15,8 @@ from hmmhive.database.profiles import ProfileDatabase
 from hmmhive.database.sequences import SequenceDatabase
 from hmmhive.formats.hmmpgmd import Totals
 from hmmhive.formats.labels import qualified, split_label
-from hmmhive.formats.sequences import SequenceBlock, spell
+from hmmhive.formats.sequences import SequenceBlock, fasta_record, spell
 from hmmhive.native import core
-
-_LINE = 60
 
 
 class _Record(NamedTuple):
@@ -103,9 +101,8 @@ def _write(
     with tempfile.TemporaryFile() as body, tempfile.TemporaryFile() as names:
         for number, record in enumerate(records, 1):
             letters = spell(record.residues)
-            lines = (f"{letters[i : i + _LINE]}\n" for i in range(0, len(letters), _LINE))
             bits = f"{record.members:0{width}b}"[::-1]
-            body.write(f">{number} {bits}\n{''.join(lines)}".encode())
+            body.write(fasta_record(str(number), bits, letters))
             for name, _, description in map(split_label, record.labels if id_map else []):
                 names.write(b"%d %b %b\n" % (number, name, description))
             memberships[record.members] += 1

@@ -1,5 +1,6 @@
 """Read sequences in blocks, from any format, with residues as HMMER's digital codes."""
 
+from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -7,13 +8,21 @@ from hmmhive.errors import InputError
 from hmmhive.formats import alignments, flatfile, hmmpgmd
 from hmmhive.formats.alphabets import PROTEIN, Alphabet
 from hmmhive.formats.fasta import SequenceBlock, cause, read_fasta
-from hmmhive.formats.labels import label_of, split_label
+from hmmhive.formats.labels import label_of, make_label, split_label
 from hmmhive.formats.parallel import ALONE, Helpers
 from hmmhive.formats.source import FASTA_LIKE, Source
 from hmmhive.native import core
 from hmmhive.notices import Notices
 
-__all__ = ["SequenceBlock", "digitize", "read_fasta", "read_sequences", "searchable", "spell"]
+__all__ = [
+    "SequenceBlock",
+    "digitize",
+    "fasta_record",
+    "read_fasta",
+    "read_sequences",
+    "searchable",
+    "spell",
+]
 
 # Of the ways to write a gap, '.' is one that FASTA may hold.
 _SYMBOLS = core.SYMBOLS.replace("-", ".")
@@ -24,6 +33,11 @@ _PYRROLYSINE = bytes(map(_LETTERS.index, b"Oo"))
 def spell(residues: bytes) -> str:
     """Digital codes as letters, which are upper case unless they were read with `keep_case`."""
     return residues.translate(_LETTERS).decode()
+
+
+def fasta_record(name: str, description: str, letters: str) -> bytes:
+    text, label = letters.encode(), make_label(name, None, description)
+    return core.fasta_text(text, array("I", [len(text)]).tobytes(), label)
 
 
 def digitize(letters: str, name: str) -> bytes:

@@ -9,9 +9,9 @@ from typing import Any
 from hmmhive.engine.iteration import Round
 from hmmhive.engine.results import Result
 from hmmhive.formats.profiles import from_binary, to_text
+from hmmhive.formats.sequences import fasta_record
 from hmmhive.remote.wire import unpack_result
 from hmmhive.service import Service
-from hmmhive.views.sequences import fasta_record
 from hmmhive.web.listing import Listing
 from hmmhive.web.parameters import options_of
 from hmmhive.web.rounds import chosen

@@ -13,7 +13,7 @@ from fastapi.responses import PlainTextResponse
 from hmmhive.database import Database, ProfileDatabase
 from hmmhive.errors import HmmhiveError
 from hmmhive.formats.pasted import text_of_file
-from hmmhive.views.sequences import fasta_record
+from hmmhive.formats.sequences import fasta_record
 from hmmhive.web import schema
 from hmmhive.web.context import (
     AllJobs,

@@ -12,9 +12,9 @@ from hmmhive.engine.request import Request, program_for
 from hmmhive.errors import HmmhiveError, InputError, OptionError
 from hmmhive.formats import pasted
 from hmmhive.formats.profiles import to_text
+from hmmhive.formats.sequences import fasta_record
 from hmmhive.notices import Notices
 from hmmhive.service import Served
-from hmmhive.views.sequences import fasta_record
 from hmmhive.web.parameters import SearchRequest, options_of, refinement_of
 from hmmhive.web.refusal import Refusal, bad_field
 from hmmhive.web.schema import Algorithm, InputType
