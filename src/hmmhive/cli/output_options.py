@@ -57,5 +57,5 @@ def warn_of_names(outputs: Iterable[tuple[str, str]], warn: Callable[[str], None
             continue
         if kind == "-o":
             warn(f"-o writes HMMER's report, whatever the name. For {named}, use --out {path}.")
-        elif kind in FORMATS and kind not in ALIGNMENT_FORMATS:
+        elif kind in FORMATS:
             warn(f"--format applies to --out, so {path} will hold {kind}. For {named}, drop it.")

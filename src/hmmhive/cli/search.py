@@ -125,7 +125,8 @@ def search(
     columns = output_options.columns_of(given["columns"], (kind for kind, _ in outputs))
 
     with Driver(given["cpu"], given["max_memory"], given["strict"]) as driver:
-        output_options.warn_of_names(outputs, driver.notices.warn)
+        others = [(kind, path) for kind, path in outputs if path != files.get("-A")]
+        output_options.warn_of_names(others, driver.notices.warn)
         sources = open_inputs(
             queries, driver.notices, given["qformat"], gene_mode(given), driver.threads
         )
