@@ -1,12 +1,13 @@
 """Big databases: the build, an append, opening, and a plain file that the cache does not take.
 
-    python benchmarks/databases.py [build] [append] [open] [plain] [--millions N ...]
+    python benchmarks/databases.py [build] [append] [open] [plain] [median] [--millions N ...]
                                    [--before HMMHIVE] [--keep FOLDER]
 
 The inputs are sprot.fa again and again, each copy mutated, under UniRef-like headers. A million
 sequences take 0.45 GB as text and 0.4 GB built, in TMPDIR or in --keep, where a later run finds the
 text. The sizes after the first are only built, from a pipe, for their memory. --before names
-another release's command, to measure beside this one.
+another release's command, to measure beside this one. `plain` searches with the shortest profile of
+pf20.hmm, so that reading weighs most, and `median` with one of median length.
 """
 
 import argparse
@@ -79,6 +80,10 @@ def piped(folder: Path, sequences: int) -> Iterator[Path]:
         pipe.unlink()
 
 
+def nodes(profile: str) -> int:
+    return int(profile.partition("\nLENG")[2].split()[0])
+
+
 def describe(work: str, usage: Usage) -> None:
     print(f"{work:<58}{usage.wall:8.2f} s{usage.cpu:8.2f} s of CPU{usage.private_mb:7,.0f} MB")
 
@@ -97,7 +102,7 @@ def opening(python: Path, database: Path) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.split("\n")[0])
-    parser.add_argument("parts", nargs="*", default=["build", "append", "open", "plain"])
+    parser.add_argument("parts", nargs="*", default=["build", "append", "open", "plain", "median"])
     parser.add_argument("--millions", type=float, nargs="+", default=[12, 1, 40])
     parser.add_argument("--before", type=Path, metavar="HMMHIVE")
     parser.add_argument("--keep", type=Path, metavar="FOLDER")
@@ -111,8 +116,9 @@ def main() -> None:
         size, *others = (int(millions * 1e6) for millions in given.millions)
         plain, ours, theirs = generated(folder, size), folder / "ours.hive", folder / "theirs.hive"
         building = [*HMMHIVE, "db", "build", "--cpu"]
-        profile = folder / "one.hmm"  # the shortest of the 20, so that reading weighs most
-        profile.write_text(split_records(DATA / "pf20.hmm")[0])
+        by_length = sorted(split_records(DATA / "pf20.hmm"), key=nodes)
+        chosen = {"plain": by_length[0], "median": by_length[len(by_length) // 2]}
+        (profile := folder / "one.hmm").write_text(chosen["plain"])
 
         if {"build", "open", "append"} & set(given.parts):
             if "build" in given.parts:
@@ -142,7 +148,8 @@ def main() -> None:
                 build(pipe, ours, f"Build {other:,} from a pipe, two threads", *building, 2)
         ours.unlink(missing_ok=True)
 
-        if "plain" in given.parts:
+        for text in (chosen[part] for part in given.parts if part in chosen):
+            profile.write_text(text)
             resource.setrlimit(resource.RLIMIT_FSIZE, (100_000_000, 100_000_000))
             os.environ["HMMHIVE_CACHE_SIZE"], usages = "100M", []
             for name, command in [
@@ -150,9 +157,10 @@ def main() -> None:
                 ("hmmhive", [*HMMHIVE, "hmmsearch", "--cpu", 1]),
             ]:
                 usages.append(measure([*command, profile, plain], stdout=folder / f"{name}.out"))
-                describe(f"One profile, plain file, no file over 100 MB, {name}", usages[-1])
+                describe(f"{nodes(text)} nodes, plain file, no file over 100 MB, {name}", usages[-1])
             assert_same(folder / "hmmhive.out", folder / "HMMER.out")
-            ratios.append(("Plain file, CPU time", "hmmsearch", *(u.cpu for u in usages), 2, "s"))
+            work = f"Plain file, {nodes(text)} nodes, CPU time"
+            ratios.append((work, "hmmsearch", *(u.cpu for u in usages), 2, "s"))
         shutil.rmtree(folder / "cache", ignore_errors=True)
     table = RatioTable()
     for row in ratios:
