@@ -157,7 +157,9 @@ def main() -> None:
                 ("hmmhive", [*HMMHIVE, "hmmsearch", "--cpu", 1]),
             ]:
                 usages.append(measure([*command, profile, plain], stdout=folder / f"{name}.out"))
-                describe(f"{nodes(text)} nodes, plain file, no file over 100 MB, {name}", usages[-1])
+                describe(
+                    f"{nodes(text)} nodes, plain file, no file over 100 MB, {name}", usages[-1]
+                )
             assert_same(folder / "hmmhive.out", folder / "HMMER.out")
             work = f"Plain file, {nodes(text)} nodes, CPU time"
             ratios.append((work, "hmmsearch", *(u.cpu for u in usages), 2, "s"))

@@ -32,7 +32,7 @@ def answer_search(
     """
 
 def start_writeback(fd: int, /) -> None:
-    """Has the system begin to put a file on its disk, without waiting for that."""
+    """Has the system begin to put a file on its disk. It waits only for room in the queue."""
 
 def cgroup_cores(root: str = "") -> int | None: ...
 def cgroup_bytes(root: str = "") -> int | None: ...

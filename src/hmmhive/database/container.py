@@ -206,6 +206,7 @@ class ContainerWriter:
     def __init__(self, file: BinaryIO, after: Header | None = None, flush: bool = False) -> None:
         """With `flush` the disk writes meanwhile, so that little is left for the final fsync."""
         self.file, self._after, self._flush = file, after, flush
+        self._flusher = threading.Thread()
         self.sections: dict[str, Extent] = {}  # of no segment
         file.seek(after.size if after else 0)
         file.write(bytes(-after.size % ALIGNMENT if after else HEADER.size))
@@ -217,8 +218,10 @@ class ContainerWriter:
         self._digest.update(chunk)
         self._unflushed += self.file.write(chunk)
         self.file.flush()
-        if self._flush and self._unflushed >= _FLUSH_BYTES:
-            core.start_writeback(self.file.fileno())
+        if self._flush and self._unflushed >= _FLUSH_BYTES and not self._flusher.is_alive():
+            # In a thread, since it waits while the disk's queue is full.
+            self._flusher = threading.Thread(target=core.start_writeback, args=[self.file.fileno()])
+            self._flusher.start()
             self._unflushed = 0
 
     def section(self, chunks: Iterable[bytes | memoryview] = ()) -> Extent:
