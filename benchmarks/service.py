@@ -19,7 +19,7 @@ from support.daemon import request
 from support.lab import Lab
 from support.processes import Processes, wait_until
 from support.programs import hmmhive
-from support.releases import Releases, reload_under_load
+from support.releases import PROTEINS, Releases, reload_under_load
 from support.samples import uniprot
 from support.web import HEMOGLOBIN, SLOW_QUERY
 
@@ -66,7 +66,8 @@ def fairness(folder: Path, workers: int) -> bool:
 
 
 def reload(folder: Path, workers: int) -> bool:
-    releases, memory = Releases(folder, uniprot()[:2000]), []
+    """Each release adds a protein that is no hit, or the cached results would grow with it."""
+    releases, memory = Releases(folder, [*PROTEINS[:10], *uniprot()], first=2000), []
     with Processes(folder, quiet=True) as processes:
         lab = Lab(processes, "--config", releases.config, workers=workers)
 

@@ -16,15 +16,15 @@ SEARCH = request("--seqdb 1", QUERY)
 
 
 class Releases:
-    """Release n has the first 5 + n example proteins, and so E-values of its own."""
+    """Release n has `first` + n of the proteins, and so E-values of its own."""
 
-    def __init__(self, folder, others=()):
+    def __init__(self, folder, proteins=PROTEINS, first=5):
         self.config, self.path = folder / "lab.toml", folder / "proteins.hive"
-        self._others = others
+        self._proteins, self._first = proteins, first
         self.publish(0)
 
     def publish(self, number, settings=""):
-        source = write_fasta(self.path.with_suffix(".fa"), [*PROTEINS[: 5 + number], *self._others])
+        source = write_fasta(self.path.with_suffix(".fa"), self._proteins[: self._first + number])
         hmmhive.build_database(source, self.path)
         self.config.write_text(
             f'{settings}\n[[databases]]\nid = "p"\nversion = "{number}"\npath = "proteins.hive"\n'
