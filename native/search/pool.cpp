@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 #include <limits>
+#include <system_error>
 #include <tuple>
 
 #ifdef __GLIBC__
