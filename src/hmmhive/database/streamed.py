@@ -30,7 +30,7 @@ from hmmhive.notices import Notices
 PIECE_BYTES = 6 << 20  # of residues and labels
 _KEPT_BYTES = 320 << 20  # a smaller text stays in memory; of sequences, from the second pass
 _MOST_HELPERS = 6
-_TRIM_SECONDS = 0.5  # pieces of uneven sizes leave ever more holes in the heap
+_TRIM_SECONDS = 0.5  # of CPU time; pieces of uneven sizes leave ever more holes in the heap
 
 
 class Survey(NamedTuple):
@@ -115,14 +115,14 @@ class _Streamed(BaseDatabase[Any]):
         kept: list[core.Segment] = []
         again = self._read is not None or self._survey.kind == "profiles"
         keep = again and self._survey.text_bytes <= _KEPT_BYTES
-        trimmed = time.monotonic()
+        trimmed = time.process_time()
         with Helpers(self._helpers) as helpers:
             for segment in self._pieces(helpers):
-                if not keep and time.monotonic() > trimmed + _TRIM_SECONDS:
+                if not keep and time.process_time() > trimmed + _TRIM_SECONDS:
                     from hmmhive.processes import trim_heap
 
                     trim_heap()
-                    trimmed = time.monotonic()
+                    trimmed = time.process_time()
                 kept += [segment] * keep
                 yield segment
         self._kept = kept
