@@ -31,6 +31,14 @@ class Verdict {
   double bound_, below_ = -INFINITY, above_ = INFINITY;
 };
 
+// A scan of few residues spends much of its time waiting for these.
+void fetch_costs(const Profile& profile) {
+  __builtin_prefetch(&profile.header());
+  for (const uint8_t* line = profile.msv_costs(0); line < profile.msv_costs(kAminoAcids);
+       line += 64)
+    __builtin_prefetch(line, 0, 2);
+}
+
 std::vector<Subject> by_move_cost(const std::vector<Subject>& subjects) {
   size_t starts[257] = {};
   for (const Subject& subject : subjects) ++starts[subject.move_cost + 1];
@@ -45,8 +53,9 @@ std::vector<Subject> by_move_cost(const std::vector<Subject>& subjects) {
 // Of one profile.
 class Cascade::Filters {
  public:
-  Filters(const Profile& profile, const Settings& settings, const Kernels& kernels)
-      : msv(profile, kernels),
+  Filters(const Profile& profile, const Settings& settings, const Kernels& kernels,
+          uint32_t codes = ~0u)
+      : msv(profile, kernels, codes),
         floor(msv.floor(settings.F1)),
         profile_(profile),
         settings_(settings),
@@ -200,10 +209,16 @@ void Cascade::run(const std::vector<Subject>& subjects, StageTimer& timer, const
     for (size_t p = 0; p < count_; ++p) follow(p, *filters_[p], peaks[p]);
     return;
   }
+  uint32_t codes = 0;
+  for (size_t s = 0; s < subjects.size() && filters_.empty(); ++s) {
+    const auto [residues, length] = subjects[s].sequence;
+    for (int i = 0; i < length; ++i) codes |= 1u << residues[i];
+  }
   for (size_t p = 0; p < count_; ++p) {
+    if (filters_.empty() && p + 1 < count_) fetch_costs(profiles_[p + 1]);
     std::optional<Filters> own;
     const Filters& filters =
-        filters_.empty() ? own.emplace(profiles_[p], settings_, kernels_) : *filters_[p];
+        filters_.empty() ? own.emplace(profiles_[p], settings_, kernels_, codes) : *filters_[p];
     follow(p, filters, filters.peaks(subjects, stop));
   }
 }

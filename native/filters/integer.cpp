@@ -1,5 +1,6 @@
 #include "filters/integer.h"
 
+#include <cstring>
 #include <vector>
 
 #include "filters/striping.h"
@@ -45,26 +46,29 @@ int msv_move_cost(int length) {
   return size_t(length) < common.size() ? common[length] : exact(length);
 }
 
-MsvFilter::MsvFilter(const Profile& profile, const Kernels& kernels)
+MsvFilter::MsvFilter(const Profile& profile, const Kernels& kernels, uint32_t codes)
     : profile_(profile), kernels_(kernels) {
   const int nodes = profile.nodes(), width = kernels.sliding_width;
   const int vectors = divide_up(nodes + 2, width);
   const int repeated = std::min(vectors, kMostDepth) - 1;
   const size_t period = size_t(vectors) * width, tile_bytes = 2 * kCodes * width;
   int8_t* scores = scores_.reserve((vectors + repeated) * tile_bytes);
-  const uint8_t bias = profile.header().msv_bias, dearest = uint8_t(bias + 127);
   std::vector<int8_t> ring(period + width, int8_t{-128});
   int8_t* row = ring.data();
   for (int code = 0; code < kCodes; ++code) {
-    const uint8_t* costs = profile.msv_costs(code);
-    for (int node = 0; node < nodes; ++node)
-      row[node] = int8_t(bias - std::min(costs[node], dearest));
-    std::copy_n(row, width, row + period);
-    for (int tile = 0; tile < vectors; ++tile) {
-      std::copy_n(row + tile * width, 2 * width, scores + tile * tile_bytes + code * 2 * width);
-    }
+    if (!(codes >> code & 1)) continue;
+    convert(profile.msv_costs(code), nodes, row, ScoreOfCost(profile, -127));
+    const auto fill_tiles = [&](auto window) {  // of a constant size, which needs no call
+      std::memcpy(row + period, row, window / 2);
+      int8_t* out = scores + code * window;
+      for (int count : {vectors, repeated}) {
+        for (int tile = 0; tile < count; ++tile, out += tile_bytes)
+          std::memcpy(out, row + tile * window / 2, window);
+      }
+    };
+    width == 32 ? fill_tiles(std::integral_constant<int, 64>())
+                : fill_tiles(std::integral_constant<int, 32>());
   }
-  std::copy_n(scores, repeated * tile_bytes, scores + vectors * tile_bytes);
   diagonals_ = {scores, vectors};
 }
 

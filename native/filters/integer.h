@@ -13,6 +13,13 @@ int msv_move_cost(int length);
 int viterbi_move(int length);
 float viterbi_nats(long end, int move);
 
+struct ScoreOfCost {
+  ScoreOfCost(const Profile& profile, int lowest)
+      : bias(profile.header().msv_bias), dearest(uint8_t(bias - lowest)) {}
+  int8_t operator()(uint8_t cost) const { return int8_t(bias - (cost < dearest ? cost : dearest)); }
+  uint8_t bias, dearest;
+};
+
 struct Range {
   int begin, end;
 };
@@ -24,7 +31,8 @@ struct Band {
 
 class MsvFilter {
  public:
-  MsvFilter(const Profile& profile, const Kernels& kernels);
+  // `codes` has a bit for each code that it will meet.
+  MsvFilter(const Profile& profile, const Kernels& kernels, uint32_t codes = ~0u);
 
   const Profile& profile() const { return profile_; }
   // No target has a P-value of `pvalue` or less unless its best diagonal reaches this floor plus

@@ -50,11 +50,10 @@ void Ribbons::add_ribbon(std::vector<Place> places, int cells) {
     const Member& member = members_[place.member];
     const Profile& profile = member.filter->profile();
     const int nodes = profile.nodes();
-    const uint8_t bias = profile.header().msv_bias, dearest = uint8_t(bias - kLowestScore);
     for (int code = 0; code < kCodes; ++code) {
       const uint8_t* costs = profile.msv_costs(code);
       int8_t* row = &scores[size_t(code) * size + place.first_cell];
-      for (int k = 0; k < nodes; ++k) row[k] = int8_t(bias - std::min(costs[k], dearest));
+      convert(costs, nodes, row, ScoreOfCost(profile, kLowestScore));
     }
     std::fill_n(&floors[place.first_cell], nodes, int16_t(member.floor));
   }
@@ -85,8 +84,8 @@ class Ribbons::Search {
     starts_.assign(1, 0), subject_at_.clear();
     for (size_t s = 0; s < count; ++s) {
       const auto [from, length] = subjects[s].sequence;
-      std::transform(from, from + length, residues + starts_.back(),
-                     [=](uint8_t code) { return uint16_t(code * piece_bytes); });
+      convert(from, length, residues + starts_.back(),
+              [=](uint8_t code) { return uint16_t(code * piece_bytes); });
       starts_.push_back(starts_.back() + length);
       subject_at_.resize(divide_up(starts_.back(), kIndexRows), uint16_t(s));
     }

@@ -1,4 +1,4 @@
-// Laying out a row of scores for the striped kernels.
+// Laying out rows of scores for the kernels.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +12,19 @@ namespace hive {
 inline void* working_row(int vectors, const Kernels& kernels) {
   thread_local Buffer<char> row;
   return row.reserve(size_t(vectors) * kernels.width);
+}
+
+// As std::transform, for short rows: it ends on a whole block, which overlaps the one before.
+template <class T, class Change>
+void convert(const uint8_t* in, int count, T* __restrict out, Change change) {
+  constexpr int kBlock = 16;
+  if (count < kBlock) return void(std::transform(in, in + count, out, change));
+  const auto block = [&](int first) {
+#pragma GCC unroll 1
+    for (int i = 0; i < kBlock; ++i) out[ptrdiff_t{first} + i] = change(in[ptrdiff_t{first} + i]);
+  };
+  for (int first = 0; first < count - kBlock; first += kBlock) block(first);
+  block(count - kBlock);
 }
 
 // Element e of vector q takes node e * depth + q. Vectors lie `stride` elements apart.
