@@ -10,7 +10,7 @@ The names exported here are the public interface; submodules are internal.
 
 from importlib import import_module
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Loaded on first use, so that a command pays only for the modules it needs.
 _EXPORTS = {
