@@ -71,7 +71,7 @@ def test_errors_are_those_of_a_local_search(server):
         (f"{server.url}/pdb", "This server has proteins, profiles"),
         (server.url, "must end with a database's id"),
         (f"{server.url}/deeper/globins", "no hmmhive server"),
-        (f"http://127.0.0.1:{free_port()}/globins", "Is 'hmmhive serve --port' running"),
+        (f"http://127.0.0.1:{free_port()}/globins", "Is 'hmmhive serve' running there"),
         ("http://127.0.0.1:port/globins", "not a valid address"),
     ]:
         errors = programs.hmmhive("search", profile, url, status=1).stderr
