@@ -90,6 +90,19 @@ def test_what_is_no_taxdump_is_refused(dump, tmp_path):
             read_taxdump(path)
 
 
+def test_no_cut_of_an_archive_passes_for_a_whole_one(dump, tmp_path):
+    path = tmp_path / "taxdump.tar.gz"
+    with tarfile.open(path, "w:gz") as archive:
+        archive.add(dump, ".")
+    whole = path.read_bytes()
+    assert read_taxdump(path).names == read_taxdump(dump).names
+    wrong_checksum = whole[:-8] + bytes([whole[-8] ^ 1]) + whole[-7:]
+    for damaged in (wrong_checksum, *(whole[:size] for size in range(len(whole)))):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match="truncated or damaged"):
+            read_taxdump(path)
+
+
 def test_taxa_are_found_as_people_name_them(dump):
     taxonomy = taxonomy_of(dump, [9606, 562, 83333, 83333, 1423])
     for spelling in ("9606", "Homo sapiens", "homo_sapiens", "Human"):

@@ -37,7 +37,9 @@ _CONTENT_OF: dict[str, Content] = {
 FORMATS = tuple(_CONTENT_OF)
 
 _COMMENTS = rb"(?:[#;][^\r\n]*+\s*+)*+"
-STOCKHOLM = rb"(?:#(?! STOCKHOLM)[^\r\n]*+\s*+)*+# STOCKHOLM"
+# Before Python 3.11.5 a possessive group keeps what a turn took before it failed. So the
+# group that may fail after its first byte is lazy.
+STOCKHOLM = rb"(?:#[^\r\n]*+\s*+)*?# STOCKHOLM"
 _BINARY_OPENINGS: list[tuple[Content, bytes]] = [
     ("empty", rb"\Z"),
     ("hive", re.escape(HIVE_MAGIC)),
@@ -108,7 +110,7 @@ class Source:
         with self._reading():
             if stored.seekable():
                 self._size = _complete_size(stored)
-            self._file = _decompressed(stored)
+            self._file = decompressed(stored)
         self.head = self._read().removeprefix(codecs.BOM_UTF8)
         self.content = self._recognise(bare_name)
 
@@ -329,7 +331,7 @@ def with_lf(text: bytes) -> bytes:
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
-def _decompressed(stored: "io.BufferedReader | io.BytesIO") -> BinaryIO:
+def decompressed(stored: "io.BufferedReader | io.BytesIO") -> BinaryIO:
     """xopen takes as long to import as a small search takes."""
     if not isinstance(stored, io.BytesIO) and stored.peek(1)[:1] not in _COMPRESSED_STARTS:
         return stored

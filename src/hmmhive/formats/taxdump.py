@@ -3,7 +3,6 @@
 import codecs
 import os
 import tarfile
-import zlib
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -11,7 +10,7 @@ from typing import IO
 
 from hmmhive.errors import InputError
 from hmmhive.formats.labels import as_text
-from hmmhive.formats.source import Path
+from hmmhive.formats.source import CHUNK_BYTES, Path, decompressed
 
 MAX_TAXON = 2**32 - 1
 _REMEDY = "Give NCBI's or GTDB's taxdump, as a folder or as its .tar.gz."
@@ -37,8 +36,10 @@ def read_taxdump(path: Path) -> Taxdump:
     try:
         for name, file in _files(dump.name):
             _read(dump, name, file)
-    except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or "it is not a tar archive, or it is truncated"
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # each decompressor has its own exception types
+        cause = getattr(error, "strerror", None) or "it is no tar archive, or truncated or damaged"
         raise InputError(f"{dump.name}: {cause}. {_REMEDY}") from error
     for name, content in (("nodes.dmp", dump.ids), ("names.dmp", dump.names)):
         if not content:
@@ -55,7 +56,11 @@ def _files(path: str) -> Iterator[tuple[str, IO[bytes]]]:
                 yield name, file
         return
     seen: set[str] = set()
-    with tarfile.open(path, "r|*") as archive:
+    with (
+        open(path, "rb") as stored,
+        decompressed(stored) as tar,
+        tarfile.open(fileobj=tar, mode="r|") as archive,
+    ):
         for member in archive:
             name = os.path.basename(member.name)
             if name in _FILES and member.isfile() and (content := archive.extractfile(member)):
@@ -63,6 +68,8 @@ def _files(path: str) -> Iterator[tuple[str, IO[bytes]]]:
                     raise InputError(f"{path}: holds several taxonomies. Unpack it, and give one.")
                 seen.add(name)
                 yield name, content
+        while tar.read(CHUNK_BYTES):  # the checksum comes last, and tarfile stops before it
+            pass
 
 
 def _read(dump: Taxdump, name: str, lines: Iterable[bytes]) -> None:
