@@ -16,6 +16,7 @@ from pathlib import Path
 
 from platformdirs import user_config_path
 
+from hmmhive.cluster.tls import IsolatedSocket
 from hmmhive.errors import HmmhiveError
 
 FORMAT = 1
@@ -50,6 +51,7 @@ def tls_context(path: Path, *, listening: bool) -> ssl.SSLContext:
     """A context that presents this key and accepts no other."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if listening else ssl.PROTOCOL_TLS_CLIENT)
     context.minimum_version = ssl.TLSVersion.TLSv1_3
+    context.sslsocket_class = IsolatedSocket
     context.check_hostname = False
     context.verify_mode = ssl.CERT_REQUIRED
     try:
