@@ -1,9 +1,7 @@
 """Compression, pipes and truncation."""
 
-import bz2
 import gzip
 import io
-import lzma
 import os
 import threading
 
@@ -68,12 +66,19 @@ def test_a_truncated_compressed_file_is_refused(read, tmp_path, kind, keep):
         read(written(tmp_path / "cut.fa", compressed(TEXT, kind)[:keep]))
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
-def test_a_damaged_second_stream_is_refused(read, tmp_path, compress):
-    second = compress(random_fasta(300).encode())
-    path = written(tmp_path / "two", compress(TEXT) + b"damage" + second[6:])
+@pytest.mark.parametrize("kind", COMPRESSIONS)
+@pytest.mark.parametrize("records", [1, 300])
+def test_a_damaged_second_stream_is_refused(read, tmp_path, kind, records):
+    second = compressed(random_fasta(records).encode(), kind)
+    path = written(tmp_path / "two", compressed(TEXT, kind) + b"damage" + second[6:])
     with pytest.raises(InputError, match="cannot be read to its end"):
         read(path)
+
+
+@pytest.mark.parametrize("padding", [b"\r\n", bytes(512)], ids=["line end", "zeros"])
+def test_padding_after_bzip2_is_no_damage(read, tmp_path, padding):
+    padded = written(tmp_path / "padded", compressed(TEXT, "bz2") + padding)
+    assert read(padded) == read(written(tmp_path / "plain", TEXT))
 
 
 def test_bgzip_cut_between_blocks_is_refused(read, tmp_path):

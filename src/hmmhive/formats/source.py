@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
-from typing import BinaryIO, Literal
+from typing import Any, BinaryIO, Literal
 
 from hmmhive.errors import InputError, OptionError
 from hmmhive.formats.parallel import ALONE, Helpers
@@ -220,7 +220,7 @@ class Source:
     def _read(self) -> bytes:
         with self._reading():
             chunk = self._file.read(CHUNK_BYTES)
-            # The bzip2 and xz readers stop in silence at a damaged stream after the first.
+            # The bzip2 reader stops in silence at padding, whatever follows that.
             if not chunk and self._file is not self._stored and self._stored.read(1):
                 raise EOFError("what follows the compressed data cannot be decompressed")
         self._bytes_read += len(chunk)
@@ -335,9 +335,27 @@ def decompressed(stored: "io.BufferedReader | io.BytesIO") -> BinaryIO:
     """xopen takes as long to import as a small search takes."""
     if not isinstance(stored, io.BytesIO) and stored.peek(1)[:1] not in _COMPRESSED_STARTS:
         return stored
+    from bz2 import BZ2File
+    from lzma import LZMAFile
+
     from xopen import xopen
 
-    return xopen(stored, "rb", threads=0)
+    file = xopen(stored, "rb", threads=0)
+    if isinstance(file, BZ2File | LZMAFile):
+        _forgive_only_padding(vars(file)["_buffer"].raw)
+    return file
+
+
+def _forgive_only_padding(reader: Any) -> None:
+    """Python's readers take a damaged stream after the first for the end, and have no option."""
+    start_stream, forgiven = reader._decomp_factory, reader._trailing_error
+
+    def start_next(**options: Any) -> Any:
+        rest = reader._decompressor.unused_data
+        reader._trailing_error = forgiven if rest and not rest.strip(b"\0\x1a \r\n") else ()
+        return start_stream(**options)
+
+    reader._decomp_factory = start_next
 
 
 def _opening(text: bytes) -> str:
