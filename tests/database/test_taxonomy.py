@@ -103,6 +103,12 @@ def test_no_cut_of_an_archive_passes_for_a_whole_one(dump, tmp_path):
             read_taxdump(path)
 
 
+def test_an_archive_is_known_by_its_content(dump, tmp_path):
+    with tarfile.open(path := tmp_path / "taxdump.tar.gz", "w:bz2") as archive:
+        archive.add(dump, ".")
+    assert read_taxdump(path).names == read_taxdump(dump).names
+
+
 def test_taxa_are_found_as_people_name_them(dump):
     taxonomy = taxonomy_of(dump, [9606, 562, 83333, 83333, 1423])
     for spelling in ("9606", "Homo sapiens", "homo_sapiens", "Human"):

@@ -11,6 +11,7 @@ from xopen import xopen
 
 from hmmhive import InputError, OptionError
 from hmmhive.formats.source import Source
+from hmmhive.formats.tables import read_text
 from support.inputs import as_query_list, as_targets, random_fasta, written
 from support.programs import hmmhive
 from support.samples import EXAMPLES
@@ -73,6 +74,14 @@ def test_a_damaged_second_stream_is_refused(read, tmp_path, kind, records):
     path = written(tmp_path / "two", compressed(TEXT, kind) + b"damage" + second[6:])
     with pytest.raises(InputError, match="cannot be read to its end"):
         read(path)
+
+
+@pytest.mark.parametrize("kind", COMPRESSIONS)
+def test_a_side_file_is_known_by_content_and_refused_if_damaged(tmp_path, kind):
+    whole = compressed(b"PF00001\tCL0192\n", kind)
+    assert read_text(written(tmp_path / "clans.tsv.gz", whole)) == "PF00001\tCL0192\n"
+    with pytest.raises(InputError, match="cannot be read to its end"):
+        read_text(written(tmp_path / "clans", whole + b"damage" + whole[6:]))
 
 
 @pytest.mark.parametrize("padding", [b"\r\n", bytes(512)], ids=["line end", "zeros"])

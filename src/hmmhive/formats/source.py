@@ -110,7 +110,7 @@ class Source:
         with self._reading():
             if stored.seekable():
                 self._size = _complete_size(stored)
-            self._file = decompressed(stored)
+            self._file = _decompressed(stored)
         self.head = self._read().removeprefix(codecs.BOM_UTF8)
         self.content = self._recognise(bare_name)
 
@@ -291,14 +291,29 @@ def open_source(path: Path, format: str | None = None) -> Iterator[Source]:
     with ExitStack() as stack:
         try:
             owner = sys.stdin if path == "-" else stack.enter_context(open(path, "rb", 0))
-            # Opened by descriptor it has no name, whose suffix xopen would trust over the content.
-            stored = stack.enter_context(open(owner.fileno(), "rb", closefd=False))
+            stored = stack.enter_context(_nameless(owner.fileno()))
         except OSError as error:
             hint = " For many files, give their folder." * ("*" in name)
             raise InputError(f"{name}: {error.strerror or error}.{hint}") from error
         source = Source(stored, name, format)
         source.path = None if path == "-" else name
         yield source
+
+
+@contextmanager
+def open_decompressed(path: Path) -> Iterator[BinaryIO]:
+    """A file of any content. Its errors are the system's and the decompressors' own."""
+    with (
+        open(path, "rb", 0) as owner,
+        _nameless(owner.fileno()) as stored,
+        _decompressed(stored) as file,
+    ):
+        yield file
+
+
+def _nameless(descriptor: int) -> io.BufferedReader:
+    """xopen would trust a name's suffix over the content."""
+    return open(descriptor, "rb", closefd=False)
 
 
 def refuse_url(path: Path) -> None:
@@ -331,7 +346,7 @@ def with_lf(text: bytes) -> bytes:
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
-def decompressed(stored: "io.BufferedReader | io.BytesIO") -> BinaryIO:
+def _decompressed(stored: "io.BufferedReader | io.BytesIO") -> BinaryIO:
     """xopen takes as long to import as a small search takes."""
     if not isinstance(stored, io.BytesIO) and stored.peek(1)[:1] not in _COMPRESSED_STARTS:
         return stored

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from hmmhive.errors import InputError
-from hmmhive.formats.source import Path, refuse_url
+from hmmhive.formats.source import Path, open_decompressed, refuse_url
 
 MAX_TABLE_BYTES = 1 << 30
 
@@ -22,12 +22,11 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 def read_text(path: Path) -> str:
     """The whole file, which may be compressed."""
     from charset_normalizer import from_bytes
-    from xopen import xopen
 
     name = os.fspath(path)
     refuse_url(name)
     try:
-        with open(name, "rb") as stored, xopen(stored, "rb", threads=0) as file:
+        with open_decompressed(name) as file:
             data = file.read(MAX_TABLE_BYTES + 1)
     except Exception as error:  # each decompressor has its own exception types
         cause = getattr(error, "strerror", None) or f"cannot be read to its end ({error})"

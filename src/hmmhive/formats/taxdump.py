@@ -10,7 +10,7 @@ from typing import IO
 
 from hmmhive.errors import InputError
 from hmmhive.formats.labels import as_text
-from hmmhive.formats.source import CHUNK_BYTES, Path, decompressed
+from hmmhive.formats.source import CHUNK_BYTES, Path, open_decompressed
 
 MAX_TAXON = 2**32 - 1
 _REMEDY = "Give NCBI's or GTDB's taxdump, as a folder or as its .tar.gz."
@@ -56,11 +56,7 @@ def _files(path: str) -> Iterator[tuple[str, IO[bytes]]]:
                 yield name, file
         return
     seen: set[str] = set()
-    with (
-        open(path, "rb") as stored,
-        decompressed(stored) as tar,
-        tarfile.open(fileobj=tar, mode="r|") as archive,
-    ):
+    with open_decompressed(path) as tar, tarfile.open(fileobj=tar, mode="r|") as archive:
         for member in archive:
             name = os.path.basename(member.name)
             if name in _FILES and member.isfile() and (content := archive.extractfile(member)):
