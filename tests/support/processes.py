@@ -13,6 +13,7 @@ import psutil
 from support.programs import HMMHIVE
 
 DEADLINE = 60  # seconds; generous, because a test machine may be very busy
+_PAUSE = 0.03
 
 # Above Linux's ephemeral ports, so no outgoing connection takes one; within hmmpgmd's range.
 _PORTS = range(61000, 65536)
@@ -43,7 +44,7 @@ def wait_until(condition, what="the condition", seconds=DEADLINE):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
-        time.sleep(0.03)
+        time.sleep(_PAUSE)
     return value
 
 
@@ -84,16 +85,14 @@ class Process:
 
     def wait_for_port(self, port):
         """Until it listens on `port`. No connection is made."""
-
-        def listening():
-            with suppress(psutil.Error):
-                return port in {address.port for address in self.listening()}
-
-        self._wait_until(listening, f"port {port}")
+        self._wait_until(lambda: port in {at.port for at in self.listening()}, f"port {port}")
 
     def listening(self):
         """The TCP addresses on which it or its descendants listen."""
-        sockets = (s for process in self.family() for s in process.net_connections("tcp"))
+        sockets = []
+        for process in self.family():
+            with suppress(psutil.NoSuchProcess):  # Dask runs `uname` just after it opens its port
+                sockets += process.net_connections("tcp")
         return [s.laddr for s in sockets if s.status == psutil.CONN_LISTEN]
 
     def family(self):
@@ -134,10 +133,16 @@ class Process:
                 process.send_signal(number)
 
     def _wait_until(self, condition, what):
-        with suppress(AssertionError):  # reported below, with the output
-            wait_until(lambda: condition() or not self.alive)
-        state = "is running" if self.alive else f"exited {self.popen.returncode}"
-        assert condition(), f"no {what} from {self.popen.args}, which {state}:\n{self.output()}"
+        deadline = time.monotonic() + DEADLINE
+        while True:
+            alive = self.alive  # asked first, so that the last words of a process still count
+            if condition():
+                return
+            state = "is running" if alive else f"exited {self.popen.returncode}"
+            assert alive and time.monotonic() < deadline, (
+                f"no {what} from {self.popen.args}, which {state}:\n{self.output()}"
+            )
+            time.sleep(_PAUSE)
 
 
 class Processes:
