@@ -90,6 +90,27 @@ def test_the_form_says_what_it_understood(page, server, tmp_path):
     expect(page.get_by_role("alert")).to_contain_text("There is no such job. It may")
 
 
+@pytest.mark.parametrize("width", [1280, 360])
+def test_no_verdict_moves_a_control_from_under_the_pointer(page, server, width):
+    def tops():
+        controls = page.locator("form :is(select, summary, .primary):visible")
+        return controls.evaluate_all("all => all.map(c => c.getBoundingClientRect().top + scrollY)")
+
+    page.set_viewport_size({"width": width, "height": 900})
+    page.goto(f"{server.url}/globins")
+    expect(button(page, "Search")).to_be_visible()
+    before = tops()
+    assert len(before) == 4
+    for text, words in [
+        (HEMOGLOBIN, "1 protein sequence"),
+        (HEMOGLOBIN * 9, "is repeated"),
+        ("please find my protein", "looks like words"),
+    ]:
+        page.locator("textarea").fill(text)
+        expect(page.locator("#verdict").get_by_text(words)).to_be_in_viewport(ratio=0.99)
+        assert tops() == pytest.approx(before, abs=0.1)
+
+
 def test_the_address_holds_the_view(page, browser, server):
     page.goto(f"{server.url}/")
     page.locator("textarea").fill(HEMOGLOBIN)

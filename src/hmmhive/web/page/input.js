@@ -9,7 +9,6 @@ const MOST_SHOWN = 1_000_000; // letters; a box with more is slow to draw
 export function queryBox(example, changed, messages) {
   const box = h("textarea", {
     id: "input",
-    rows: 11,
     spellcheck: "false",
     autocapitalize: "off",
     "aria-describedby": "verdict",

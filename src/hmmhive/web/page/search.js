@@ -21,10 +21,11 @@ function describeDatabase({ name, version, checksum, type, entries }) {
   return `${name}${version === checksum ? "" : ` ${version}`} (${size})`;
 }
 
-function describeInput({ algo, input_type, queries, first_queries: first }) {
+function describeInput({ algo, input_type, queries, first_queries: first, warnings }) {
   const [noun, unit] = KINDS[input_type.replace("multi_", "")];
   return [
     h("p.found", {}, h("strong", {}, count(queries, noun)), " to be searched as ", h("strong", {}, algo)),
+    warnings.map(warning),
     h("ul.glimpse", {},
       first.map(({ name, length, residues }) =>
         h("li", {}, `${name}, ${count(length, unit)} `, h("code", {}, residues))),
@@ -80,7 +81,7 @@ export async function searchView(main, databaseInAddress) {
     let shown = [];
     try {
       const found = input.text().trim() && await post(`/inspect/${algo()}`, request());
-      if (found) shown = [describeInput(found), found.warnings.map(warning)];
+      if (found) shown = describeInput(found);
     } catch (error) {
       shown = problem(error.message);
     }
@@ -169,7 +170,7 @@ export async function searchView(main, databaseInAddress) {
   }
   const aboutDatabase = !draft && earlier && await edit(earlier);
   const form = h("form.stack", { onsubmit: start },
-    h("div", {}, input.element, verdict),
+    h("div.query", {}, input.element, verdict),
     h("div", {}, aboutDatabase, h("div.fields", {}, field("Database", database), roundsField), notes),
     taxa,
     options.element,
