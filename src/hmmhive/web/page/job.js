@@ -31,17 +31,21 @@ function restriction(job) {
   }));
 }
 
-function header(job, taxa, mayChange, actions, messages) {
-  const top = job.parent_job_id ?? job.id;
+function facts(job, taxa, mayChange) {
   const { name, version, checksum } = job.database;
-  const facts = [
+  return [
     `${job.algo} against ${name}${version === checksum ? "" : ` ${version}`}`,
     !isBatch(job) && count(job.query_length, job.input_type === "sequence" ? "residue" : "node"),
     ...taxa,
     when(job.date_submitted),
     job.date_expires && `kept until ${when(job.date_expires)}`,
     !mayChange && "read-only",
-  ];
+  ].filter(Boolean).join(" · ");
+}
+
+/** Drawn once: a button that is replaced under the pointer loses its click. */
+function header(job, mayChange, actions, messages) {
+  const top = job.parent_job_id ?? job.id;
   const remove = reporting(messages, async () => {
     if (!(await confirmDeletion(top))) return;
     await call("DELETE", `/search/${await keyOf(top)}`);
@@ -50,13 +54,12 @@ function header(job, taxa, mayChange, actions, messages) {
   const iterates = job.algo === "jackhmmer";
   const inBatch = job.parent_job_id && !iterates;
   return [
-    inBatch && h("a.back", { href: jobLink(top), "data-key": "back" }, "‹ All queries of this job"),
+    inBatch && h("a.back", { href: jobLink(top) }, "‹ All queries of this job"),
     heading(job.query_name, h("div.row", {},
       actions,
-      h("a.button", { href: `${ROOT}?edit=${iterates ? top : job.id}`, "data-key": "edit" }, "Edit search"),
-      mayChange && !inBatch && h("button", { onclick: remove, "data-key": "delete" },
+      h("a.button", { href: `${ROOT}?edit=${iterates ? top : job.id}` }, "Edit search"),
+      mayChange && !inBatch && h("button", { onclick: remove },
         iterates ? "Delete all rounds" : "Delete"))),
-    h("p.lead", {}, facts.filter(Boolean).join(" · ")),
   ];
 }
 
@@ -96,14 +99,15 @@ function ending(job) {
 export async function jobView(main, idInAddress) {
   let job = await readOnlyJob(idInAddress);
   const { id } = job, mayChange = Boolean(await keyOf(id)), taxa = await restriction(job);
-  const [top, actions, messages, outcome, body] =
-    ["div", "div.row", "div", "div", "div"].map((tag) => h(tag, {}));
+  const [lead, actions, messages, outcome, body] =
+    ["p.lead", "div.row", "div", "div", "div"].map((tag) => h(tag, {}));
   const cancel = mayChange && reporting(messages, async (part) => post(`/search/${await keyOf(part)}/cancel`));
   const progress = progressCard(cancel && (() => cancel(id)));
   const iterates = job.algo === "jackhmmer";
   const family = iterates ? roundsStrip(id) : isBatch(job) && queriesTable(job, cancel, messages);
   progress.update(job);
-  show(top, header(job, taxa, mayChange, actions, messages));
+  show(lead, facts(job, taxa, mayChange));
+  const top = h("div", {}, header(job, mayChange, actions, messages), lead);
   show(main, top, job.warnings.map(warning), outcome, messages, progress, family && family.element, body);
 
   let wait = 0;
@@ -115,7 +119,7 @@ export async function jobView(main, idInAddress) {
     return !isLive(job.task.status);
   });
 
-  show(top, header(job, taxa, mayChange, actions, messages));
+  show(lead, facts(job, taxa, mayChange));
   show(outcome, ending(job));
   if (isBatch(job)) return show(actions, await family.downloads());
   const last = iterates && job.iteration === 0 && family.showLast();
