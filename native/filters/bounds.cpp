@@ -69,24 +69,21 @@ ViterbiBound::ViterbiBound(const Profile& profile, const Kernels& kernels, doubl
   model_ = {emissions, transitions, bonus, depth};
 }
 
-std::vector<float> ViterbiBound::scores(const std::vector<Sequence>& sequences,
-                                        const StopFlag& stop) const {
+// The recurrence bounds each cell, and so each row's best end, not only the best of all.
+std::vector<int> ViterbiBound::rows(const std::vector<Sequence>& sequences,
+                                    const std::vector<float>& enough, const StopFlag& stop) const {
   const size_t count = sequences.size();
   std::vector<BoundLane> lanes(count);
-  std::vector<int> moves(count);
   for (size_t s = 0; s < count; ++s) {
-    moves[s] = viterbi_move(sequences[s].length);
-    lanes[count - 1 - s] = {sequences[s], std::max(-entry_ - kViterbiExit - moves[s], 0) / unit_,
-                            0};
+    const int move = viterbi_move(sequences[s].length), begin = kViterbiBase + move + entry_;
+    lanes[count - 1 - s] = {sequences[s], std::max(-entry_ - kViterbiExit - move, 0) / unit_,
+                            divide_up(std::max(viterbi_end(enough[s], move) - begin, 0), unit_), 0};
   }
   kernels_.viterbi_bound(model_, lanes.data(), count,
                          working_row(kBoundVectors * model_.depth, kernels_), stop);
-  std::vector<float> bounds(count);
-  for (size_t s = 0; s < count; ++s) {
-    const long top = kViterbiBase + moves[s] + entry_ + long{lanes[count - 1 - s].height} * unit_;
-    bounds[s] = viterbi_nats(top, moves[s]);
-  }
-  return bounds;
+  std::vector<int> rows(count);
+  for (size_t s = 0; s < count; ++s) rows[s] = lanes[count - 1 - s].rows;
+  return rows;
 }
 
 // Cells are scaled so that most transitions become 1. With k' the next node,

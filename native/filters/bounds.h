@@ -1,4 +1,4 @@
-// Upper bounds on the Viterbi and Forward scores of one profile, in nats. They may be infinite.
+// Upper bounds on the Viterbi and Forward scores of one profile, in nats.
 #pragma once
 
 #include <vector>
@@ -13,8 +13,10 @@ class ViterbiBound {
  public:
   // Bytes are scaled so that scores up to about `pvalue` are in range; higher ones are infinite.
   ViterbiBound(const Profile& profile, const Kernels& kernels, double pvalue);
-  // Neighbours share a vector, so they should be of like length.
-  std::vector<float> scores(const std::vector<Sequence>& sequences, const StopFlag& stop) const;
+  // For each sequence, the first residues within which every path that scores its `enough` ends.
+  // For most there are none. Neighbours share a vector, so they should be of like length.
+  std::vector<int> rows(const std::vector<Sequence>& sequences, const std::vector<float>& enough,
+                        const StopFlag& stop) const;
 
  private:
   const Kernels& kernels_;

@@ -48,7 +48,7 @@ std::vector<double> RandomScores::viterbi(SampleSize size) {
   const float null = null_nats(size.length), top = float((32767.0 - kViterbiBase) / kViterbiScale);
   std::vector<double> scores;
   for (int i = 0; i < size.count; ++i) {
-    const float nats = filter.score(draw(size.length), stop_);
+    const float nats = filter.score(draw(size.length), size.length, stop_);
     scores.push_back(((nats == INFINITY ? top : nats) - null) / kLn2);
   }
   return scores;

@@ -25,6 +25,8 @@ class Verdict {
     const float bits = to_bits(nats, null);
     return bits > above_ || (!(bits < below_) && !(gumbel_pvalue(bits, tail_) > bound_));
   }
+  // No lower score passes. Rounding to bits takes less than the margin.
+  float least_nats(float null) const { return float(null + below_ * kLn2 - 1e-3); }
 
  private:
   Tail tail_;
@@ -130,16 +132,20 @@ class Cascade::Filters {
 
   void run_viterbi(std::vector<Candidate*>& targets, const StopFlag& stop) const {
     if (targets.empty()) return;
-    std::vector<float> bounds(targets.size(), INFINITY);
+    const std::vector<Sequence> sequences = sequences_of(targets);
+    std::vector<int> rows;
     if ((viterbi_targets_ += targets.size()) >= kTargetsWorthABound && targets.size() > 1 &&
         profile_.header().viterbi.lambda > 0) {
-      bounds =
-          viterbi_bound_.get(profile_, kernels_, settings_.F2).scores(sequences_of(targets), stop);
+      std::vector<float> enough(targets.size());
+      for (size_t t = 0; t < targets.size(); ++t)
+        enough[t] = viterbi_F2_.least_nats(targets[t]->null.low());
+      rows = viterbi_bound_.get(profile_, kernels_, settings_.F2).rows(sequences, enough, stop);
     }
     for (size_t t = 0; t < targets.size(); ++t) {
       Candidate& target = *targets[t];
-      if (!viterbi_F2_(bounds[t], target.null.low())) continue;
-      target.nats = viterbi_.get(profile_, kernels_).score(target.sequence, stop);
+      const int needed = rows.empty() ? target.sequence.length : rows[t];
+      if (!needed) continue;
+      target.nats = viterbi_.get(profile_, kernels_).score(target.sequence, needed, stop);
       if (passes(target, target.nats, viterbi_F2_)) target.passed = kPastViterbi;
     }
   }

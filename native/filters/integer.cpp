@@ -22,16 +22,21 @@ std::vector<int16_t> deletion_slack(const Profile& profile) {
   return slack;
 }
 
+float viterbi_nats(int end, int move) {
+  if (end >= 32767) return INFINITY;
+  if (end + kViterbiExit <= -32768) return -INFINITY;
+  return float(end + kViterbiExit + move - kViterbiBase) / kViterbiScale - 3.0f;
+}
+
 }  // namespace
 
 int viterbi_move(int length) {
   return int(std::round(kViterbiScale * std::log(move_probability(length, true))));
 }
 
-float viterbi_nats(long end, int move) {
-  if (end >= 32767) return INFINITY;
-  if (end + kViterbiExit <= -32768) return -INFINITY;
-  return float(end + kViterbiExit + move - kViterbiBase) / kViterbiScale - 3.0f;
+int viterbi_end(float nats, int move) {
+  const double end = (nats + 3.0) * kViterbiScale + kViterbiBase - kViterbiExit - move - 1;
+  return end > -32768 ? int(std::min(end, 32767.0)) : -32768;
 }
 
 int msv_move_cost(int length) {
@@ -158,11 +163,11 @@ ViterbiFilter::ViterbiFilter(const Profile& profile, const Kernels& kernels) : k
   model_ = {emissions, transitions, depth, 0};
 }
 
-float ViterbiFilter::score(Sequence sequence, const StopFlag& stop) const {
+float ViterbiFilter::score(Sequence sequence, int rows, const StopFlag& stop) const {
   ViterbiModel model = model_;
   model.move = viterbi_move(sequence.length);
   void* row = working_row(2 * model.depth, kernels_);
-  return viterbi_nats(kernels_.viterbi(model, sequence, row, stop), model.move);
+  return viterbi_nats(kernels_.viterbi(model, {sequence.residues, rows}, row, stop), model.move);
 }
 
 }  // namespace hive

@@ -9,9 +9,9 @@ namespace hive {
 // MSV's cost of leaving N or J, for a target of this length.
 int msv_move_cost(int length);
 
-// Viterbi's score for that move, and its final score from that of the E state.
+// Viterbi's score for that move, and a score of the E state below which these nats are not reached.
 int viterbi_move(int length);
-float viterbi_nats(long end, int move);
+int viterbi_end(float nats, int move);
 
 struct ScoreOfCost {
   ScoreOfCost(const Profile& profile, int lowest)
@@ -71,7 +71,8 @@ class MsvFilter {
 class ViterbiFilter {
  public:
   ViterbiFilter(const Profile& profile, const Kernels& kernels);
-  float score(Sequence sequence, const StopFlag& stop) const;
+  // Of the paths that end within the first `rows` residues.
+  float score(Sequence sequence, int rows, const StopFlag& stop) const;
 
  private:
   const Kernels& kernels_;

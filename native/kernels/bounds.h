@@ -27,7 +27,7 @@ void viterbi_bound(const BoundModel& model, BoundLane* targets, size_t count, vo
   struct {
     BoundLane* target;
     Sequence left;
-    int restart;
+    int restart, enough;  // as cells hold them
   } lanes[kBoundLanes] = {};
   const int depth = model.depth;
   const Ints floor = splat_i8(-128), bonus = repeat_16(model.exit_bonus);
@@ -40,7 +40,7 @@ void viterbi_bound(const BoundModel& model, BoundLane* targets, size_t count, vo
     across = adds_i8(to_last = across, steps[q].t[kExtendD]);
   }
   Ints top = floor, carry = floor;
-  // Hands each lane's top height to `byte_of`, and returns a vector of its answers.
+  // Hands the top height of each lane's last row to `byte_of`, and returns a vector of its answers.
   const auto by_lane = [&](auto byte_of) HIVE_INLINE_LAMBDA {
     alignas(64) int8_t bytes[kWidth];
     Ints ends = adds_i8(top, bonus);
@@ -55,29 +55,32 @@ void viterbi_bound(const BoundModel& model, BoundLane* targets, size_t count, vo
   const auto change_all = [&](auto change) HIVE_INLINE_LAMBDA {
     for (BoundStep* step = steps; step < steps + depth; ++step)
       step->onward = change(step->onward), step->insert = change(step->insert);
-    top = change(top), carry = change(carry);
+    carry = change(carry);
+  };
+  const auto notable_heights = [&]() HIVE_INLINE_LAMBDA {
+    return by_lane([](auto& lane, int) {
+      return !lane.target ? 127 : lane.enough > lane.restart ? lane.restart : lane.enough - 1;
+    });
   };
 
   while (!stop.load(std::memory_order_relaxed)) {
-    Sequence shortest = {nullptr, kUnbounded};
-    const Ints ended = by_lane([&](auto& lane, int end) {
+    Sequence shortest = {nullptr, INT32_MAX};
+    const Ints ended = by_lane([&](auto& lane, int) {
       const bool has_ended = lane.left.length <= 0;
-      if (has_ended && lane.target) lane.target->height += end + 128;
-      if (has_ended) lane = {nullptr, {}, 127};
-      if (has_ended && count) {
+      if (has_ended) lane = {};
+      for (; !lane.target && count; ++targets, --count) {
         const int restart = targets->restart < 254 ? targets->restart : 254;
-        lane = {targets, targets->sequence, restart - 128};
-        targets->height = 0, ++targets, --count;
+        targets->rows = targets->enough > 0 ? 0 : targets->sequence.length;
+        if (targets->enough > 0)
+          lane = {targets, targets->sequence, restart - 128, targets->enough - 128};
       }
       if (lane.target && lane.left.length < shortest.length) shortest = lane.left;
       return has_ended ? -1 : 0;
     });
-    if (shortest.length == kUnbounded) return;
+    if (shortest.length == INT32_MAX) return;
     change_all([&](Ints v) { return (v & ~ended) | (floor & ended); });
-    const Ints notable = by_lane([&](auto& lane, int) {
-      if (!lane.target) lane.left.residues = shortest.residues;
-      return lane.restart;
-    });
+    for (auto& lane : lanes) lane.left.residues = (lane.target ? lane.left : shortest).residues;
+    Ints notable = notable_heights();
 
     int rows = shortest.length;
     const size_t row_bytes = size_t(depth) * 16;
@@ -85,6 +88,7 @@ void viterbi_bound(const BoundModel& model, BoundLane* targets, size_t count, vo
       const Ints last = max_i8(steps[depth - 1].onward, adds_i8(carry, to_last));
       Ints previous = shift_each_16<1>(last, floor), D = floor;
       BoundStep* next = steps;
+      top = floor;
       const int8_t* emissions[kBoundLanes];
 #pragma GCC unroll 4
       for (int l = 0; l < kBoundLanes; ++l)
@@ -129,13 +133,14 @@ void viterbi_bound(const BoundModel& model, BoundLane* targets, size_t count, vo
       const Ints drop = by_lane([&](auto& lane, int end) {
         const int gain = end > lane.restart ? end - lane.restart : 0;
         if (!lane.target) return -128;
-        if (end == 127 || gain > 128 || lane.target->height > 255) {
-          lane.target->height = kUnbounded, lane.left.length = rows = int(i + 1);
-          return -128;
-        }
-        lane.target->height += gain;
-        return -gain;
+        const int length = lane.target->sequence.length;
+        if (end >= lane.enough) lane.target->rows = length - lane.left.length + int(i + 1);
+        lane.enough -= gain;
+        if (end < 127 && gain <= 128 && lane.enough > -128) return -gain;
+        lane.target->rows = length, lane.enough = 127, lane.left.length = rows = int(i + 1);
+        return -128;
       });
+      notable = notable_heights();
       change_all([&](Ints v) { return adds_i8(v, drop); });
     }
     for (auto& lane : lanes) {

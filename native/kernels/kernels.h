@@ -105,11 +105,12 @@ struct BoundModel {
   const int8_t* exit_bonus;   // [16]: the most that a cell of each element has paid in advance
   int depth;
 };
-constexpr int kUnbounded = 1 << 30, kBoundVectors = 2 + kBoundRows;
+constexpr int kBoundVectors = 2 + kBoundRows;
 struct BoundLane {
   Sequence sequence;
   int restart;  // the height from which ending and beginning again through J gains
-  int height;   // out: the top height above the first begin, or at least kUnbounded
+  int enough;   // a height above the first begin
+  int rows;     // out: no cell after these is so high
 };
 
 // An upper bound on Forward's sum; see ForwardBound. After the transitions come four vectors with

@@ -47,12 +47,14 @@ void check_filters(const Kernels& kernels, Dice& dice) {
   MsvFilter msv(profile, kernels);
   std::vector<Residues> targets(11);
   std::vector<Sequence> sequences;
-  std::vector<float> enough;
+  std::vector<float> enough, viterbi_nats, near;
   for (Residues& target : targets) {
     sequences.push_back(view(target = model.sequence(dice)));
     enough.push_back(float(dice.uniform(-10, 40)));
+    viterbi_nats.push_back(twin::viterbi(profile, sequences.back()));
+    near.push_back(viterbi_nats.back() + float(dice.below(2) ? 0 : dice.uniform(-3, 3)));
   }
-  const auto bounds = ViterbiBound(profile, kernels, pvalue).scores(sequences, never);
+  const auto rows = ViterbiBound(profile, kernels, pvalue).rows(sequences, near, never);
   const auto sum_bounds = ForwardBound(profile, kernels).scores(sequences, enough, never);
   for (size_t trial = 0; trial < sequences.size(); ++trial) {
     const Sequence sequence = sequences[trial];
@@ -67,15 +69,19 @@ void check_filters(const Kernels& kernels, Dice& dice) {
       const float bits = to_bits(msv_nats, null_nats(sequence.length));
       require(gumbel_pvalue(bits, profile.header().msv) > pvalue, "ungapped floor");
     }
-    const float nats = twin::viterbi(profile, sequence);
-    require(ViterbiFilter(profile, kernels).score(sequence, never) == nats,
+    const float nats = viterbi_nats[trial];
+    const ViterbiFilter viterbi(profile, kernels);
+    require(viterbi.score(sequence, sequence.length, never) == nats,
             nats == INFINITY ? "Viterbi overflow" : "Viterbi");
-    const float bound = bounds[trial];
-    require(bound >= nats, bound < nats + 2 ? "tight Viterbi bound" : "Viterbi bound");
+    const bool early = rows[trial] < sequence.length;
+    require(nats < near[trial] || viterbi.score(sequence, rows[trial], never) == nats,
+            !rows[trial] && near[trial] < nats + 2 ? "tight Viterbi bound"
+            : early && nats == near[trial]         ? "Viterbi stopped at its threshold"
+                                                   : "Viterbi bound");
     if (trial % 3 == 0) {
       OwnedPass pass(profile.floats(), {0, 1, 1}, true, Keep::kNothing, never);
-      std::vector<Specials> rows(sequence.length + 1);
-      pass.set_lane(0, sequence, sequence.length).forward = rows.data();
+      std::vector<Specials> specials(sequence.length + 1);
+      pass.set_lane(0, sequence, sequence.length).forward = specials.data();
       twin::forward(pass);
       const float sum = forward_nats(pass.lane[0]);
       require(sum_bounds[trial] >= sum,

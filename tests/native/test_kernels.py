@@ -30,7 +30,7 @@ CHECKS = {
     "ungapped", "ungapped floor", "MSV", "MSV overflow", "Viterbi", "Viterbi overflow",
     "tight Viterbi bound", "bias bounds", "Forward", "Backward", "matrix", "null2", "accuracy",
     "unpacking", "search", "hits", "ribbon", "ribbon overflow", "ribbon at its threshold",
-    "tight Forward bound", "sampling", "MSV in a peak's rows",
+    "tight Forward bound", "sampling", "MSV in a peak's rows", "Viterbi stopped at its threshold",
 }  # fmt: skip
 
 
