@@ -13,6 +13,12 @@ constexpr int kFewestRows = 6000, kMostRows = 48000;
 constexpr size_t kMostSubjects = 1024;
 constexpr int kIndexRows = 128;
 
+// Sorting has left the subjects scattered.
+void fetch(Sequence sequence) {
+  for (int i = 0; i < 512; i += 64)
+    __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(sequence.residues) + i));
+}
+
 }  // namespace
 
 // First fit, longest first. Only a profile too long for one piece makes a ribbon of several.
@@ -80,17 +86,17 @@ class Ribbons::Search {
   void start(const Subject* subjects, size_t count, int rows) {
     subjects_ = subjects, count_ = count, rows_ = rows;
     uint16_t* residues = residues_.reserve(rows + kCrossingRows);
-    const auto piece_bytes = uint16_t(kernels_.ribbon_depth * kernels_.width);
     starts_.assign(1, 0), subject_at_.clear();
     for (size_t s = 0; s < count; ++s) {
       const auto [from, length] = subjects[s].sequence;
+      if (s + 1 < count) fetch(subjects[s + 1].sequence);
       convert(from, length, residues + starts_.back(),
-              [=](uint8_t code) { return uint16_t(code * piece_bytes); });
+              [](uint8_t code) { return uint16_t(code * kCodeBytes); });
       starts_.push_back(starts_.back() + length);
       subject_at_.resize(divide_up(starts_.back(), kIndexRows), uint16_t(s));
     }
-    std::fill_n(residues + rows, kCrossingRows, uint16_t(kGapCode * piece_bytes));
-    crossings_.reserve(rows / 2 + 8);
+    std::fill_n(residues + rows, kCrossingRows, uint16_t(kGapCode * kCodeBytes));
+    crossings_.reserve(rows / 8 + 1);
   }
 
   void run(const Ribbon& ribbon, const StopFlag& stop) {
@@ -157,27 +163,37 @@ class Ribbons::Search {
     size_t first_subject = subject_at_[first_row / kIndexRows];
     while (starts_[first_subject + 1] <= first_row) ++first_subject;
     const std::vector<Place>& places = ribbon.places;
-    for (uint64_t elements = crossing.elements; elements; elements &= elements - 1) {
-      const int cell = piece.first_cell + __builtin_ctzll(elements) * piece.depth;
+    const int slid = crossing.slides ? crossing.rows : 0;
+    const auto note_from = [&](int cell) {
       size_t p = 0;
-      for (const Place& place : places) p += place.first_cell <= cell;
+      for (const Place& place : places) p += place.first_cell <= std::max(cell - slid, 0);
       for (--p; p < places.size() && places[p].first_cell < cell + piece.depth; ++p) {
-        const int node = cell - places[p].first_cell;
+        const int node = cell - places[p].first_cell - slid;
         for (size_t s = first_subject; starts_[s] < end_row; ++s) {
-          note(members_[places[p].member], p, s, {first_row - starts_[s], end_row - starts_[s]},
-               {node, node + piece.depth});
+          const Range rows = {first_row - starts_[s], end_row - starts_[s]};
+          const Range diagonals = {node - rows.begin - (slid ? 0 : crossing.rows),
+                                   node - rows.begin + piece.depth};
+          note(members_[places[p].member], p, s, rows, {node, node + slid + piece.depth},
+               diagonals);
         }
       }
+    };
+    for (uint64_t elements = crossing.elements; elements; elements &= elements - 1) {
+      const int cell = piece.first_cell + __builtin_ctzll(elements) * piece.depth;
+      note_from(cell);
+      if (cell < slid) note_from(cell + piece.depth * kernels_.width);
     }
   }
 
-  // A box of cells has crossed. It may jut out of the pair.
-  void note(const Member& member, size_t p, size_t s, Range rows, Range nodes) {
+  // A cell has crossed within all three ranges. They may jut out of the pair.
+  void note(const Member& member, size_t p, size_t s, Range rows, Range nodes, Range diagonals) {
     const Subject& subject = subjects_[s];
     rows = {std::max(rows.begin, 0), std::min(rows.end, subject.sequence.length)};
     nodes = {std::max(nodes.begin, 0), std::min(nodes.end, member.filter->profile().nodes())};
     if (nodes.begin >= nodes.end || rows.begin >= rows.end) return;
-    const Band band = {nodes.begin - (rows.end - 1), nodes.end - 1 - rows.begin, rows.end};
+    const Band band = {std::max(nodes.begin - (rows.end - 1), diagonals.begin),
+                       std::min(nodes.end - rows.begin, diagonals.end) - 1, rows.end};
+    if (band.lowest > band.highest) return;
     Pair& pair = touch(p, s);
     pair.rows = {std::min(pair.rows.begin, std::max(-band.highest, 0)),
                  std::max(pair.rows.end, rows.end)};

@@ -45,14 +45,19 @@ struct RibbonPiece {
   int depth;
 };
 // Within these rows, cells of these elements may have reached their threshold. No others have.
+// An element that slides stands for the diagonals that reach its cells in the row after the last,
+// and they may have come round from the piece's end.
 struct Crossing {
   uint64_t elements;
-  int first_row, rows;
+  int first_row;
+  int16_t rows;
+  bool slides;
 };
-constexpr int kCrossingRows = 16;  // at most; and at least 8
+constexpr int kCrossingRows = 32;  // at most; and at least 8
+// The scaled scores of one code. At 20 cache lines apart, they spread evenly over the cache's sets.
+constexpr int kCodeBytes = 20 * 64;
 struct RibbonPass {
-  // Targets end to end, then kCrossingRows more of any codes: each times the bytes of a piece of
-  // the greatest depth.
+  // Targets end to end, then kCrossingRows more of any codes: each times kCodeBytes.
   const uint16_t* residues;
   int rows;
   int move_cost;
@@ -60,7 +65,7 @@ struct RibbonPass {
   // carry have at least half the greatest depth.
   const int8_t* carry_in;
   int8_t* carry_out;
-  Crossing* crossings;  // room for rows / 2 + 8
+  Crossing* crossings;  // room for rows / 8 + 1
 };
 
 // HMMER's 8-bit MSV arithmetic, in thirds of a bit.

@@ -23,7 +23,7 @@ void scale_scores(const RibbonPiece& piece, int move_cost, int8_t* __restrict sc
     factors[c] = int16_t(whole * 15 <= exact * 16 ? whole : half * 30 <= exact * 31 ? half : exact);
   }
   const int8_t* scores = piece.scores;
-  for (int code = 0; code < kCodes; ++code, scores += cells, scaled += kRibbonBytes) {
+  for (int code = 0; code < kCodes; ++code, scores += cells, scaled += kCodeBytes) {
     for (int c = 0; c < cells; ++c) {
       int16_t score = int16_t(int16_t(scores[c] * factors[c]) + (kOne - 1)) >> 6;
       score = score < -128 ? int16_t{-128} : score;
@@ -37,13 +37,8 @@ void scale_scores(const RibbonPiece& piece, int move_cost, int8_t* __restrict sc
 // that each vector of cells costs one addition and a share of an AND. Without a carry the last cell
 // leads into the first, which spares a register and can only raise a score.
 template <int Depth, bool Carry> struct Strip {
-  static constexpr int kRows = Depth > 4 ? kCrossingRows / Depth* Depth : Depth == 3 ? 9 : 8;
+  static constexpr int kRows = 16 / Depth * Depth;
   Ints cells[Depth];
-
-  HIVE_INLINE Strip() {
-#pragma GCC unroll 16
-    for (Ints& cell : cells) cell = splat_i8(-128);
-  }
 
   // `row` must be a constant once loops are unrolled.
   HIVE_INLINE void add(const Ints* scores, int row, const int8_t* in, int8_t* out,
@@ -52,7 +47,7 @@ template <int Depth, bool Carry> struct Strip {
     const auto cell = [&](int q) HIVE_INLINE_LAMBDA -> Ints& {
       return cells[(q + Depth * kRows - row - 1) % Depth];
     };
-    cell(0) = Carry ? shift_through(cell(0), in - row, out - row) : turn(cell(0));
+    cell(0) = Carry ? shift_through(cell(0), in - row, out - row) : turn<1>(cell(0));
 #pragma GCC unroll 16
     for (int q = Depth - 1; q >= 0; --q) {
       cell(q) = adds_i8(cell(q), scores[q]);
@@ -65,54 +60,80 @@ template <int Depth, bool Carry> struct Strip {
   }
 };
 
-// Shallow strips wait on their shifts, so they take several stretches of the residues in turn.
-// Those overlap by the longest diagonal.
-template <int Depth, bool Carry>
-__attribute__((noinline)) size_t crossings_at(const int8_t* scores, const RibbonPass& pass) {
-  constexpr int kStreams = Depth <= 2 ? 4 : Depth <= 4 ? 2 : 1, kRows = Strip<Depth, Carry>::kRows;
-  constexpr int kOverlap = kStreams > 1 ? Depth * kWidth : 0;
-  const int apart = pass.rows > kOverlap ? (pass.rows - kOverlap) / kStreams : 0;
-  const int rows = pass.rows - (kStreams - 1) * apart;
-  const uint16_t* residues = pass.residues;
-  const int8_t* in = Carry ? pass.carry_in + pass.rows + kCrossingRows : nullptr;
-  int8_t* out = Carry ? pass.carry_out + pass.rows + kCrossingRows : nullptr;
-  Crossing* found = pass.crossings;
-  Strip<Depth, Carry> strips[kStreams];
-  for (int first = 0; first < rows; first += kRows, residues += kRows) {
-    Ints signs[kStreams][kChains];
+// A shallow strip would spend much of its time turning. This turns by several elements at once,
+// and in between its loads move along scores that were turned beforehand.
+template <int Depth, int Turn> struct SlidingStrip {
+  static constexpr int kRows = Turn * Depth;
+  static constexpr bool kFits = kRows <= kCrossingRows && (kRows + Depth) * kWidth <= kCodeBytes;
+  Ints cells[Depth];
+
+  // Element e of vector v becomes cell (e - Turn) * Depth + v, round the ring.
+  static HIVE_INLINE void spread(int8_t* scaled) {
+    for (int code = 0; code < kCodes; ++code, scaled += kCodeBytes) {
+      Ints* scores = reinterpret_cast<Ints*>(scaled);
+      for (int q = 0; q < Depth; ++q) scores[kRows + q] = scores[q];
+      for (int v = kRows - 1; v >= 0; --v) scores[v] = turn<1>(scores[v + Depth]);
+    }
+  }
+
+  HIVE_INLINE void add(const Ints* scores, int row, const int8_t*, int8_t*,
+                       Ints (&signs)[kChains]) {
+    scores = held(scores);
 #pragma GCC unroll 8
-    for (int i = 0; i < kStreams * kChains; ++i) signs[i / kChains][i % kChains] = splat_i8(-1);
+    for (int q = 0; q < Depth; ++q) {
+      cells[q] = adds_i8(row ? cells[q] : turn<Turn>(cells[q]), scores[row + q]);
+      const int done = row * Depth + q;
+      if (Depth > 1 && done % 2 == 0) continue;
+      Ints& all = signs[done / 2 % kChains];
+      all = and_of(all, cells[q], cells[(q + Depth - 1) % Depth]);
+      pin(all, cells[q]);
+    }
+  }
+};
+
+template <class Cells, bool Carry, bool Slides>
+__attribute__((noinline)) size_t crossings_at(const int8_t* scores, const RibbonPass& pass) {
+  constexpr int kRows = Cells::kRows;
+  const int rows = pass.rows;
+  const uint16_t* residues = pass.residues;
+  const int8_t* in = Carry ? pass.carry_in + rows + kCrossingRows : nullptr;
+  int8_t* out = Carry ? pass.carry_out + rows + kCrossingRows : nullptr;
+  Crossing* found = pass.crossings;
+  Cells strip;
 #pragma GCC unroll 16
-    for (int row = 0; row < kRows; ++row) {
-#pragma GCC unroll 4
-      for (int s = 0; s < kStreams; ++s) {
-        const int8_t* of_code = scores + residues[s * ptrdiff_t{apart} + row];
-        strips[s].add(reinterpret_cast<const Ints*>(of_code), row, in, out, signs[s]);
-      }
-    }
+  for (Ints& cell : strip.cells) cell = splat_i8(-128);
+  for (int first = 0; first < rows; first += kRows, residues += kRows) {
+    Ints signs[kChains];
+    for (Ints& all : signs) all = splat_i8(-1);
+#pragma GCC unroll 32
+    for (int row = 0; row < kRows; ++row)
+      strip.add(reinterpret_cast<const Ints*>(scores + residues[row]), row, in, out, signs);
     if (Carry) in -= kRows, out -= kRows;
-#pragma GCC unroll 4
-    for (int s = 0; s < kStreams; ++s) {
-      *found = {non_negative_i8(signs[s][0] & signs[s][kChains - 1]), first + s * apart, kRows};
-      found += found->elements != 0;
-    }
+    *found = {non_negative_i8(signs[0] & signs[kChains - 1]), first, kRows, Slides};
+    found += found->elements != 0;
   }
   return found - pass.crossings;
 }
 
 template <int Depth = kRibbonDepth>
-HIVE_INLINE size_t crossings_of(int depth, const int8_t* scores, const RibbonPass& pass) {
+HIVE_INLINE size_t crossings_of(int depth, int8_t* scores, const RibbonPass& pass) {
   if constexpr (Depth > 1) {
     if (depth < Depth) return crossings_of<Depth - 1>(depth, scores, pass);
   }
   if constexpr (2 * Depth >= kRibbonDepth) {
-    if (pass.carry_in) return crossings_at<Depth, true>(scores, pass);
+    if (pass.carry_in) return crossings_at<Strip<Depth, true>, true, false>(scores, pass);
   }
-  return crossings_at<Depth, false>(scores, pass);
+  using Shallow = SlidingStrip<Depth, SlidingStrip<Depth, 8>::kFits ? 8 : 4>;
+  if constexpr (Shallow::kFits) {
+    Shallow::spread(scores);
+    return crossings_at<Shallow, false, true>(scores, pass);
+  } else {
+    return crossings_at<Strip<Depth, false>, false, false>(scores, pass);
+  }
 }
 
 size_t crossings(const RibbonPiece& piece, const RibbonPass& pass) {
-  alignas(64) int8_t scaled[kCodes * kRibbonBytes];
+  alignas(64) int8_t scaled[kCodes * kCodeBytes];
   scale_scores(piece, pass.move_cost, scaled);
   return crossings_of(piece.depth, scaled, pass);
 }

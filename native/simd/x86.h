@@ -59,12 +59,15 @@ inline Ints max_i8(Ints a, Ints b) { return HIVE_OP(max_epi8)(a, b); }
 inline Ints max_u8(Ints a, Ints b) { return HIVE_OP(max_epu8)(a, b); }
 inline Ints max_i16(Ints a, Ints b) { return HIVE_OP(max_epi16)(a, b); }
 
-// Moves the bytes up by one, and the last to the front.
-inline Ints turn(Ints v) {
+// Moves the bytes up, and the last ones to the front.
+template <int Bytes> Ints turn(Ints v) {
 #if HIVE_WIDTH == 32
-  return _mm256_alignr_epi8(v, _mm256_permute2x128_si256(v, v, 1), 15);
+  return _mm256_alignr_epi8(v, _mm256_permute2x128_si256(v, v, 1), 16 - Bytes);
 #else
-  return shift_in<1>(v, v);
+#if HIVE_WIDTH == 64
+  if constexpr (Bytes % 4 == 0) return _mm512_alignr_epi32(v, v, 16 - Bytes / 4);
+#endif
+  return shift_in<Bytes>(v, v);
 #endif
 }
 
