@@ -6,8 +6,6 @@
 namespace {
 
 constexpr int kRibbonDepth = kRegisters == 32 ? 16 : 13, kRibbonBytes = kRibbonDepth * kWidth;
-// Signs gather in chains of ANDs, whose links take a group of cells each, to hide their latency.
-constexpr int kChains = kRegisters == 32 ? 2 : 1, kGroup = 4 - kChains;
 
 // Scales each cell's scores, rounding up, so that its threshold becomes 128.
 void scale_scores(const RibbonPiece& piece, int move_cost, int8_t* __restrict scaled) {
@@ -32,6 +30,23 @@ void scale_scores(const RibbonPiece& piece, int move_cost, int8_t* __restrict sc
   }
 }
 
+// Gathers sign bits in chains of ANDs, to hide their latency. Strips note a row only as they take
+// the next, when its sums are ready: an AND that waits for its sum holds up other sums.
+struct Signs {
+  static constexpr int kChains = kRegisters == 32 ? 2 : 1;
+  Ints chains[kChains];
+
+  HIVE_INLINE Signs() {
+    for (Ints& all : chains) all = splat_i8(-1);
+  }
+  HIVE_INLINE void note(int link, Ints& a, Ints& b) {
+    Ints& all = chains[link % kChains];
+    all = &a == &b ? all & a : and_of(all, a, b);
+    pin(all, a);
+  }
+  HIVE_INLINE uint64_t clear() const { return non_negative_i8(chains[0] & chains[kChains - 1]); }
+};
+
 // H(i, k) = max(0, H(i-1, k-1) + score), held minus 128: saturation gives the floor, and a cell
 // that has crossed is one whose sign bit is clear. From row to row the registers trade names, so
 // that each vector of cells costs one addition and a share of an AND. Without a carry the last cell
@@ -41,21 +56,19 @@ template <int Depth, bool Carry> struct Strip {
   Ints cells[Depth];
 
   // `row` must be a constant once loops are unrolled.
-  HIVE_INLINE void add(const Ints* scores, int row, const int8_t* in, int8_t* out,
-                       Ints (&signs)[kChains]) {
+  HIVE_INLINE void add(const Ints* scores, int row, const int8_t* in, int8_t* out, Signs& signs) {
     scores = held(scores);
     const auto cell = [&](int q) HIVE_INLINE_LAMBDA -> Ints& {
       return cells[(q + Depth * kRows - row - 1) % Depth];
     };
-    cell(0) = Carry ? shift_through(cell(0), in - row, out - row) : turn<1>(cell(0));
-#pragma GCC unroll 16
-    for (int q = Depth - 1; q >= 0; --q) {
-      cell(q) = adds_i8(cell(q), scores[q]);
-      if (q % kGroup) continue;
-      Ints rest = cell(q), &all = signs[(q / 2 + row) % kChains];
-      if (kGroup == 3 && q + 2 < Depth) rest = held(rest & cell(q + 2));
-      all = q + 1 < Depth ? and_of(all, rest, cell(q + 1)) : all & rest;
-      pin(all, cell(q));
+#pragma GCC unroll 8
+    for (int q = Depth; q > 0; q -= 2) {
+      Ints &upper = cell(q), &lower = cell(q > 1 ? q - 1 : q);
+      if (row) signs.note(row * ((Depth + 1) / 2) + q / 2, upper, lower);
+      if (q == Depth) upper = Carry ? shift_through(upper, in - row, out - row) : turn<1>(upper);
+      if (q > 1) lower = adds_i8(lower, scores[q - 1]);
+      upper = adds_i8(upper, scores[q % Depth]);
+      if (q > 1) pin(upper, lower);
     }
   }
 };
@@ -76,24 +89,21 @@ template <int Depth, int Turn> struct SlidingStrip {
     }
   }
 
-  HIVE_INLINE void add(const Ints* scores, int row, const int8_t*, int8_t*,
-                       Ints (&signs)[kChains]) {
+  HIVE_INLINE void add(const Ints* scores, int row, const int8_t*, int8_t*, Signs& signs) {
     scores = held(scores);
 #pragma GCC unroll 8
-    for (int q = 0; q < Depth; ++q) {
-      cells[q] = adds_i8(row ? cells[q] : turn<Turn>(cells[q]), scores[row + q]);
-      const int done = row * Depth + q;
-      if (Depth > 1 && done % 2 == 0) continue;
-      Ints& all = signs[done / 2 % kChains];
-      all = and_of(all, cells[q], cells[(q + Depth - 1) % Depth]);
-      pin(all, cells[q]);
+    for (int q = 0; q < Depth; q += 2) {
+      Ints &lower = cells[q], &upper = cells[q + 1 < Depth ? q + 1 : q];
+      if (row) signs.note(row * ((Depth + 1) / 2) + q / 2, upper, lower);
+      lower = adds_i8(row ? lower : turn<Turn>(lower), scores[row + q]);
+      if (q + 1 < Depth) upper = adds_i8(row ? upper : turn<Turn>(upper), scores[row + q + 1]);
     }
   }
 };
 
 template <class Cells, bool Carry, bool Slides>
 __attribute__((noinline)) size_t crossings_at(const int8_t* scores, const RibbonPass& pass) {
-  constexpr int kRows = Cells::kRows;
+  constexpr int kRows = Cells::kRows, kDepth = sizeof(Cells) / kWidth;
   const int rows = pass.rows;
   const uint16_t* residues = pass.residues;
   const int8_t* in = Carry ? pass.carry_in + rows + kCrossingRows : nullptr;
@@ -103,13 +113,15 @@ __attribute__((noinline)) size_t crossings_at(const int8_t* scores, const Ribbon
 #pragma GCC unroll 16
   for (Ints& cell : strip.cells) cell = splat_i8(-128);
   for (int first = 0; first < rows; first += kRows, residues += kRows) {
-    Ints signs[kChains];
-    for (Ints& all : signs) all = splat_i8(-1);
+    Signs signs;
 #pragma GCC unroll 32
     for (int row = 0; row < kRows; ++row)
       strip.add(reinterpret_cast<const Ints*>(scores + residues[row]), row, in, out, signs);
     if (Carry) in -= kRows, out -= kRows;
-    *found = {non_negative_i8(signs[0] & signs[kChains - 1]), first, kRows, Slides};
+#pragma GCC unroll 8
+    for (int q = 0; q < kDepth; q += 2)
+      signs.note(q / 2, strip.cells[q], strip.cells[q + 1 < kDepth ? q + 1 : q]);
+    *found = {signs.clear(), first, kRows, Slides};
     found += found->elements != 0;
   }
   return found - pass.crossings;
