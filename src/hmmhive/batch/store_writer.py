@@ -65,6 +65,7 @@ class StoreWriter(Store):
             self.select("PRAGMA synchronous = FULL")
             self.select("PRAGMA journal_size_limit = 67108864")
             self.select("PRAGMA cache_size = -32768")
+            self.select("PRAGMA secure_delete = FAST")  # builds of SQLite differ in their default
             self._publish()
             stack.pop_all()
 
