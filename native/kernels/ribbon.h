@@ -30,6 +30,8 @@ void scale_scores(const RibbonPiece& piece, int move_cost, int8_t* __restrict sc
   }
 }
 
+template <int Bytes> Ints turn(Ints v) { return shift_after<Bytes>(v, v); }
+
 // Gathers sign bits in chains of ANDs, to hide their latency. Strips note a row only as they take
 // the next, when its sums are ready: an AND that waits for its sum holds up other sums.
 struct Signs {
@@ -55,8 +57,9 @@ template <int Depth, bool Carry> struct Strip {
   static constexpr int kRows = 16 / Depth * Depth;
   Ints cells[Depth];
 
-  // `row` must be a constant once loops are unrolled.
-  HIVE_INLINE void add(const Ints* scores, int row, const int8_t* in, int8_t* out, Signs& signs) {
+  // `row` must be a constant once loops are unrolled. The last 16 bytes of `carried` are a queue:
+  // each row takes the cell before its first from the top, and puts its last cell at the bottom.
+  HIVE_INLINE void add(const Ints* scores, int row, Ints& carried, Signs& signs) {
     scores = held(scores);
     const auto cell = [&](int q) HIVE_INLINE_LAMBDA -> Ints& {
       return cells[(q + Depth * kRows - row - 1) % Depth];
@@ -65,7 +68,11 @@ template <int Depth, bool Carry> struct Strip {
     for (int q = Depth; q > 0; q -= 2) {
       Ints &upper = cell(q), &lower = cell(q > 1 ? q - 1 : q);
       if (row) signs.note(row * ((Depth + 1) / 2) + q / 2, upper, lower);
-      if (q == Depth) upper = Carry ? shift_through(upper, in - row, out - row) : turn<1>(upper);
+      if (q == Depth) {
+        const Ints shifted = shift_after<1>(upper, Carry ? carried : upper);
+        if (Carry) carried = shift_each_16<1>(carried, upper);
+        upper = shifted;
+      }
       if (q > 1) lower = adds_i8(lower, scores[q - 1]);
       upper = adds_i8(upper, scores[q % Depth]);
       if (q > 1) pin(upper, lower);
@@ -89,7 +96,7 @@ template <int Depth, int Turn> struct SlidingStrip {
     }
   }
 
-  HIVE_INLINE void add(const Ints* scores, int row, const int8_t*, int8_t*, Signs& signs) {
+  HIVE_INLINE void add(const Ints* scores, int row, Ints&, Signs& signs) {
     scores = held(scores);
 #pragma GCC unroll 8
     for (int q = 0; q < Depth; q += 2) {
@@ -114,10 +121,15 @@ __attribute__((noinline)) size_t crossings_at(const int8_t* scores, const Ribbon
   for (Ints& cell : strip.cells) cell = splat_i8(-128);
   for (int first = 0; first < rows; first += kRows, residues += kRows) {
     Signs signs;
+    Ints carried = Carry ? repeat_16(in) : Ints{};
 #pragma GCC unroll 32
     for (int row = 0; row < kRows; ++row)
-      strip.add(reinterpret_cast<const Ints*>(scores + residues[row]), row, in, out, signs);
-    if (Carry) in -= kRows, out -= kRows;
+      strip.add(reinterpret_cast<const Ints*>(scores + residues[row]), row, carried, signs);
+    if constexpr (Carry) {
+      if constexpr (kRows < 16) carried = shift_each_16<16 - kRows>(carried, carried);
+      __builtin_memcpy(out, reinterpret_cast<const char*>(&carried) + kWidth - 16, 16);
+      in -= kRows, out -= kRows;
+    }
 #pragma GCC unroll 8
     for (int q = 0; q < kDepth; q += 2)
       signs.note(q / 2, strip.cells[q], strip.cells[q + 1 < kDepth ? q + 1 : q]);

@@ -22,11 +22,7 @@ inline Ints splat_i8(int8_t x) { return vdupq_n_s8(x); }
 inline Ints splat_i16(int16_t x) { return as_ints(vdupq_n_s16(x)); }
 template <int Bytes> Ints shift_in(Ints v, Ints fill) { return vextq_s8(fill, v, 16 - Bytes); }
 
-template <int Bytes> Ints turn(Ints v) { return shift_in<Bytes>(v, v); }
-inline Ints shift_through(Ints v, const int8_t* in, int8_t* out) {
-  vst1q_s8(out, v);
-  return vextq_s8(vld1q_s8(in), v, 15);
-}
+template <int Bytes> Ints shift_after(Ints v, Ints before) { return shift_in<Bytes>(v, before); }
 
 template <int Bytes> Ints shift_each_16(Ints v, Ints fill) { return shift_in<Bytes>(v, fill); }
 inline Ints repeat_16(const int8_t* p) { return vld1q_s8(p); }

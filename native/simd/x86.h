@@ -59,37 +59,19 @@ inline Ints max_i8(Ints a, Ints b) { return HIVE_OP(max_epi8)(a, b); }
 inline Ints max_u8(Ints a, Ints b) { return HIVE_OP(max_epu8)(a, b); }
 inline Ints max_i16(Ints a, Ints b) { return HIVE_OP(max_epi16)(a, b); }
 
-// Moves the bytes up, and the last ones to the front.
-template <int Bytes> Ints turn(Ints v) {
+// Moves the bytes up, and the last ones of `before` to the front.
+template <int Bytes> Ints shift_after(Ints v, Ints before) {
 #if HIVE_WIDTH == 32
-  return _mm256_alignr_epi8(v, _mm256_permute2x128_si256(v, v, 1), 16 - Bytes);
+  return _mm256_alignr_epi8(v, _mm256_permute2x128_si256(before, v, 0x21), 16 - Bytes);
 #else
 #if HIVE_WIDTH == 64
-  if constexpr (Bytes % 4 == 0) return _mm512_alignr_epi32(v, v, 16 - Bytes / 4);
+  if constexpr (Bytes % 4 == 0) return _mm512_alignr_epi32(v, before, 16 - Bytes / 4);
 #endif
-  return shift_in<Bytes>(v, v);
+  return shift_in<Bytes>(v, before);
 #endif
 }
 
-// shift_through is shift_in by one byte, between the pieces of a longer vector: it takes in[15],
-// and writes 16 bytes, of which out[15] is the one that left.
 inline __m128i load_16(const void* p) { return _mm_loadu_si128(static_cast<const __m128i*>(p)); }
-inline void store_16(void* p, __m128i v) { _mm_storeu_si128(static_cast<__m128i*>(p), v); }
-inline Ints shift_through(Ints v, const int8_t* in, int8_t* out) {
-#if HIVE_WIDTH == 16
-  store_16(out, v);
-  const Ints below = load_16(in);
-#elif HIVE_WIDTH == 32
-  const Ints turned = _mm256_permute2x128_si256(v, v, 1);
-  store_16(out, _mm256_castsi256_si128(turned));
-  const Ints below = _mm256_blend_epi32(turned, _mm256_castsi128_si256(load_16(in)), 0x0f);
-#else
-  const Ints turned = _mm512_shuffle_i32x4(v, v, 0x93);
-  store_16(out, _mm512_castsi512_si128(turned));
-  const Ints below = _mm512_mask_broadcast_i32x4(turned, 0xf, load_16(in));
-#endif
-  return HIVE_OP(alignr_epi8)(v, below, 15);
-}
 
 // These treat each 16 bytes as a vector of its own.
 template <int Bytes> Ints shift_each_16(Ints v, Ints fill) {
