@@ -13,7 +13,6 @@ import psutil
 from support.programs import HMMHIVE
 
 DEADLINE = 60  # seconds; generous, because a test machine may be very busy
-_PAUSE = 0.03
 
 # Above Linux's ephemeral ports, so no outgoing connection takes one; within hmmpgmd's range.
 _PORTS = range(61000, 65536)
@@ -44,7 +43,7 @@ def wait_until(condition, what="the condition", seconds=DEADLINE):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
-        time.sleep(_PAUSE)
+        time.sleep(0.03)
     return value
 
 
@@ -133,16 +132,18 @@ class Process:
                 process.send_signal(number)
 
     def _wait_until(self, condition, what):
-        deadline = time.monotonic() + DEADLINE
-        while True:
+        met = False
+
+        def settled():
+            nonlocal met
             alive = self.alive  # asked first, so that the last words of a process still count
-            if condition():
-                return
-            state = "is running" if alive else f"exited {self.popen.returncode}"
-            assert alive and time.monotonic() < deadline, (
-                f"no {what} from {self.popen.args}, which {state}:\n{self.output()}"
-            )
-            time.sleep(_PAUSE)
+            met = condition()
+            return met or not alive
+
+        with suppress(AssertionError):  # reported below, with the output
+            wait_until(settled)
+        state = "is running" if self.alive else f"exited {self.popen.returncode}"
+        assert met, f"no {what} from {self.popen.args}, which {state}:\n{self.output()}"
 
 
 class Processes:
