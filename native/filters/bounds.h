@@ -11,7 +11,7 @@ namespace hive {
 // every node may be entered at the price of the cheapest.
 class ViterbiBound {
  public:
-  // Bytes are scaled so that scores up to about `pvalue` are in range; higher ones are infinite.
+  // Bytes are scaled so that scores up to about `pvalue` are in range. Past it, no row is spared.
   ViterbiBound(const Profile& profile, const Kernels& kernels, double pvalue);
   // For each sequence, the first residues within which every path that scores its `enough` ends.
   // For most there are none. Neighbours share a vector, so they should be of like length.

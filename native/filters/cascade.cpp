@@ -132,7 +132,7 @@ class Cascade::Filters {
 
   void run_viterbi(std::vector<Candidate*>& targets, const StopFlag& stop) const {
     if (targets.empty()) return;
-    const std::vector<Sequence> sequences = sequences_of(targets);
+    const std::vector<Sequence> sequences = sequences_of(targets);  // first, as it sorts them
     std::vector<int> rows;
     if ((viterbi_targets_ += targets.size()) >= kTargetsWorthABound && targets.size() > 1 &&
         profile_.header().viterbi.lambda > 0) {

@@ -54,7 +54,8 @@ struct Signs {
 // that each vector of cells costs one addition and a share of an AND. Without a carry the last cell
 // leads into the first, which spares a register and can only raise a score.
 template <int Depth, bool Carry> struct Strip {
-  static constexpr int kRows = 16 / Depth * Depth;
+  static constexpr int kDepth = Depth, kRows = 16 / Depth * Depth;
+  static constexpr bool kCarries = Carry, kSlides = false;
   Ints cells[Depth];
 
   // `row` must be a constant once loops are unrolled. The last 16 bytes of `carried` are a queue:
@@ -83,7 +84,8 @@ template <int Depth, bool Carry> struct Strip {
 // A shallow strip would spend much of its time turning. This turns by several elements at once,
 // and in between its loads move along scores that were turned beforehand.
 template <int Depth, int Turn> struct SlidingStrip {
-  static constexpr int kRows = Turn * Depth;
+  static constexpr int kDepth = Depth, kRows = Turn * Depth;
+  static constexpr bool kCarries = false, kSlides = true;
   static constexpr bool kFits = kRows <= kCrossingRows && (kRows + Depth) * kWidth <= kCodeBytes;
   Ints cells[Depth];
 
@@ -108,24 +110,25 @@ template <int Depth, int Turn> struct SlidingStrip {
   }
 };
 
-template <class Cells, bool Carry, bool Slides>
+template <class Cells>
 __attribute__((noinline)) size_t crossings_at(const int8_t* scores, const RibbonPass& pass) {
-  constexpr int kRows = Cells::kRows, kDepth = sizeof(Cells) / kWidth;
+  constexpr int kRows = Cells::kRows, kDepth = Cells::kDepth;
+  constexpr bool kCarries = Cells::kCarries;
   const int rows = pass.rows;
   const uint16_t* residues = pass.residues;
-  const int8_t* in = Carry ? pass.carry_in + rows + kCrossingRows : nullptr;
-  int8_t* out = Carry ? pass.carry_out + rows + kCrossingRows : nullptr;
+  const int8_t* in = kCarries ? pass.carry_in + rows + kCrossingRows : nullptr;
+  int8_t* out = kCarries ? pass.carry_out + rows + kCrossingRows : nullptr;
   Crossing* found = pass.crossings;
   Cells strip;
 #pragma GCC unroll 16
   for (Ints& cell : strip.cells) cell = splat_i8(-128);
   for (int first = 0; first < rows; first += kRows, residues += kRows) {
     Signs signs;
-    Ints carried = Carry ? repeat_16(in) : Ints{};
+    Ints carried = kCarries ? repeat_16(in) : Ints{};
 #pragma GCC unroll 32
     for (int row = 0; row < kRows; ++row)
       strip.add(reinterpret_cast<const Ints*>(scores + residues[row]), row, carried, signs);
-    if constexpr (Carry) {
+    if constexpr (kCarries) {
       if constexpr (kRows < 16) carried = shift_each_16<16 - kRows>(carried, carried);
       __builtin_memcpy(out, reinterpret_cast<const char*>(&carried) + kWidth - 16, 16);
       in -= kRows, out -= kRows;
@@ -133,7 +136,7 @@ __attribute__((noinline)) size_t crossings_at(const int8_t* scores, const Ribbon
 #pragma GCC unroll 8
     for (int q = 0; q < kDepth; q += 2)
       signs.note(q / 2, strip.cells[q], strip.cells[q + 1 < kDepth ? q + 1 : q]);
-    *found = {signs.clear(), first, kRows, Slides};
+    *found = {signs.clear(), first, kRows, Cells::kSlides};
     found += found->elements != 0;
   }
   return found - pass.crossings;
@@ -145,14 +148,14 @@ HIVE_INLINE size_t crossings_of(int depth, int8_t* scores, const RibbonPass& pas
     if (depth < Depth) return crossings_of<Depth - 1>(depth, scores, pass);
   }
   if constexpr (2 * Depth >= kRibbonDepth) {
-    if (pass.carry_in) return crossings_at<Strip<Depth, true>, true, false>(scores, pass);
+    if (pass.carry_in) return crossings_at<Strip<Depth, true>>(scores, pass);
   }
   using Shallow = SlidingStrip<Depth, SlidingStrip<Depth, 8>::kFits ? 8 : 4>;
   if constexpr (Shallow::kFits) {
     Shallow::spread(scores);
-    return crossings_at<Shallow, false, true>(scores, pass);
+    return crossings_at<Shallow>(scores, pass);
   } else {
-    return crossings_at<Strip<Depth, false>, false, false>(scores, pass);
+    return crossings_at<Strip<Depth, false>>(scores, pass);
   }
 }
 
