@@ -10,6 +10,7 @@
 
 #include "profile.h"
 #include "search/leaders.h"
+#include "search/scratch.h"
 #include "storage/subset.h"
 
 namespace hive {
@@ -38,6 +39,7 @@ struct Settings {
   double Z = 1;
   bool Z_is_given = false;
   std::optional<double> domZ;
+  bool per_source = false;  // each file of the database is a search space of its own
   bool bias_filter = true, null2 = true;
   uint32_t seed = 42;  // 0 picks one
   int cutoff = -1;     // index into ProfileHeader::cutoffs, if not negative
@@ -51,6 +53,7 @@ struct Settings {
   // Of positions: sorted, disjoint and half-open.
   std::vector<std::pair<uint64_t, uint64_t>> ranges = {{0, uint64_t{1} << 32}};
   std::shared_ptr<const Subset> subset;  // if there is one, only these count as targets
+  std::shared_ptr<Scratch> scratch;      // where hits wait to be ranked, if not on the heap
 
   void start_pass(size_t queries) {
     if (first_hits) leaders = std::make_shared<std::vector<Leaders>>(queries);
@@ -76,8 +79,10 @@ struct Settings {
   double sort_key(const Thresholds& own, bool scan, float bits, double log_pvalue) const {
     return own.include.bits || (scan && cutoff >= 0) ? bits : -log_pvalue;
   }
-  // HMMER keeps a hit that is reportable against the targets read so far.
+  // HMMER keeps a hit that is reportable against the targets read so far. A file may have
+  // only one.
   double running_Z(uint32_t position) const {
+    if (per_source && !Z_is_given) return 1;
     return Z_is_given ? Z : std::min(Z, double(subset ? subset->rank(position) : position) + 1);
   }
 };

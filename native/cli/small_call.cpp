@@ -56,7 +56,7 @@ SmallCall::SmallCall(const CommandLine& line, const std::string& program_file)
   if (plan.settings.cutoff >= 0) require_cutoffs(plan.settings.cutoff, scan);
   require(!getenv("HMMHIVE_MAX_MEMORY"));
   if (line.is_search) {
-    search_->sources = {{0}, {targets_.source}, false, {}};
+    search_->sources = {{0}, {targets_.source}, false};
     const auto origin =
         std::make_shared<Origin>(Origin{file_name(line.invocation.query_file), false});
     for (Query& query : queries_) query.origin = origin;

@@ -3,6 +3,7 @@
 #include "input/species.h"
 #include "kernels/dispatch.h"
 #include "output/arrow.h"
+#include "output/by_source.h"
 #include "output/cells.h"
 #include "output/gff3.h"
 #include "output/printer.h"
@@ -47,10 +48,17 @@ struct HeldResults : Findings {
       for (const auto [position, pair] : nb::cast<nb::dict>(known))
         f.organisms[nb::cast<int64_t>(position)] = {nb::cast<uint32_t>(pair[0]),
                                                     nb::cast<const char*>(pair[1])};
+    if (const nb::object known = result.attr("sources").attr("spaces"); !known.is_none()) {
+      std::vector<FileSpaces>& own = spaces.emplace_back();
+      for (const auto& [start, pair] : nb::cast<std::map<int64_t, std::pair<double, double>>>(known))
+        own.push_back({start, pair.first, pair.second});
+      f.file_spaces = bytes_of(own);
+    }
     owners.append(result), owners.append(search);
   }
 
   std::vector<Found> all;
+  std::deque<std::vector<FileSpaces>> spaces;
   nb::list owners;
 };
 
@@ -69,8 +77,10 @@ void write(Format& format, const Findings& findings, nb::callable put, const Poo
            int fd) {
   const auto pool = threads ? threads->pool : std::make_shared<Pool>(0, 0, chosen_kernels());
   const auto end = [](Printer* printer) { without_gil([&] { delete printer; }); };
-  const std::unique_ptr<Printer, decltype(end)> printer(new Printer(pool, format, findings, fd),
-                                                        end);
+  const std::unique_ptr<Findings> split =
+      format.by_source() ? without_gil([&] { return by_source(findings); }) : nullptr;
+  const std::unique_ptr<Printer, decltype(end)> printer(
+      new Printer(pool, format, split ? *split : findings, fd), end);
   while (true) {
     const auto piece = without_gil([&] { return printer->next(kPollSeconds); });
     if (PyErr_CheckSignals()) throw nb::python_error();
@@ -132,10 +142,7 @@ void bind_formats(nb::module_& m) {
              const HeldOrganisms* organisms) {
             Sources own{nb::cast<decltype(own.starts)>(sources.attr("starts")),
                         nb::cast<decltype(own.names)>(sources.attr("names")),
-                        nb::cast<bool>(sources.attr("several")),
-                        {}};
-            if (const nb::object spaces = sources.attr("spaces"); !spaces.is_none())
-              own.spaces = nb::cast<decltype(own.spaces)>(spaces);
+                        nb::cast<bool>(sources.attr("several"))};
             new (self) Search{scan, settings_of(options, 0), std::move(own), organisms};
           },
           "scan"_a, "options"_a, "sources"_a, "organisms"_a.none(), nb::keep_alive<1, 5>());
@@ -143,9 +150,10 @@ void bind_formats(nb::module_& m) {
   nb::class_<Findings>(m, "Findings")
       .def_static("of_answers",
                   [](AnswersHandle& answers, std::shared_ptr<const Search> search,
-                     const PoolHandle& threads) -> Findings* {
+                     const PoolHandle& threads, nb::bytes scratch_folder) -> Findings* {
                     auto* pass = new SweptPass(std::exchange(answers.all, {}), std::move(search));
                     pass->sweeper = threads.sweeper;
+                    pass->scratch = scratch_in(copy_of(scratch_folder));
                     return pass;
                   })
       .def_static("of_results", [](nb::iterable triples) -> Findings* {

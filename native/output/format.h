@@ -41,6 +41,8 @@ class Format {
   virtual std::string opening() const { return {}; }
   // Called for each result in turn, so it must be quick. Null if there is nothing to write.
   virtual std::unique_ptr<Sheet> sheet(const Found& found) = 0;
+  // Whether a sheet has one search space, so that --per-source gives each file its own.
+  virtual bool by_source() const { return false; }
   // What says that the output is complete.
   virtual std::string closing() const { return {}; }
 };

@@ -28,12 +28,6 @@ std::string_view Sources::of(int64_t position) const {
   return after ? std::string_view(names.at(after - 1)) : std::string_view();
 }
 
-std::pair<double, double> Found::spaces(int64_t position) const {
-  const auto& own = search->sources.spaces;
-  const auto after = own.upper_bound(position);
-  return after == own.begin() ? std::pair(Z, domZ) : std::prev(after)->second;
-}
-
 Organism Found::organism(int64_t position, std::string_view description) const {
   if (const auto known = organisms.find(position); known != organisms.end()) return known->second;
   if (const auto known = search->organisms ? search->organisms->at(position) : std::nullopt)
@@ -51,8 +45,12 @@ std::string Found::target_name(std::string_view name, int64_t position) const {
 }
 
 std::optional<Found> AnsweredPass::at(size_t index) const {
+  if (!answers[index].ranking.error.empty()) return std::nullopt;
+  return even_if_failed(index);
+}
+
+Found AnsweredPass::even_if_failed(size_t index) const {
   const auto& [number, query, ranking, seconds, capped] = answers[index];
-  if (!ranking.error.empty()) return std::nullopt;
   const Origin* origin = query.origin.get();
   return Found{ranking,
                search.get(),
@@ -65,8 +63,9 @@ std::optional<Found> AnsweredPass::at(size_t index) const {
                query.residues,
                origin ? origin->source : std::string_view(),
                ranking.records,
-               bytes_of(ranking.offsets),
+               ranking.offsets,
                ranking.unreported,
+               ranking.spaces,
                seconds};
 }
 

@@ -18,7 +18,6 @@ struct Sources {
   std::vector<int64_t> starts;
   std::vector<std::string> names;
   bool several = false;
-  std::map<int64_t, std::pair<double, double>> spaces;  // with --per-source: Z and domZ
 
   size_t up_to(int64_t position) const;  // how many start there or earlier
   std::string_view of(int64_t position) const;
@@ -41,7 +40,7 @@ struct Found : Totals {
   uint64_t length;
   bool is_sequence, in_folder, capped;
   std::string_view label, residues, source;
-  std::string_view records, offsets, unreported;
+  std::string_view records, offsets, unreported, file_spaces;  // as in a Ranking
   double seconds;
   std::map<int64_t, Organism> organisms = {};  // by position, from the database's taxonomy
 
@@ -51,7 +50,9 @@ struct Found : Totals {
   bool protein_is_target() const { return !scan() && !is_sequence; }
   std::string_view program() const { return program_of(scan(), is_sequence); }
   // The search spaces of a target's E-values and conditional E-values.
-  std::pair<double, double> spaces(int64_t position) const;
+  std::pair<double, double> spaces(int64_t position) const {
+    return spaces_at(position, file_spaces, *this);
+  }
   // That of the sequence that was found; in a scan, of the one that was asked.
   Organism organism(int64_t position, std::string_view description) const;
   // With the file's name in front, where names may repeat from file to file.
@@ -66,6 +67,8 @@ class Findings {
   virtual size_t size() const = 0;
   // Nothing for a query that failed.
   virtual std::optional<Found> at(size_t index) const = 0;
+
+  std::shared_ptr<Scratch> scratch;  // for copies of their hits, if the heap is not to hold them
 };
 
 struct AnsweredPass : Findings {
@@ -73,6 +76,7 @@ struct AnsweredPass : Findings {
       : answers(std::move(answers)), search(std::move(search)) {}
   size_t size() const override { return answers.size(); }
   std::optional<Found> at(size_t index) const override;
+  Found even_if_failed(size_t index) const;
 
   std::vector<Answer> answers;
   std::shared_ptr<const Search> search;

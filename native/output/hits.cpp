@@ -78,16 +78,16 @@ bool HitRecord::read(std::string_view& records) {
   return true;
 }
 
-void HitRecord::append_to(std::string& records) const {
+size_t HitRecord::copy_to(char* place) const {
   constexpr size_t kFlagsAt = 76, kDomainFlagsAt = 80;
-  const size_t base = records.size();
-  records.append(start, end);
+  std::memmove(place, start, size_t(end - start));
   const auto put = [&](size_t at, std::initializer_list<int32_t> values) {
-    for (const int32_t value : values) swap_bytes(&value, &records[base + at], sizeof value), at += 4;
+    for (const int32_t value : values) swap_bytes(&value, place + at, sizeof value), at += 4;
   };
   put(kFlagsAt, {flags, nreported, nincluded, best_domain});
   for (const DomainRecord& d : domains)
     put(size_t(d.start - start) + kDomainFlagsAt, {d.is_reported, d.is_included});
+  return size_t(end - start);
 }
 
 }  // namespace hive::output

@@ -62,7 +62,8 @@ struct HitRecord {
   // Takes the first of `records`; false if there is none.
   bool read(std::string_view& records);
   // With its present flags, counts and best domain, and the flags of its domains.
-  void append_to(std::string& records) const;
+  // The place may overlap its own. Returns the size.
+  size_t copy_to(char* place) const;
   void count_domains() {
     nreported = nincluded = 0;
     for (const DomainRecord& d : domains) nreported += d.is_reported, nincluded += d.is_included;

@@ -111,6 +111,8 @@ class Hmmer : public Format {
     return std::make_unique<TableSheet>(found, kind_, first);
   }
 
+  bool by_source() const override { return true; }
+
   std::string closing() const override {
     if (!is_table()) return kind_ == "hmmer" ? "[ok]\n" : "";
     if (!first_ || kind_ == "pfamtblout") return invocation_.table_footer(kind_);

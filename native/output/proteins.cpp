@@ -28,7 +28,7 @@ struct Proteins : Format {
   }
 
   std::string region;
-  std::vector<std::shared_ptr<const Segment>> segments;
+  Segments segments;
   std::set<std::array<uint32_t, 3>> given;  // position, from, to
 };
 
@@ -76,15 +76,12 @@ class ProteinSheet : public Sheet {
   std::string letters_of(const HitRecord& hit, const Piece& piece) const {
     const auto& segments = format_.segments;
     std::string letters;
-    if (!found.scan() && segments.empty()) {
+    if (!found.scan() && segments.all.empty()) {
       for (const char c : piece.domain ? piece.domain->aseq : std::string_view())
         if (c != '-') letters += c >= 'a' && c <= 'z' ? char(c - 'a' + 'A') : c;
       return letters;
     }
-    const auto after = std::partition_point(segments.begin(), segments.end(),
-                                            [&](auto& s) { return s->first_position <= hit.seqidx; });
-    require_sound(found.scan() || after != segments.begin());
-    letters = found.scan() ? std::string(found.residues) : after[-1]->residues_at(size_t(hit.seqidx));
+    letters = found.scan() ? std::string(found.residues) : segments.residues_at(size_t(hit.seqidx));
     require_sound(!piece.domain || (0 < piece.from && size_t(piece.from) <= letters.size()));
     if (piece.domain) letters = letters.substr(piece.from - 1, piece.to - piece.from + 1);
     require_codes(letters);
@@ -106,7 +103,7 @@ std::unique_ptr<Sheet> Proteins::sheet(const Found& found) {
 std::unique_ptr<Format> proteins_format(std::string region,
                                         std::vector<std::shared_ptr<const Segment>> segments) {
   auto format = std::make_unique<Proteins>();
-  format->region = std::move(region), format->segments = std::move(segments);
+  format->region = std::move(region), format->segments.all = std::move(segments);
   return format;
 }
 

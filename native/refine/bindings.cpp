@@ -1,8 +1,11 @@
-// The hit filters, for Python. Where they take findings, those are of one result.
+// The hit filters and the rounds of an iterative search, for Python.
 #include <nanobind/stl/set.h>
 
+#include "output/cells.h"
 #include "python.h"
-#include "refine/per_source.h"
+#include "refine/contest.h"
+#include "refine/reciprocity.h"
+#include "refine/rounds.h"
 
 namespace hive {
 namespace {
@@ -11,14 +14,29 @@ using namespace refine;
 using output::Findings;
 using output::Found;
 
-Found only(const Findings& findings) {
-  if (findings.size() != 1) throw std::invalid_argument("these must be of one result");
-  return findings.at(0).value();
+using SegmentList = decltype(Segments::all);
+
+constexpr size_t kBlockResidues = 1 << 20;
+
+// `thin` gets room for this many bytes.
+template <class Thin> nb::tuple kept_by(size_t size, Thin thin) {
+  const Bytes place = take(nullptr, size);
+  const Kept kept = without_gil([&] { return thin(place.get()); });
+  return nb::make_tuple(to_bytes(kept.records()), to_bytes(kept.offsets), kept.included,
+                        kept.capped);
 }
 
-nb::tuple as_tuple(const Kept& kept) {
-  return nb::make_tuple(to_bytes(kept.records), to_bytes(kept.offsets), kept.included, kept.capped);
-}
+// The fields of a SequenceBlock of formats/fasta.py.
+struct Block {
+  void add(std::string_view label, std::string_view codes) {
+    labels += label, residues += codes, lengths.push_back(uint32_t(codes.size()));
+  }
+  nb::tuple fields() const {
+    return nb::make_tuple(to_bytes(residues), to_bytes(lengths), to_bytes(labels));
+  }
+  std::string residues, labels;
+  std::vector<uint32_t> lengths;
+};
 
 std::optional<Family> family_of(nb::handle given) {
   if (given.is_none()) return std::nullopt;
@@ -50,45 +68,43 @@ Rules rules_of(nb::handle refinement) {
 }
 
 // Returns how many of the results were capped.
-size_t thin_pass(Filter& filter, Findings& findings) {
+size_t thin_pass(Thinner& thinner, Findings& findings) {
   auto& pass = dynamic_cast<output::AnsweredPass&>(findings);
   size_t capped = 0;
   for (size_t index = 0; index < pass.size(); ++index) {
     const std::optional<Found> found = pass.at(index);
     if (!found || !found->hits()) continue;
-    Kept kept = filter.thin(*found);
     Ranking& r = pass.answers[index].ranking;
-    r.records = {r.bytes.get(), kept.records.copy(r.bytes.get(), r.records.size())};
-    r.offsets = std::move(kept.offsets), r.included = kept.included;
+    const Kept kept = thinner.thin(*found, r.own(r.records));
+    r.records = kept.records(), r.included = kept.included;
+    r.offsets = r.offsets.substr(0, bytes_of(kept.offsets).copy(r.own(r.offsets), r.offsets.size()));
     capped += pass.answers[index].capped = kept.capped;
   }
   return capped;
 }
 
-// The candidates of many results, in a file that Python has mapped.
-struct Contest {
-  Contest(const Filter& filter, nb::handle map) : filter(filter) {
-    if (PyObject_GetBuffer(map.ptr(), &buffer, PyBUF_WRITABLE)) throw nb::python_error();
-    next = static_cast<Rival*>(buffer.buf);
-    end = without_gil([&] { return filter.choose_for_targets(next, next + size()); });
+// With `failed`, also the queries that failed, as if they had no hits.
+template <class Hearer, void (Hearer::*hear)(const Found&), bool failed = false>
+void add_each(Hearer& hearer, const Findings& findings) {
+  const auto* pass = failed ? dynamic_cast<const output::AnsweredPass*>(&findings) : nullptr;
+  const nb::gil_scoped_release released;
+  for (size_t index = 0; index < findings.size(); ++index) {
+    if (const auto found = pass ? pass->even_if_failed(index) : findings.at(index))
+      (hearer.*hear)(*found);
   }
-  Contest(const Contest&) = delete;
-  ~Contest() { PyBuffer_Release(&buffer); }
-  size_t size() const { return size_t(buffer.len) / sizeof(Rival); }
-
-  const Filter& filter;
-  Py_buffer buffer;
-  Rival *next, *end;
-};
-
-std::vector<Rival> without_best(Filter& filter, const Found& found) {
-  std::vector<Rival> all = filter.candidates(found);
-  all.resize(size_t(filter.choose(all.data(), all.data() + all.size(), false) - all.data()));
-  return all;
 }
 
 void bind_filter(nb::module_& m) {
-  nb::class_<Filter>(m, "Filter")
+  nb::class_<Thinner>(m, "Thinner")
+      .def("thin",
+           [](Thinner& self, const Findings& findings) {
+             if (findings.size() != 1) throw std::invalid_argument("these must be of one result");
+             const Found found = findings.at(0).value();
+             return kept_by(found.records.size(), [&](char* at) { return self.thin(found, at); });
+           })
+      .def("thin_pass", thin_pass, nb::call_guard<nb::gil_scoped_release>());
+
+  nb::class_<Filter, Thinner>(m, "Filter")
       .def("__init__",
            [](Filter* self, nb::handle refinement) {
              const auto look_up = [listing = nb::object(refinement.attr("listing"))](
@@ -99,66 +115,91 @@ void bind_filter(nb::module_& m) {
                               family_of(said[2])};
              };
              new (self) Filter(rules_of(refinement), look_up);
-           })
-      .def("thin",
-           [](Filter& self, const Findings& findings) {
-             return as_tuple(without_gil([&] { return self.thin(only(findings)); }));
-           })
-      .def("thin_pass", thin_pass, nb::call_guard<nb::gil_scoped_release>())
-      .def("candidates",
-           [](Filter& self, const Findings& findings, uint64_t number) {
-             return to_bytes(self.candidates(only(findings), number));
-           })
-      .def("best_in_each_file",
-           [](Filter& self, const Findings& findings, std::optional<uint32_t> except) {
-             const Found found = only(findings);
-             std::vector<uint32_t> positions;
-             std::set<size_t> files;
-             for (const Rival& c : without_best(self, found))
-               if (c.position != except && files.insert(found.search->sources.up_to(c.position)).second)
-                 positions.push_back(c.position);
-             return positions;
-           },
-           nb::arg(), nb::arg().none())
-      .def("among", [](Filter& self, const Findings& findings, const std::set<uint32_t>& positions,
-                       bool first) {
-        const Found found = only(findings);
-        std::vector<Rival> all;
-        for (const Rival& c : without_best(self, found))
-          if (positions.count(c.position) && (!first || all.empty() || all[0].hit == c.hit))
-            all.push_back(c);
-        return as_tuple(self.finish(found, all.data(), all.data() + all.size()));
-      });
+           });
 
-  nb::class_<Contest>(m, "Contest")
-      .def(nb::init<const Filter&, nb::handle>(), nb::keep_alive<1, 2>())
-      .def("winners", [](Contest& self, const Findings& findings, uint64_t number) {
-        const Rival* first = self.next;
-        while (self.next < self.end && self.next->result == number) ++self.next;
-        return as_tuple(self.filter.finish(only(findings), first, self.next));
-      });
+  nb::class_<Contest, Thinner>(m, "Contest")
+      .def(
+          "__init__",
+          [](Contest* self, Filter& filter, nb::bytes scratch_folder) {
+            new (self) Contest(filter, scratch_in(copy_of(scratch_folder)));
+          },
+          nb::keep_alive<1, 2>())
+      .def("add", add_each<Contest, &Contest::add>);
+}
+
+void bind_reciprocity(nb::module_& m) {
+  nb::class_<Reciprocity, Thinner>(m, "Reciprocity")
+      .def(
+          "__init__",
+          [](Reciprocity* self, Filter& filter, SegmentList segments, const output::Search& search,
+             nb::bytes scratch_folder) {
+            new (self) Reciprocity(filter, {std::move(segments)}, search.sources,
+                                   scratch_in(copy_of(scratch_folder)));
+          },
+          nb::keep_alive<1, 2>())
+      .def("add", add_each<Reciprocity, &Reciprocity::add, true>)
+      .def("next_search",
+           [](Reciprocity& self) -> nb::object {
+             const auto* search = without_gil([&] { return self.next_search(); });
+             if (!search) return nb::none();
+             nb::list blocks;
+             Block block;
+             for (size_t i = 0; i < search->queries.size() && !search->positions.empty(); ++i) {
+               block.add(self.asked(search->queries[i]).label,
+                         self.asked(search->queries[i]).residues);
+               if (block.residues.size() >= kBlockResidues || i + 1 == search->queries.size())
+                 blocks.append(std::exchange(block, {}).fields());
+             }
+             return nb::make_tuple(to_bytes(search->positions), blocks);
+           })
+      .def("add_back", add_each<Reciprocity, &Reciprocity::add_back>);
+
+  m.def("entries_at", [](SegmentList segments, const std::vector<uint32_t>& positions) {
+    const Segments database{std::move(segments)};
+    Block block;
+    without_gil([&] {
+      for (const uint32_t at : positions) block.add(database.label_at(at), database.residues_at(at));
+    });
+    return block.fields();
+  });
+}
+
+nb::tuple as_texts(const std::vector<std::string_view>& names) {
+  nb::list all;
+  std::string room;
+  for (const std::string_view name : names) {
+    const std::string_view text = output::as_text(name, room);
+    all.append(nb::str(text.data(), text.size()));
+  }
+  return nb::tuple(all);
+}
+
+void bind_rounds(nb::module_& m) {
+  m.def("changes_since", [](nb::bytes before, nb::bytes records) {
+    const Changes changes = without_gil([&] { return changes_since(view(before), view(records)); });
+    return nb::make_tuple(to_bytes(changes.records), as_texts(changes.gained),
+                          as_texts(changes.lost), changes.names_before);
+  });
+  m.def("aligned_rows", [](nb::bytes records) {
+    return without_gil([&] { return aligned_rows(view(records)); });
+  });
+  m.def("alignable", [](nb::bytes records) {
+    return to_bytes(without_gil([&] { return alignable(view(records)); }));
+  });
 }
 
 }  // namespace
 
 void bind_refine(nb::module_& m) {
   bind_filter(m);
-  m.def("same_file", same_file);
+  bind_reciprocity(m);
+  bind_rounds(m);
   m.def("first_hits", [](nb::bytes records, uint64_t count) {
-    Kept kept;
-    output::HitRecord hit;
-    for (std::string_view rest = view(records); count-- && hit.read(rest);) kept.add(hit);
-    return as_tuple(kept);
-  });
-  m.def("judge_per_source", [](const Findings& findings, bool own_cutoffs) {
-    const auto [kept, spaces] = judge_per_source(only(findings), own_cutoffs);
-    return nb::make_tuple(as_tuple(kept), spaces);
-  });
-  m.def("hits_by_source", [](const Findings& findings) {
-    nb::list all;
-    for (const auto& [start, kept] : hits_by_source(only(findings)))
-      all.append(nb::make_tuple(start, as_tuple(kept)));
-    return all;
+    return kept_by(records.size(), [&, rest = view(records)](char* place) mutable {
+      Kept kept{place};
+      for (output::HitRecord hit; count-- && hit.read(rest);) kept.add(hit);
+      return kept;
+    });
   });
   m.def("without_overlaps", [](const std::vector<std::tuple<int64_t, int64_t, double>>& spans,
                                int64_t tolerated, nb::list families) {

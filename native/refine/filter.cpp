@@ -37,8 +37,8 @@ void keep_domains(HitRecord& hit, const Rival* begin, const Rival* end) {
 }  // namespace
 
 void Kept::add(const HitRecord& hit) {
-  offsets.push_back(records.size()), included += hit.included();
-  hit.append_to(records);
+  offsets.push_back(size), included += hit.included();
+  size += hit.copy_to(place + size);
 }
 
 bool same_file(const std::string& one, const std::string& other) {
@@ -49,102 +49,96 @@ bool same_file(const std::string& one, const std::string& other) {
 
 const Filter::Known& Filter::known(std::string_view name, std::string_view accession) {
   std::pair<std::string, std::string> key;
-  if (rules_.cutoffs || rules_.clans) key = {std::string(name), std::string(accession)};
+  if (rules.cutoffs || rules.clans) key = {std::string(name), std::string(accession)};
   if (const auto found = known_.find(key); found != known_.end()) return found->second;
   Listing listing = look_up_(key.first, key.second);
   const Family* family = listing.family ? &*families_.insert(*listing.family).first : nullptr;
   return known_[key] = {std::move(listing), family};
 }
 
-std::vector<Rival> Filter::candidates(const Found& found, uint64_t result) {
+std::vector<Rival> Filter::candidates(const Found& found) {
   std::vector<Rival> all;
   const Label query(found.label);
   const bool on_query = found.is_sequence && !found.scan();
   std::string_view rest = found.records;
   HitRecord hit;
   for (uint32_t index = 0; hit.read(rest); ++index) {
-    if (rules_.T && hit.score < *rules_.T) continue;
-    if (rules_.E && output::evalue(hit.lnP, found.spaces(hit.seqidx).first) > *rules_.E) continue;
-    if (rules_.no_self && is_self(found, hit)) continue;
+    if (rules.T && hit.score < *rules.T) continue;
+    if (rules.E && output::evalue(hit.lnP, found.spaces(hit.seqidx).first) > *rules.E) continue;
+    if (rules.no_self && is_self(found, hit)) continue;
     const auto& [listing, family] =
         found.scan() ? known(hit.name, hit.acc) : known(query.name, query.accession);
-    const bool each = rules_.cutoffs && listing.bits_by_domain;
+    const bool each = rules.cutoffs && listing.bits_by_domain;
     const float score = each ? hit.domains[size_t(hit.best_domain)].bitscore : hit.score;
-    if (rules_.cutoffs && !(listing.bits && reaches(score, *listing.bits))) continue;
-    const Rival whole = {result, index, uint32_t(hit.seqidx), -1, hit.score, {}};
+    if (rules.cutoffs && !(listing.bits && reaches(score, *listing.bits))) continue;
+    const Rival whole = {found.position, index, uint32_t(hit.seqidx), -1, hit.score, {}};
     const size_t before = all.size();
     for (const DomainRecord& d : hit.domains) {
-      if (!(rules_.by_domain || each) || !d.is_reported) continue;
+      if (!(rules.by_domain || each) || !d.is_reported) continue;
       if (each && !reaches(d.bitscore, *listing.bits)) continue;
-      if (d.profile_coverage() < rules_.min_profile_coverage) continue;
-      if (d.sequence_coverage() < rules_.min_sequence_coverage) continue;
+      if (d.profile_coverage() < rules.min_profile_coverage) continue;
+      if (d.sequence_coverage() < rules.min_sequence_coverage) continue;
       Rival& own = all.emplace_back(whole);
       own.domain = int32_t(&d - hit.domains.data());
       // Within a clan PfamScan goes by E-values.
       own.stretch = {on_query ? d.hmmfrom : d.sqfrom, on_query ? d.hmmto : d.sqto,
-                     rules_.clans ? -d.lnP : d.bitscore, family};
+                     rules.clans ? -d.lnP : d.bitscore, family};
     }
-    if (all.size() == before && !rules_.by_domain) all.push_back(whole);
+    if (all.size() == before && !rules.by_domain) all.push_back(whole);
   }
   return all;
 }
 
 Rival* Filter::choose(Rival* begin, Rival* end, bool best) const {
-  if (rules_.resolve_overlaps && end - begin > 1) {
+  if (rules.resolve_overlaps && end - begin > 1) {
     std::vector<Stretch> stretches;
     for (const Rival* each = begin; each < end; ++each) stretches.push_back(each->stretch);
-    const std::vector<bool> kept = without_overlaps(stretches, rules_.overlap, rules_.clans);
+    const std::vector<bool> kept = without_overlaps(stretches, rules.overlap, rules.clans);
     end = begin;
     for (size_t i = 0; i < kept.size(); ++i)
       if (kept[i]) *end++ = begin[i];
   }
-  if (!best || !rules_.best || begin == end) return end;
+  if (!best || !rules.best || begin == end) return end;
   const Rival top =
       *std::max_element(begin, end, [](auto& a, auto& b) { return a.score < b.score; });
   return std::remove_if(begin, end,
                         [&](auto& c) { return c.result != top.result || c.hit != top.hit; });
 }
 
-Rival* Filter::choose_for_targets(Rival* begin, Rival* end) const {
-  const auto order = [](const Rival& c) { return std::tuple(c.result, c.hit, c.domain); };
-  std::sort(begin, end, [&](const Rival& a, const Rival& b) {
-    return a.position != b.position ? a.position < b.position : order(a) < order(b);
-  });
-  Rival* winners = begin;
-  for (Rival *first = begin, *last; first < end; first = last) {
-    last = std::find_if(first, end, [&](auto& c) { return c.position != first->position; });
-    for (Rival *own = first, *stop = choose(first, last); own < stop;) *winners++ = *own++;
-  }
-  std::sort(begin, winners, [&](auto& a, auto& b) { return order(a) < order(b); });
-  return winners;
+std::vector<Rival> Filter::unchosen(const Found& found) {
+  std::vector<Rival> all = candidates(found);
+  all.resize(size_t(choose(all.data(), all.data() + all.size(), false) - all.data()));
+  return all;
 }
 
-Kept Filter::finish(const Found& found, const Rival* begin, const Rival* end) const {
-  Kept kept;
+Kept Filter::finish(const Found& found, const Rival* begin, const Rival* end, char* place) const {
+  Kept kept{place};
   std::set<size_t> files;
   const Array<uint64_t> offsets(found.offsets);
   HitRecord hit;
   for (const Rival* last; begin < end; begin = last) {
     last = std::find_if(begin, end, [&](auto& c) { return c.hit != begin->hit; });
     const size_t file = found.search->sources.up_to(begin->position);
-    if (rules_.best_per_source && !files.insert(file).second) continue;
-    if ((kept.capped = rules_.max_hits && kept.offsets.size() == rules_.max_hits)) break;
+    if (rules.best_per_source && !files.insert(file).second) continue;
+    if ((kept.capped = rules.max_hits && kept.offsets.size() == rules.max_hits)) break;
     output::require_sound(begin->hit < offsets.size() && offsets[begin->hit] < found.records.size());
     std::string_view record = found.records.substr(offsets[begin->hit]);
     hit.read(record);
+    output::require_sound(kept.size <= offsets[begin->hit]);
     if (begin->domain >= 0) keep_domains(hit, begin, last);
     // A hit that reaches its cutoff is included, as with --cut_ga, and so is its best domain.
-    if (rules_.cutoffs && !(hit.included() && hit.nincluded))
+    if (rules.cutoffs && !(hit.included() && hit.nincluded))
       hit.flags |= 1, hit.nincluded = hit.domains[size_t(hit.best_domain)].is_included = 1;
     kept.add(hit);
   }
   return kept;
 }
 
-Kept Filter::thin(const Found& found) {
+Kept Filter::thin(const Found& found, char* place) {
   std::vector<Rival> all = candidates(found);
   Rival* const end = all.data() + all.size();
-  return finish(found, all.data(), found.protein_is_target() ? end : choose(all.data(), end));
+  return finish(found, all.data(), found.protein_is_target() ? end : choose(all.data(), end),
+                place);
 }
 
 }  // namespace hive::refine

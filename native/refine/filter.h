@@ -12,19 +12,21 @@
 
 namespace hive::refine {
 
-// The hits that a result keeps.
+// The hits that a result keeps. They may take the place of all that it had.
 struct Kept {
   void add(const output::HitRecord& hit);
+  std::string_view records() const { return {place, size}; }
 
-  std::string records;
-  std::vector<uint64_t> offsets;
+  char* place;
+  size_t size = 0;
+  std::vector<uint64_t> offsets = {};
   uint64_t included = 0;
   bool capped = false;
 };
 
 // A domain that is still in. With no domain it is a hit that was not judged by them, and keeps all.
 struct Rival {
-  uint64_t result;
+  uint64_t result;  // the position of its query
   uint32_t hit, position;
   int32_t domain;
   float score;  // of the hit
@@ -49,23 +51,32 @@ struct Listing {
 // Whether two sources may be one file, given alone, by way of a folder or through a pipe.
 bool same_file(const std::string& one, const std::string& other);
 
-// For one thread at a time.
-class Filter {
+// Each is for one thread at a time.
+class Thinner {
+ public:
+  virtual ~Thinner() = default;
+  // `place` has room for all the records.
+  virtual Kept thin(const output::Found& found, char* place) = 0;
+};
+
+class Filter : public Thinner {
  public:
   // It is asked once about each name and accession.
   using LookUp = std::function<Listing(std::string_view, std::string_view)>;
-  Filter(Rules rules, LookUp look_up) : rules_(rules), look_up_(std::move(look_up)) {}
+  Filter(Rules rules, LookUp look_up) : rules(rules), look_up_(std::move(look_up)) {}
 
   // Those that pass the filters which look at one hit at a time, in order.
-  std::vector<Rival> candidates(const output::Found& found, uint64_t result = 0);
+  std::vector<Rival> candidates(const output::Found& found);
   // Among those of one protein. The winners move to the front; returns their end.
   Rival* choose(Rival* begin, Rival* end, bool best = true) const;
-  // As `choose` for the targets of many results. The winners end in the order of their results.
-  Rival* choose_for_targets(Rival* begin, Rival* end) const;
-  Kept finish(const output::Found& found, const Rival* begin, const Rival* end) const;
+  // For a protein as the query: the candidates after every step before --best.
+  std::vector<Rival> unchosen(const output::Found& found);
+  Kept finish(const output::Found& found, const Rival* begin, const Rival* end, char* place) const;
 
   // All the steps, if none looks beyond the result.
-  Kept thin(const output::Found& found);
+  Kept thin(const output::Found& found, char* place) override;
+
+  const Rules rules;
 
  private:
   struct Known {
@@ -74,7 +85,6 @@ class Filter {
   };
   const Known& known(std::string_view name, std::string_view accession);
 
-  const Rules rules_;
   const LookUp look_up_;
   std::map<std::pair<std::string, std::string>, Known> known_;
   std::set<Family> families_;

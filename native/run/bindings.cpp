@@ -146,8 +146,11 @@ nb::tuple as_tuple(const Ranking& ranking, double seconds) {
   const nb::tuple statistics =
       nb::make_tuple(ranking.Z, ranking.domZ, c[kTargets], c[kTargetLength], c[kPastMsv],
                      c[kPastBias], c[kPastViterbi], c[kPastForward], ranking.included, seconds);
+  nb::dict spaces;
+  for (const auto [start, Z, domZ] : Array<FileSpaces>(ranking.spaces))
+    spaces[nb::int_(start)] = nb::make_tuple(Z, domZ);
   return nb::make_tuple(ranking.error, statistics, to_bytes(ranking.records),
-                        to_bytes(ranking.offsets), to_bytes(ranking.unreported));
+                        to_bytes(ranking.offsets), to_bytes(ranking.unreported), spaces);
 }
 
 void bind_settings(nb::module_& m) {
@@ -157,7 +160,7 @@ void bind_settings(nb::module_& m) {
       .def("__init__", [](Settings* self, const Numbers& options, uint64_t targets) {
         new (self) Settings(settings_of(options, targets));
       })
-      FIELD(without_cutoff) FIELD(alignments) FIELD(member_mask) FIELD(ranges);
+      FIELD(without_cutoff) FIELD(alignments) FIELD(per_source) FIELD(member_mask) FIELD(ranges);
 #undef FIELD
   // clang-format on
   nb::class_<ScoreSystem>(m, "ScoreSystem")
@@ -228,7 +231,7 @@ void bind_searches(nb::module_& m) {
       .def(
           "run",
           [](PoolHandle& self, nb::callable next_pass, const Scores& scores, nb::callable segment,
-             const Settings& settings, bool Z_grows) {
+             const Settings& settings, bool Z_grows, nb::callable files, nb::bytes scratch_folder) {
             const auto queries = [next_pass] {
               const nb::gil_scoped_acquire held;
               return queries_of(next_pass());
@@ -238,9 +241,16 @@ void bind_searches(nb::module_& m) {
               const nb::object found = segment(index);
               return found.is_none() ? nullptr : nb::cast<std::shared_ptr<const Segment>>(found);
             };
-            return new RunHandle{{self.pool, {queries, segment_at, settings, Z_grows, scores}}};
+            const auto bounds = [files] {
+              const nb::gil_scoped_acquire held;
+              return nb::cast<FileBounds>(files());
+            };
+            return new RunHandle{{self.pool,
+                                  {queries, segment_at, settings, Z_grows, scores, bounds,
+                                   copy_of(scratch_folder)}}};
           },
-          "next_pass"_a, "scores"_a.none(), "segment"_a, "settings"_a, "Z_grows"_a);
+          "next_pass"_a, "scores"_a.none(), "segment"_a, "settings"_a, "Z_grows"_a, "files"_a,
+          "scratch_folder"_a);
 
   nb::class_<ComparisonHandle>(m, "Comparison")
       .def_prop_ro("progress", [](ComparisonHandle& self) { return self.comparison->progress(); })
@@ -283,7 +293,7 @@ void bind_searches(nb::module_& m) {
 
   m.def("rank", [](const std::vector<nb::bytes>& partials, const Settings& settings,
                    nb::bytes label, bool is_sequence, const std::vector<const Segment*>& segments,
-                   bool numeric_ids, double seconds) {
+                   const FileBounds& files, bool numeric_ids, double seconds) {
     std::vector<std::string_view> views;
     for (const nb::bytes& partial : partials) views.push_back(view(partial));
     return as_tuple(without_gil([&, query = Label(view(label))] {
@@ -292,7 +302,7 @@ void bind_searches(nb::module_& m) {
                         ranker.add({std::string(partial)}, segment_of(partial, segments), settings);
                       Ranking ranking;
                       const size_t parts =
-                          ranker.rank(ranking, settings, query, is_sequence, numeric_ids);
+                          ranker.rank(ranking, settings, files, query, is_sequence, numeric_ids);
                       for (size_t part = 0; part < parts; ++part) ranker.write(part, ranking);
                       return ranking;
                     }),

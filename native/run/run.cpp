@@ -80,9 +80,11 @@ bool Run::start_step() {
     Queries queries = plan_.queries();
     if ((ended_ = !queries)) return false;
     passes_.emplace_back(new Pass{std::move(queries), plan_.settings});
+    passes_.back()->settings.scratch = for_hits_;
   }
   Pass& pass = *passes_.back();
   std::shared_ptr<const Segment> segment = plan_.segment(pass.segments++);
+  if (!segment && !files_) files_ = plan_.settings.per_source ? plan_.files() : FileBounds();
   Step& step = *steps_.emplace_back(std::make_unique<Step>(pass, pool_, ++priority_));
   pass.all_started = !segment;
   if (segment && plan_.Z_grows)
@@ -138,8 +140,8 @@ void Run::rank(Step& step, size_t q, double seconds) {
   Query &query = answer.query = std::move(step.pass.queries[q]);
   query.compiling.reset(), std::string().swap(query.compiled), std::string().swap(query.hmm);
   std::unique_ptr<Ranker>& ranker = step.pass.rankers[q];
-  const size_t parts =
-      ranker->rank(answer.ranking, step.settings, Label(query.label), query.is_sequence, false);
+  const size_t parts = ranker->rank(answer.ranking, step.settings, *files_, Label(query.label),
+                                    query.is_sequence, false, for_answers_.get());
   const auto write = [&](size_t part) { ranker->write(part, answer.ranking); };
   const auto sweep = [this, &ranker] {
     if (pool_->threads == 1) return ranker.reset();

@@ -40,6 +40,8 @@ class Run {
     Settings settings;
     bool Z_grows = false;  // to the number of entries, which is not known beforehand
     std::optional<ScoreSystem> scores = {};
+    std::function<FileBounds()> files = {};  // for `per_source`, after a pass's last segment
+    std::string scratch_folder = {};         // where hits wait, if not on the heap
   };
 
   Run(std::shared_ptr<Pool> pool, Plan plan);
@@ -63,6 +65,10 @@ class Run {
 
   const std::shared_ptr<Pool> pool_;
   const Plan plan_;
+  // Apart, since answers may be kept long after the hits that they were ranked from.
+  const std::shared_ptr<Scratch> for_hits_ = scratch_in(plan_.scratch_folder);
+  const std::shared_ptr<Scratch> for_answers_ = scratch_in(plan_.scratch_folder);
+  std::optional<FileBounds> files_;
   std::deque<std::unique_ptr<Pass>> passes_;
   std::deque<std::unique_ptr<Step>> steps_;  // a pass has one for each segment, then one to rank
   size_t answered_ = 0, in_flight_;

@@ -241,7 +241,8 @@ void Comparison::finish(size_t index, Survivors survivors) {
         !std::isnan(key))
       leaders->add(key, copies(s), settings_.first_hits);
     const std::lock_guard lock(mutex_);
-    partials_[query_of(index, s)].add(scanned_ ? uint32_t(index) : sequences_->first_id() + s, hit);
+    partials_[query_of(index, s)].add(scanned_ ? uint32_t(index) : sequences_->first_id() + s, hit,
+                                      settings_.scratch.get());
   };
   outcomes.failed = [this, index](uint32_t s, const std::string& cause) {
     const std::string target = std::to_string(position(index, s) + 1);

@@ -7,10 +7,14 @@ namespace hive {
 namespace {
 
 constexpr uint32_t kVersion = 0x68760002;
-constexpr size_t kPieceBytes = 1 << 20;
 
 template <class T> void put(std::string& out, const T& value) {
   out.append(reinterpret_cast<const char*>(&value), sizeof value);
+}
+
+template <class T> void put(char*& out, const T& value) {
+  std::memcpy(out, &value, sizeof value);
+  out += sizeof value;
 }
 
 void require(bool sound) {
@@ -33,37 +37,35 @@ template <class T> T take(std::string_view& in) {
 }  // namespace
 
 std::string Partial::joined() const {
-  size_t size = head.size();
-  for (const std::string& piece : pieces) size += piece.size();
   std::string all;
-  all.reserve(size), all += head;
-  for (const std::string& piece : pieces) all += piece;
+  all.reserve(head.size() + hits.size()), all += head;
+  for (const Pile::Block& block : hits.blocks()) all += block.view();
   return all;
 }
 
-void PartialWriter::add(uint32_t target, const Hit& hit) {
-  if (pieces_.empty()) pieces_.emplace_back();
-  if (pieces_.back().size() > kPieceBytes) pieces_.emplace_back().reserve(kPieceBytes * 9 / 8);
-  std::string& out = pieces_.back();
+void PartialWriter::add(uint32_t target, const Hit& hit, Scratch* scratch) {
+  size_t size = sizeof target + sizeof(HitScores) + sizeof(uint32_t);
+  for (const Domain& domain : hit.domains)
+    size += sizeof(DomainScores) + sizeof(uint32_t) + domain.lines.size();
+  char* out = hits_.add(size, scratch);
   put(out, target);
   put<HitScores>(out, hit);
   put(out, uint32_t(hit.domains.size()));
   for (const Domain& domain : hit.domains) {
     put<DomainScores>(out, domain);
     put(out, uint32_t(domain.lines.size()));
-    out += domain.lines;
+    out += domain.lines.copy(out, domain.lines.size());
   }
 }
 
 Partial PartialWriter::finish(uint32_t first_position) {
-  if (!pieces_.empty()) pieces_.back().shrink_to_fit();  // it waits for the end of the pass
   std::string head;
   head.reserve(sizeof counts + 3 * sizeof(uint32_t));
   put(head, kVersion);
   put(head, first_position);
   put(head, counts);
   put(head, uint32_t(error.size()));
-  return error.empty() ? Partial{std::move(head), std::move(pieces_)} : Partial{head + error};
+  return error.empty() ? Partial{std::move(head), std::move(hits_)} : Partial{head + error};
 }
 
 uint32_t first_position_of(std::string_view in) {
@@ -71,31 +73,35 @@ uint32_t first_position_of(std::string_view in) {
   return take<uint32_t>(in);
 }
 
-void Merged::add(const Partial& partial) {
+std::vector<std::string_view> Merged::add(const Partial& partial) {
   std::string_view in = partial.head;
   first_position_of(take(in, 2 * sizeof(uint32_t)));
   const Counts part = take<Counts>(in);
   for (int count = 0; count < kCounts; ++count) counts[count] += part[count];
   const std::string_view failure = take(in, take<uint32_t>(in));
   if (error.empty()) error = failure;
-  add_hits(in);
-  for (const std::string& piece : partial.pieces) add_hits(piece);
+  std::vector<std::string_view> runs;
+  if (!in.empty()) runs.push_back(in);
+  for (const Pile::Block& block : partial.hits.blocks()) runs.push_back(block.view());
+  return runs;
 }
 
-void Merged::add_hits(std::string_view in) {
-  while (!in.empty()) {
-    PartialHit& hit = hits.emplace_back();
-    hit.target = take<uint32_t>(in);
-    static_cast<HitScores&>(hit) = take<HitScores>(in);
-    const size_t lines = 4 + bool(hit.has_reference) + bool(hit.has_structure);
-    for (uint32_t left = take<uint32_t>(in); left > 0; --left) {
-      const auto scores = take<DomainScores>(in);
-      hit.domains.push_back({scores, take(in, take<uint32_t>(in))});
-      require(scores.columns >= 0 && hit.domains.back().lines.size() ==
-                                         (scores.columns ? lines * (scores.columns + 1L) : 0));
-    }
-    require(hit.best_domain >= 0 && size_t(hit.best_domain) < hit.domains.size());
+bool PartialHit::read(std::string_view& in) {
+  if (in.empty()) return false;
+  bytes = in;
+  target = take<uint32_t>(in);
+  static_cast<HitScores&>(*this) = take<HitScores>(in);
+  const size_t lines = 4 + bool(has_reference) + bool(has_structure);
+  domains.clear();
+  for (uint32_t left = take<uint32_t>(in); left > 0; --left) {
+    const auto scores = take<DomainScores>(in);
+    domains.push_back({scores, take(in, take<uint32_t>(in))});
+    require(scores.columns >= 0 &&
+            domains.back().lines.size() == (scores.columns ? lines * (scores.columns + 1L) : 0));
   }
+  require(best_domain >= 0 && size_t(best_domain) < domains.size());
+  bytes.remove_suffix(in.size());
+  return true;
 }
 
 }  // namespace hive

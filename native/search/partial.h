@@ -7,14 +7,15 @@
 #include <vector>
 
 #include "domains/hit.h"
+#include "search/scratch.h"
 #include "stages.h"
 
 namespace hive {
 
-// Its bytes are the head, then the pieces. Each piece holds whole hits, and the head may too.
+// Its bytes are the head, then the pile. Each block holds whole hits, and the head may too.
 struct Partial {
   std::string head;
-  std::vector<std::string> pieces = {};
+  Pile hits = {};
 
   std::string joined() const;
 };
@@ -22,36 +23,37 @@ struct Partial {
 class PartialWriter {
  public:
   // `target` is the id of a distinct sequence, or the place of a profile, in its segment.
-  void add(uint32_t target, const Hit& hit);
+  void add(uint32_t target, const Hit& hit, Scratch* scratch);
   Partial finish(uint32_t first_position);  // of the segment
 
   Counts counts = {};
   std::string error;
 
  private:
-  std::vector<std::string> pieces_;  // so that a million hits are never copied to grow
+  Pile hits_;
 };
 
 uint32_t first_position_of(std::string_view partial);
 
+// Views of a partial result's bytes.
 struct PartialHit : HitScores {
   struct Domain : DomainScores {
     std::string_view lines;
   };
+  // Takes the first of `hits`; false if there is none.
+  bool read(std::string_view& hits);
+
+  std::string_view bytes;
   uint32_t target;
   std::vector<Domain> domains;
 };
 
 struct Merged {
-  // The bytes must outlive this.
-  void add(const Partial& partial);
+  // Returns runs of whole hits, for `PartialHit::read`.
+  std::vector<std::string_view> add(const Partial& partial);
 
   Counts counts = {};
   std::string error;
-  std::vector<PartialHit> hits;
-
- private:
-  void add_hits(std::string_view in);
 };
 
 }  // namespace hive

@@ -19,18 +19,32 @@ Thresholds thresholds_of(const PartialHit& hit, const Settings& settings) {
 }
 
 // A hit of one residue counts as reversed, which HMMER ranks second.
-auto start_order(const Entry& entry) {
-  const Span aligned = entry.hit->domains[0].aligned;
-  return std::tuple(aligned.from >= aligned.to, aligned.from, entry.position);
+auto start_order(const Ranker::Copy& copy) {
+  PartialHit hit;
+  std::string_view bytes = copy.hit;
+  hit.read(bytes);
+  const Span aligned = hit.domains[0].aligned;
+  return std::tuple(aligned.from >= aligned.to, aligned.from, copy.position);
+}
+
+// Of the file that holds a position, with no hit counted yet.
+FileSpaces spaces_of_file(uint32_t position, const FileBounds& files, const Settings& settings) {
+  const auto after = std::upper_bound(files.begin(), files.end(), position);
+  if (after == files.end()) throw std::invalid_argument("a hit lies in no file");
+  const uint32_t start = after == files.begin() ? 0 : after[-1];
+  const Subset* subset = settings.subset.get();
+  const uint32_t size = subset ? subset->rank(*after) - subset->rank(start) : *after - start;
+  return {start, settings.Z_is_given ? settings.Z : size, 0};
 }
 
 struct DomainFlags {
   bool reported, included;
 };
 
-std::vector<DomainFlags> judge_domains(const Entry& entry, const Settings& settings, double domZ) {
-  const Thresholds thresholds = thresholds_of(*entry.hit, settings);
-  const auto& domains = entry.hit->domains;
+std::vector<DomainFlags> judge_domains(const Entry& entry, const PartialHit& hit,
+                                       const Settings& settings, double domZ) {
+  const Thresholds thresholds = thresholds_of(hit, settings);
+  const auto& domains = hit.domains;
   std::vector<DomainFlags> flags;
   for (const auto& d : domains) {
     flags.push_back(
@@ -38,7 +52,7 @@ std::vector<DomainFlags> judge_domains(const Entry& entry, const Settings& setti
          entry.included && thresholds.include_domain.admits(d.bits, d.log_pvalue, domZ)});
   }
   // Overlapping envelopes can yield the same alignment; the worse one is then hidden.
-  for (size_t a = 0; entry.hit->overlaps && a < domains.size(); ++a) {
+  for (size_t a = 0; hit.overlaps && a < domains.size(); ++a) {
     for (size_t b = a + 1; b < domains.size(); ++b) {
       const Span first = domains[a].aligned, second = domains[b].aligned;
       if (first.from != second.from || first.to != second.to) continue;
@@ -63,9 +77,9 @@ void write_alignment(RecordWriter out, const PartialHit& hit, const PartialHit::
   }
 }
 
-void write_hit(std::string& records, const Entry& entry, const std::vector<DomainFlags>& flags, const Label& target,
-               const Label& query, bool scan) {
-  const PartialHit& hit = *entry.hit;
+void write_hit(std::string& records, const Entry& entry, const PartialHit& hit,
+               const std::vector<DomainFlags>& flags, const Label& target, const Label& query,
+               bool scan) {
   int32_t reported = 0, included = 0;
   for (const DomainFlags& domain : flags) reported += domain.reported, included += domain.included;
   {
@@ -74,7 +88,7 @@ void write_hit(std::string& records, const Entry& entry, const std::vector<Domai
                 hit.uncorrected_log_pvalue, hit.sum_log_pvalue, hit.expected_domains, hit.regions,
                 hit.clustered, hit.overlaps, hit.envelopes, int32_t(flags.size()),
                 2 * entry.reported + entry.included, reported, included, hit.best_domain,
-                int64_t{entry.position}, int64_t{0},
+                int64_t{entry.copy->position}, int64_t{0},
                 uint8_t(!target.accession.empty() + 2 * !target.description.empty()));
     out.text(target.name);
     for (std::string_view text : {target.accession, target.description}) {
@@ -119,82 +133,121 @@ const Segment& segment_of(std::string_view partial, const std::vector<const Segm
   return *after[-1];
 }
 
+std::pair<double, double> spaces_at(int64_t position, std::string_view spaces,
+                                    const Totals& totals) {
+  const Array<FileSpaces> files(spaces);
+  const auto after = std::partition_point(files.begin(), files.end(),
+                                          [&](auto& file) { return file.start <= position; });
+  if (after == files.begin()) return {totals.Z, totals.domZ};
+  return {after[-1].Z, after[-1].domZ};
+}
+
 void Ranker::add(Partial partial, const Segment& segment, const Settings& settings) {
-  const size_t first = merged_.hits.size();
-  merged_.add(partials_.emplace_back(std::move(partial)));
+  const std::vector<std::string_view> runs = merged_.add(partials_.emplace_back(std::move(partial)));
   scan_ = segment.profiles.has_value();
-  if (first == merged_.hits.size()) return partials_.pop_back();
+  if (runs.empty()) return partials_.pop_back();
   const FlushDenormals flush;
   Settings own = settings;
   own.first_position = segment.first_position;
-  for (size_t index = first; index < merged_.hits.size(); ++index) {
-    const PartialHit& hit = merged_.hits[index];
+  Scratch* const scratch = settings.scratch.get();
+  PartialHit hit;
+  const auto add_copy = [&](uint32_t position) {
     const Threshold report = thresholds_of(hit, own).report;
-    const auto add_copy = [&](uint32_t position) {
-      if (!report.admits(hit.bits, hit.log_pvalue, own.running_Z(position))) return;
-      copies_.push_back(
-          {index, position, std::string(segment.labels.text(position - own.first_position))});
-    };
-    if (scan_) {
-      add_copy(own.first_position + hit.target);
-    } else {
-      const uint32_t id = hit.target - segment.sequences->first_id();
-      require_own(id < segment.sequences->size());
-      segment.sequences->selected(id, own, add_copy);
+    if (!report.admits(hit.bits, hit.log_pvalue, own.running_Z(position))) return;
+    const auto label = labels_.add(segment.labels.text(position - own.first_position), scratch);
+    new (copies_.add(sizeof(Copy), scratch)) Copy{hit.bytes, label, position};
+  };
+  for (std::string_view rest : runs) {
+    while (hit.read(rest)) {
+      if (scan_) {
+        add_copy(own.first_position + hit.target);
+      } else {
+        const uint32_t id = hit.target - segment.sequences->first_id();
+        require_own(id < segment.sequences->size());
+        segment.sequences->selected(id, own, add_copy);
+      }
     }
   }
 }
 
-size_t Ranker::rank(Ranking& ranking, const Settings& settings, Label query, bool is_sequence,
-                    bool numeric_ids) {
+size_t Ranker::rank(Ranking& ranking, const Settings& settings, const FileBounds& files,
+                    Label query, bool is_sequence, bool numeric_ids, Scratch* scratch) {
   const FlushDenormals flush;
   ranking.error = merged_.error, ranking.counts = merged_.counts, ranking.Z = settings.Z;
   if (!ranking.error.empty()) return 0;
   if (is_sequence && !scan_) query.accession = query.description = {};
   settings_ = &settings, query_ = query, numeric_ids_ = numeric_ids;
 
-  size_t reported_bytes = 0, all_bytes = 0;
-  entries_.reserve(copies_.size());
-  for (const Copy& copy : copies_) {
-    const PartialHit& hit = merged_.hits[copy.hit];
-    const Thresholds thresholds = thresholds_of(hit, settings);
-    const double key = settings.sort_key(thresholds, scan_, hit.bits, hit.log_pvalue);
-    if (std::isnan(key)) continue;
-    const bool reported = thresholds.report.admits(hit.bits, hit.log_pvalue, settings.Z);
-    const bool included =
-        reported && thresholds.include.admits(hit.bits, hit.log_pvalue, settings.Z);
-    Entry& entry = entries_.emplace_back(
-        Entry{&hit, copy.position, reported, included, key, Label(copy.label)});
-    char room[24];
-    all_bytes += entry.size = hit_size(hit, shown(entry, room), query);
-    reported_bytes += reported * entry.size;
-    order_.emplace_back(key, &entry);
-    ranking.domZ += reported, ranking.included += included;
+  entries_ = take(settings.scratch.get(), copies_.size() / sizeof(Copy) * sizeof(Entry));
+  std::map<uint32_t, FileSpaces> with_hits;
+  PartialHit hit;
+  for (const Pile::Block& block : copies_.blocks()) {
+    for (const Copy& copy : Array<Copy>(block.view())) {
+      std::string_view bytes = copy.hit;
+      hit.read(bytes);
+      const Thresholds thresholds = thresholds_of(hit, settings);
+      const double key = settings.sort_key(thresholds, scan_, hit.bits, hit.log_pvalue);
+      const FileSpaces own = settings.per_source ? spaces_of_file(copy.position, files, settings)
+                                                 : FileSpaces{0, settings.Z, 0};
+      const bool reported = thresholds.report.admits(hit.bits, hit.log_pvalue, own.Z);
+      if (std::isnan(key) || (settings.per_source && !reported)) continue;
+      const bool included = reported && thresholds.include.admits(hit.bits, hit.log_pvalue, own.Z);
+      char room[24];
+      const size_t size = hit_size(hit, shown(copy, room), query);
+      if (size > UINT32_MAX) throw std::bad_alloc();
+      new (entries() + count_++) Entry{key, &copy, 0, uint32_t(size), reported, included};
+      ranking.domZ += reported, ranking.included += included;
+      if (!settings.per_source) continue;
+      double& domZ = with_hits.try_emplace(uint32_t(own.start), own).first->second.domZ;
+      domZ = settings.domZ.value_or(domZ + 1);
+    }
   }
   ranking.domZ = settings.domZ.value_or(ranking.domZ);
-  std::sort(order_.begin(), order_.end(), [&](const auto& first, const auto& second) {
-    if (first.first != second.first) return first.first > second.first;
-    const Entry *a = first.second, *b = second.second;
-    if (numeric_ids) return a->position < b->position;
-    const int by_name = a->label.name.compare(b->label.name);
-    return by_name ? by_name < 0 : start_order(*a) < start_order(*b);
-  });
-
-  if (all_bytes) ranking.bytes.reset(new char[all_bytes]);
-  ranking.records = {ranking.bytes.get(), reported_bytes};
-  ranking.unreported = {ranking.bytes.get() + reported_bytes, all_bytes - reported_bytes};
-  size_t next[] = {reported_bytes, 0};  // for a hit that is not reported, and for one that is
-  for (const auto& [key, entry] : order_) {
-    entry->offset = next[entry->reported], next[entry->reported] += entry->size;
-    if (entry->reported) ranking.offsets.push_back(entry->offset);
-  }
-  return divide_up(order_.size(), kHitsInPart);
+  sort();
+  lay_out(ranking, with_hits, scratch);
+  return divide_up(count_, kHitsInPart);
 }
 
-Label Ranker::shown(const Entry& entry, char (&room)[24]) const {
-  Label target = entry.label;
+void Ranker::sort() {
+  std::sort(entries(), entries() + count_, [&](const Entry& first, const Entry& second) {
+    if (first.sort_key != second.sort_key) return first.sort_key > second.sort_key;
+    const Copy &a = *first.copy, &b = *second.copy;
+    if (numeric_ids_) return a.position < b.position;
+    const int by_name = std::strcmp(a.label.data(), b.label.data());
+    return by_name ? by_name < 0 : start_order(a) < start_order(b);
+  });
+}
+
+void Ranker::lay_out(Ranking& ranking, const std::map<uint32_t, FileSpaces>& files,
+                     Scratch* scratch) {
+  size_t reported = 0, reported_bytes = 0, all_bytes = 0;
+  for (const Entry* entry = entries(); entry < entries() + count_; ++entry) {
+    reported += entry->reported, all_bytes += entry->size;
+    reported_bytes += entry->reported * entry->size;
+  }
+  const size_t spaces_bytes = files.size() * sizeof(FileSpaces);
+  ranking.bytes = take(scratch, spaces_bytes + reported * sizeof(uint64_t) + all_bytes);
+  char* next = ranking.bytes.get();
+  const auto cut = [&](size_t size) { return std::string_view((next += size) - size, size); };
+  auto* spaces = reinterpret_cast<FileSpaces*>(next);
+  ranking.spaces = cut(spaces_bytes);
+  auto* offsets = reinterpret_cast<uint64_t*>(next);
+  ranking.offsets = cut(reported * sizeof(uint64_t));
+  ranking.records = cut(reported_bytes);
+  ranking.unreported = cut(all_bytes - reported_bytes);
+
+  for (const auto& [start, own] : files) *spaces++ = own;
+  size_t ends[] = {reported_bytes, 0};  // for a hit that is not reported, and for one that is
+  for (Entry* entry = entries(); entry < entries() + count_; ++entry) {
+    entry->offset = ends[entry->reported], ends[entry->reported] += entry->size;
+    if (entry->reported) *offsets++ = entry->offset;
+  }
+}
+
+Label Ranker::shown(const Copy& copy, char (&room)[24]) const {
+  Label target(copy.label);
   if (!numeric_ids_) return target;
-  target.name = {room, size_t(std::snprintf(room, sizeof room, "%09llu", entry.position + 1ULL))};
+  target.name = {room, size_t(std::snprintf(room, sizeof room, "%09llu", copy.position + 1ULL))};
   if (!scan_) target.accession = {};
   return target;
 }
@@ -202,14 +255,18 @@ Label Ranker::shown(const Entry& entry, char (&room)[24]) const {
 void Ranker::write(size_t part, Ranking& ranking) const {
   const FlushDenormals flush;
   std::string record;
-  for (size_t i = part * kHitsInPart; i < std::min((part + 1) * kHitsInPart, order_.size()); ++i) {
-    const Entry& entry = *order_[i].second;
+  PartialHit hit;
+  for (size_t i = part * kHitsInPart; i < std::min((part + 1) * kHitsInPart, count_); ++i) {
+    const Entry& entry = entries()[i];
+    std::string_view bytes = entry.copy->hit;
+    hit.read(bytes);
+    const double domZ = spaces_at(entry.copy->position, ranking.spaces, ranking).second;
     char room[24];
     record.clear();
-    write_hit(record, entry, judge_domains(entry, *settings_, ranking.domZ), shown(entry, room),
-              *query_, scan_);
+    write_hit(record, entry, hit, judge_domains(entry, hit, *settings_, domZ),
+              shown(*entry.copy, room), *query_, scan_);
     if (record.size() != entry.size) throw std::logic_error("a hit outgrew its place");
-    record.copy(&ranking.bytes[entry.offset], entry.size);
+    record.copy(ranking.own(ranking.records) + entry.offset, entry.size);
   }
 }
 

@@ -27,11 +27,29 @@ Segment::Segment(const Sections& all, std::shared_ptr<const void> owner, uint32_
   }
 }
 
-std::string Segment::residues_at(size_t position) const {
-  const size_t place = position - first_position;
-  const size_t id = place < sequence_ids.size() ? sequence_ids[place] : SIZE_MAX;
-  if (!sequences || id >= sequences->size()) throw std::invalid_argument("no such sequence");
-  const std::string_view packed = sequences->packed(id, id + 1);
+uint32_t Segments::entries() const {
+  return all.empty() ? 0 : all.back()->first_position + uint32_t(all.back()->labels.size());
+}
+
+const Segment& Segments::at(size_t position) const {
+  const auto after = std::partition_point(all.begin(), all.end(),
+                                          [&](auto& s) { return s->first_position <= position; });
+  if (after == all.begin()) throw std::invalid_argument("no such sequence");
+  return *after[-1];
+}
+
+std::string_view Segments::label_at(size_t position) const {
+  const Segment& own = at(position);
+  return own.labels.text(position - own.first_position);
+}
+
+std::string Segments::residues_at(size_t position) const {
+  const Segment& own = at(position);
+  const size_t place = position - own.first_position;
+  const size_t id = place < own.sequence_ids.size() ? own.sequence_ids[place] : SIZE_MAX;
+  if (!own.sequences || id >= own.sequences->size())
+    throw std::invalid_argument("no such sequence");
+  const std::string_view packed = own.sequences->packed(id, id + 1);
   std::string codes(unpacked_size(packed.size()), '\0');
   unpack(packed, reinterpret_cast<uint8_t*>(codes.data()));
   codes.resize(unpacked_length(packed));

@@ -26,9 +26,6 @@ struct Segment {
   static std::shared_ptr<Segment> of_blocks(const std::vector<const input::PackedBlock*>& blocks,
                                             std::string labels, uint32_t first_position);
 
-  // Digital codes, by position in the database. Only for a segment of a built one.
-  std::string residues_at(size_t position) const;
-
   std::shared_ptr<const void> owner;
   uint32_t first_position;
   std::optional<Sequences> sequences;  // one of these two
@@ -36,6 +33,18 @@ struct Segment {
   Labels labels;
   Array<uint32_t> sequence_ids;
   bool repeats_names = false;  // known only to `of_sequences`
+};
+
+// Those of a built database, in order. An entry is known by its position in the whole.
+struct Segments {
+  uint32_t entries() const;
+  std::string_view label_at(size_t position) const;
+  std::string residues_at(size_t position) const;  // digital codes
+
+  std::vector<std::shared_ptr<const Segment>> all;
+
+ private:
+  const Segment& at(size_t position) const;
 };
 
 }  // namespace hive

@@ -6,10 +6,12 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 _Bytes: TypeAlias = bytes | memoryview
 _Numbers: TypeAlias = dict[str, float]
-# The cause of a failure, the fields of Statistics, the records, their offsets, unreported records.
 # The lines read; and each one's nodes, label, binary form, and bits for its GA, TC and NC.
 _Profiles: TypeAlias = tuple[int, list[tuple[int, bytes, bytes, int]]]
-_Ranking: TypeAlias = tuple[str, tuple[Any, ...], bytes, bytes, bytes]
+# The cause of a failure, the fields of Statistics, the records, their offsets, unreported records,
+# and the search spaces of each file.
+_Ranking: TypeAlias = tuple[str, tuple[Any, ...], bytes, bytes, bytes, dict[int, Any]]
+_Block: TypeAlias = tuple[bytes, bytes, bytes]  # the fields of a SequenceBlock
 _Kept: TypeAlias = tuple[bytes, bytes, int, bool]  # records, offsets, included hits, capped
 
 OVERWRITTEN: str
@@ -143,6 +145,7 @@ class Segment:
 class Settings:
     without_cutoff: int
     alignments: bool
+    per_source: bool
     member_mask: int
     ranges: list[tuple[int, int]]
     def __init__(self, options: _Numbers, targets: int) -> None: ...
@@ -195,6 +198,8 @@ class Pool:
         segment: Callable[[int], Segment | None],
         settings: Settings,
         Z_grows: bool,
+        files: Callable[[], Sequence[int]],
+        scratch_folder: bytes,
     ) -> Run:
         """The arguments are those of Run::Plan in native/run/run.h."""
 
@@ -224,6 +229,7 @@ def rank(
     query_label: bytes,
     is_sequence: bool,
     segments: list[Segment],
+    file_bounds: Sequence[int],
     numeric_ids: bool,
     seconds: float,
 ) -> _Ranking: ...
@@ -264,7 +270,7 @@ class Search:
 
 class Findings:
     @staticmethod
-    def of_answers(answers: Answers, search: Search, pool: Pool) -> Findings:
+    def of_answers(answers: Answers, search: Search, pool: Pool, scratch_folder: bytes) -> Findings:
         """It empties `answers`, and leaves out those that failed."""
     @staticmethod
     def of_results(results: Iterable[tuple[object, Search, int]]) -> Findings:
@@ -298,29 +304,43 @@ class Format:
     ) -> None: ...
     def closing(self) -> bytes: ...
 
-class Filter:
-    """A `Refinement` at work. But for `thin_pass`, the findings are of one result."""
-
-    def __init__(self, refinement: object) -> None: ...
-    def thin(self, findings: Findings, /) -> _Kept: ...
+class Thinner:
+    def thin(self, findings: Findings, /) -> _Kept:
+        """For one result."""
     def thin_pass(self, findings: Findings, /) -> int:
         """In place, for those made of answers. Returns how many results it capped."""
-    def candidates(self, findings: Findings, number: int, /) -> bytes: ...
-    def best_in_each_file(self, findings: Findings, but: int | None, /) -> list[int]: ...
-    def among(self, findings: Findings, positions: set[int], only_first: bool, /) -> _Kept: ...
 
-class Contest:
-    """Chooses among the candidates of all results. Then ask for each result's, in order."""
+class Filter(Thinner):
+    """A `Refinement` at work, on each result alone."""
 
-    def __init__(self, filter: Filter, candidates: object, /) -> None: ...
-    def winners(self, findings: Findings, number: int, /) -> _Kept: ...
+    def __init__(self, refinement: object) -> None: ...
 
+class Contest(Thinner):
+    """See native/refine/contest.h."""
+
+    def __init__(self, filter: Filter, scratch_folder: bytes, /) -> None: ...
+    def add(self, findings: Findings, /) -> None: ...
+
+class Reciprocity(Thinner):
+    """See native/refine/reciprocity.h."""
+
+    def __init__(
+        self, filter: Filter, database: list[Segment], search: Search, scratch_folder: bytes, /
+    ) -> None: ...
+    def add(self, findings: Findings, /) -> None: ...
+    def next_search(self) -> tuple[bytes, list[_Block]] | None:
+        """The positions of the queries, as uint32, and their targets if not the database."""
+    def add_back(self, findings: Findings, /) -> None: ...
+
+def entries_at(database: list[Segment], positions: Sequence[int], /) -> _Block: ...
+def changes_since(
+    before: bytes, records: bytes, /
+) -> tuple[bytes, tuple[str, ...], tuple[str, ...], int]:
+    """This and the next two are those of native/refine/rounds.h."""
+
+def aligned_rows(records: bytes, /) -> int: ...
+def alignable(records: bytes, /) -> bytes: ...
 def first_hits(records: bytes, count: int, /) -> _Kept: ...
-def judge_per_source(
-    findings: Findings, own_cutoffs: bool, /
-) -> tuple[_Kept, dict[int, tuple[float, float]]]: ...
-def hits_by_source(findings: Findings, /) -> list[tuple[int, _Kept]]: ...
-def same_file(one: str, other: str, /) -> bool: ...
 def without_overlaps(
     spans: Sequence[tuple[int, int, float]], tolerated: int, families: list[Any], /
 ) -> list[bool]: ...

@@ -270,14 +270,16 @@ Found search(const RandomProfile& model, const Sequences& targets, const Kernels
   }
   const Partial partial = comparison.take(0);
   Merged merged;
-  merged.add(partial);
+  const std::vector<std::string_view> runs = merged.add(partial);
   require(merged.error.empty(), "search");
   Found found = {merged.counts, {}};
-  for (const PartialHit& hit : merged.hits) {
-    std::string& bytes = found.second[hit.target];
-    bytes += bytes_of(std::vector<HitScores>{hit});
-    for (const PartialHit::Domain& domain : hit.domains)
-      (bytes += bytes_of(std::vector<DomainScores>{domain})) += domain.lines;
+  for (std::string_view rest : runs) {
+    for (PartialHit hit; hit.read(rest);) {
+      std::string& bytes = found.second[hit.target];
+      bytes += bytes_of(std::vector<HitScores>{hit});
+      for (const PartialHit::Domain& domain : hit.domains)
+        (bytes += bytes_of(std::vector<DomainScores>{domain})) += domain.lines;
+    }
   }
   return found;
 }

@@ -24,7 +24,7 @@ X86 = {
     "avx512": (64, ["-mavx512bw", "-mavx512vl", "-mavx512dq"]),
 }
 NEON = {"neon": (16, [])}
-SEARCH = ("comparison", "finisher", "memory", "partial", "pool", "targets")
+SEARCH = ("comparison", "finisher", "memory", "partial", "pool", "scratch", "targets")
 ON_ARM = platform.machine() in ("aarch64", "arm64")
 CHECKS = {
     "ungapped", "ungapped floor", "MSV", "MSV overflow", "Viterbi", "Viterbi overflow",

@@ -20,7 +20,7 @@ from hmmhive.database import Database
 from hmmhive.engine import machine
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
-from hmmhive.engine.refine import first_hits, noting_unmatched
+from hmmhive.engine.refine import first_hits, noting_unmatched, refine_passes
 from hmmhive.engine.refinement import Refinement
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
@@ -120,8 +120,8 @@ class Driver(ExitStack):
             results = searcher.stream(queries, request, lambda done: self._show(done, queries))
         writers = [self._writer(each, search_run, searcher) for each in files]
         in_core = [writer for writer in writers if isinstance(writer, CoreWriter)]
-        if isinstance(searcher, LocalSearcher) and in_core == writers and _by_passes(search_run):
-            self._write_passes(in_core, refinement, queries, searcher, request)
+        if isinstance(searcher, LocalSearcher) and in_core == writers and not search_run.rounds:
+            self._write_passes(in_core, search_run, queries, searcher, request)
         else:
             for result in refine(results):
                 self._capped += result.capped
@@ -145,21 +145,24 @@ class Driver(ExitStack):
     def _write_passes(
         self,
         writers: list[CoreWriter],
-        refinement: Refinement,
+        search_run: SearchRun,
         queries: Queries,
         searcher: LocalSearcher,
         request: Request,
     ) -> None:
         """While the threads go on to the next passes. A query without hits costs no Python."""
-        database = searcher.database
-        for findings, failures, capped in stream_findings(
-            searcher.engine,
+        database, engine = searcher.database, searcher.engine
+        refinement, program = search_run.refinement, search_run.invocation.program
+        passes = stream_findings(
+            engine,
             noting_unmatched(queries.in_blocks(), refinement, database, self.notices.warn),
             database,
             request,
             lambda done: self._show(done, queries),
-            core.Filter(refinement) if refinement else None,
-        ):
+            held=refinement.spans_queries(program),
+        )
+        refined = refine_passes(passes, refinement, program, request.options, database, engine)
+        for findings, failures, capped in refined:
             self._capped += capped
             self._before_writing(failures)
             for writer in writers:
@@ -271,13 +274,6 @@ class Driver(ExitStack):
 
     def _show(self, done: float, queries: Queries, title: str = "Searching") -> None:
         self._bar.update(title, done, queries.total(), f"{int(done):,} queries done")
-
-
-def _by_passes(search_run: SearchRun) -> bool:
-    """Whether the core can filter and write whole passes."""
-    program = search_run.invocation.program
-    per_source = search_run.options.per_source and program != "hmmscan"
-    return not (search_run.rounds or per_source or search_run.refinement.spans_queries(program))
 
 
 def refuse_overwriting(files: Mapping[str, str], inputs: Iterable[str | None]) -> None:

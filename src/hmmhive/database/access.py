@@ -1,7 +1,7 @@
 """What the rest of the product may read from a database, beyond its public interface."""
 
 import mmap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from hmmhive.database import Database, ProfileDatabase, SequenceDatabase
 from hmmhive.database.container import Container
@@ -10,6 +10,7 @@ from hmmhive.database.shards import Extents, Shard, Slice, slices_of
 from hmmhive.database.streamed import StreamedDatabase
 from hmmhive.formats.folders import Sources
 from hmmhive.formats.labels import as_text, split_label
+from hmmhive.formats.sequences import SequenceBlock
 from hmmhive.native import core
 
 Targets = Database | Shard
@@ -48,8 +49,29 @@ def residues(database: SequenceDatabase, positions: Iterable[int]) -> Iterator[b
     return map(database._codes, positions)
 
 
+def block_at(database: SequenceDatabase, positions: Sequence[int]) -> SequenceBlock:
+    return SequenceBlock(*core.entries_at(built_segments(database), positions))
+
+
+def built_segments(database: SequenceDatabase) -> list[core.Segment]:
+    """Those in which the core can look up an entry."""
+    return [segment.native for segment in database._segments]
+
+
 def sources(database: Database) -> Sources:
     return database._sources
+
+
+def file_bounds(database: Database) -> list[int]:
+    """The first position of each file, and then the number of entries."""
+    return [*database._sources.starts, len(database)]
+
+
+def has_several_files(database: Database) -> bool:
+    """It does not read a streamed database."""
+    if isinstance(database, StreamedDatabase):
+        return len(database._files) > 1
+    return len(database._sources.starts) > 1
 
 
 def organisms(database: Database) -> core.Organisms | None:

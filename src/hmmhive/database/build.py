@@ -127,7 +127,7 @@ def database_of(
 def database_of_entries(
     entries: Iterable[Any], notices: Notices, expect: Kind | None = None
 ) -> SequenceDatabase | ProfileDatabase:
-    """A temporary database of whatever `entries_of` yields."""
+    """A temporary database of whatever `entries_of` yields, or of blocks of sequences."""
     contents = Contents([entries], notices, expect)
     if contents.kind == "sequences":
         contents.into_member, contents.member_sizes = 0, [0]

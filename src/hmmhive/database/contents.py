@@ -57,7 +57,7 @@ class Compiled(NamedTuple):
 @dataclass
 class _Input:
     member: int  # which of the given paths it belongs to
-    item: Any  # a Source, a database, or a list of profiles or of (label, residues)
+    item: Any  # a Source, a database, a block of sequences, or a list of profiles
     name: str = "the objects given"
     source: str = ""
     in_folder: bool = False
@@ -141,8 +141,8 @@ class Contents:
             for block, taxa in item._blocks(first or 0):
                 yield Batch(block, item._sources.of(done), taxa)
                 self.notices.progress((done := done + len(block)) / len(item))
-        elif isinstance(item, list):
-            yield Batch(SequenceBlock.of(item), "")
+        elif isinstance(item, SequenceBlock):
+            yield Batch(item, "")
         elif item.content != "empty":
             for block in read_sequences(item, self.notices, helpers=helpers):
                 self.notices.progress(item.fraction_read())
@@ -178,7 +178,7 @@ class Contents:
             for loose, run in groupby(entries, lambda entry: isinstance(entry, tuple)):
                 if loose:
                     for _, some in groupby(enumerate(run), lambda pair: pair[0] // _LOOSE_BLOCK):
-                        yield _Input(member, [entry for _, entry in some])
+                        yield _Input(member, SequenceBlock.of(entry for _, entry in some))
                     continue
                 for entry in run:
                     if isinstance(entry, Source):
@@ -187,7 +187,7 @@ class Contents:
                     elif isinstance(entry, BaseDatabase):
                         yield _Input(member, entry, entry.name)
                     else:
-                        yield _Input(member, [entry])
+                        yield _Input(member, entry if isinstance(entry, SequenceBlock) else [entry])
 
     def _built(self, source: Source) -> SequenceDatabase | ProfileDatabase:
         import tempfile
@@ -210,8 +210,7 @@ def copy_built(source: Source, file: BinaryIO) -> Container:
 def kind_of(item: Any, expect: Kind | None) -> Kind | None:
     """None for an empty file."""
     if not isinstance(item, Source):
-        loose = isinstance(item, list) and isinstance(item[0], tuple)
-        return "sequences" if loose or isinstance(item, SequenceDatabase) else "profiles"
+        return "sequences" if isinstance(item, SequenceBlock | SequenceDatabase) else "profiles"
     if item.content == "empty":
         return "profiles" if item.name.endswith(".h3m") else None
     if item.content == "alignment":

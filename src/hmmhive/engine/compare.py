@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Self
 
 from hmmhive.database import Database, ProfileDatabase
-from hmmhive.database.access import Targets, is_streamed, segment_weights, segments
+from hmmhive.database.access import Targets, file_bounds, is_streamed, segment_weights, segments
 from hmmhive.engine import machine
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query, QueryBlock
@@ -147,8 +147,12 @@ class Engine:
         next_pass: Callable[[], list[Query | QueryBlock]],
         database: Database,
         request: Request,
+        scratch_folder: bytes = b"",
     ) -> core.Run:
-        """Take passes over the whole database, until `next_pass` gives no queries."""
+        """Take passes over the whole database, until `next_pass` gives no queries.
+
+        scratch_folder: where hits wait, if not in memory.
+        """
         remaining: Iterator[core.Segment] = iter(())
 
         def segment(index: int) -> core.Segment | None:
@@ -160,9 +164,9 @@ class Engine:
             scores = _scores(database, request)
         except OptionError:  # `request.check` refuses the first query that needs the matrix
             scores = None
-        options = request.options
-        Z_grows = is_streamed(database) and options.Z is None and not options.per_source
-        return self.pool.run(next_pass, scores, segment, request.settings(database), Z_grows)
+        Z_grows = is_streamed(database) and request.options.Z is None
+        settings, files = request.settings(database), lambda: file_bounds(database)
+        return self.pool.run(next_pass, scores, segment, settings, Z_grows, files, scratch_folder)
 
     def close(self) -> None:
         """Cancel what is running and end the threads."""

@@ -41,7 +41,8 @@ class Converter:
 
     def _search(self, result: Result) -> core.Search:
         result._require_success()
-        sources = result.sources._replace(organisms=None)  # which the core takes from the result
+        # The core takes these two from the result.
+        sources = result.sources._replace(spaces=None, organisms=None)
         shared = (result.program == "hmmscan", result.options, sources)
         if self._last is None or self._last[0] != shared:
             self._last = (shared, search_of(*shared))

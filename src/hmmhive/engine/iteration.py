@@ -21,7 +21,7 @@ from hmmhive.engine.msa import annotate, hit_alignment
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.passes import groups
 from hmmhive.engine.queries import Query
-from hmmhive.engine.records import DOMAIN, DROPPED, HIT, INCLUDED, NEW, domains
+from hmmhive.engine.records import DOMAIN, HIT, INCLUDED, domains
 from hmmhive.engine.refine import refine
 from hmmhive.engine.refinement import Refinement
 from hmmhive.engine.request import Program
@@ -29,6 +29,7 @@ from hmmhive.engine.results import Result
 from hmmhive.errors import InputError, OptionError, QueryError
 from hmmhive.formats import alignments, profiles
 from hmmhive.formats.labels import split_label
+from hmmhive.native import core
 
 INCLUSION_EVALUE = 0.001  # stricter than in a single search: a false hit spoils later rounds
 
@@ -83,29 +84,19 @@ class Round:
         number, query = (previous.number + 1, previous.query) if previous else (1, result.query)
         if result.error:
             return cls(number, query, result, last=True)
-        before = previous._names if previous else {}
+        before = previous._going_on._records if previous else b""
         rows_before = previous._rows if previous else int(bool(query.residues))
-        records, gained, kept = bytearray(result._records), [], set()
-        for offset, hit in zip(result._starts, result, strict=True):
-            flags = HIT.read(result._records, offset).flags & ~(NEW | DROPPED)
-            if hit.name not in before and hit.included:
-                gained.append(hit.name)
-                flags |= NEW
-            elif hit.included:
-                kept.add(hit.name)
-            elif hit.name in before:
-                flags |= DROPPED
-            HIT.edit(records, offset, flags=flags)
-        marked = dataclasses.replace(result, _records=bytes(records))
+        records, gained, lost, names_before = core.changes_since(before, result._records)
+        marked = dataclasses.replace(result, _records=records)
         rows = _count_rows(marked, query)
         return cls(
             number,
             query,
             marked,
-            gained=tuple(gained),
-            lost=tuple(name for name in before if name not in kept),
+            gained=gained,
+            lost=lost,
             converged=not rows or (not gained and rows <= rows_before),
-            _names_before=len(before),
+            _names_before=names_before,
             _rows_before=rows_before,
         )
 
@@ -183,11 +174,6 @@ class Round:
     def _label(self) -> bytes:
         name, accession, description = split_label(self.query.label)
         return b"%b-i%d\0%b\0%b\0" % (name, self.number, accession, description)
-
-    @cached_property
-    def _names(self) -> dict[str, None]:
-        """Of the hits that go on, in their order."""
-        return {hit.name: None for hit in self._going_on if hit.included}
 
     @cached_property
     def _rows(self) -> int:
@@ -281,5 +267,4 @@ def run_rounds(
 
 
 def _count_rows(result: Result, query: Query) -> int:
-    hits = (HIT.read(result._records, start) for start in result._starts)
-    return int(sum(hit.nincluded for hit in hits if hit.flags & INCLUDED)) + bool(query.residues)
+    return core.aligned_rows(result._records) + bool(query.residues)

@@ -31,7 +31,8 @@ def merge(
     settings, held = request.settings(database), list(segments(database))
     own = (query.label, query.kind == "sequence")
     each = [one for partial in partials for one in unbundled(partial)]
-    ranking = core.rank(each, settings, *own, held, numeric_ids, elapsed)
+    files = access.file_bounds(database) if settings.per_source else ()
+    ranking = core.rank(each, settings, *own, held, files, numeric_ids, elapsed)
     return result_of(query, database, request, ranking)
 
 
@@ -42,18 +43,15 @@ def failure_of(query_name: str, cause: str) -> str:
 def result_of(
     query: Query, database: Database, request: Request, ranking: "core._Ranking"
 ) -> Result:
-    cause, statistics, records, offsets, unreported = ranking
+    cause, statistics, records, offsets, unreported, spaces = ranking
     error = failure_of(query.name, cause) if cause else None
     program = program_for(query, database)
     hits = (records, offsets, unreported)
     sources = access.sources(database)
     if organisms := access.organisms(database):
         sources = sources._replace(organisms=organisms.of_hits(records))
-    result = Result(
+    if spaces:
+        sources = sources._replace(spaces=spaces)
+    return Result(
         query, program, request.options, Statistics(*statistics), *hits, error, sources=sources
     )
-    if request.options.per_source and program != "hmmscan" and not error:
-        from hmmhive.engine.per_source import judged_per_source
-
-        return judged_per_source(result)
-    return result

@@ -4,9 +4,10 @@ import dataclasses
 from typing import TYPE_CHECKING, Any
 
 from hmmhive.engine.queries import Query
-from hmmhive.engine.records import ALIGNMENT, domains
 from hmmhive.engine.results import Result
+from hmmhive.formats.folders import NO_SOURCES
 from hmmhive.formats.labels import split_label
+from hmmhive.native import core
 
 if TYPE_CHECKING:
     from pyhmmer import easel
@@ -31,32 +32,15 @@ def hit_alignment(result: Result, first: Query | None = None) -> "easel.TextMSA 
         row: Any = easel.TextSequence(sequence=first.sequence)
         row.name, row.accession, row.description = name, accession, description
         sequences.append(row.digitize(alphabet))
-    top_hits = dataclasses.replace(
-        result, query=_NO_QUERY, _records=_alignable(result)
-    ).to_pyhmmer()
-    if not sequences and not any(len(hit.domains.included) for hit in top_hits.included):
+    if not sequences and not core.aligned_rows(result._records):
         return None
+    records = core.alignable(result._records)
+    bare = dataclasses.replace(result, query=_NO_QUERY, _records=records, sources=NO_SOURCES)
+    top_hits = bare.to_pyhmmer()
     traces = [plan7.Trace.from_sequence(sequence) for sequence in sequences]
     msa: Any = top_hits.to_msa(alphabet, sequences, traces, all_consensus_cols=True)
     annotate(msa, result.query.label, result.program)
     return msa  # type: ignore[no-any-return]
-
-
-def _alignable(result: Result) -> bytes:
-    """A '.' of the input shows as '-'. In the query or an insert, where HMMER aborts, it is x."""
-    records = bytearray(result._records)
-    for start in result._starts:
-        for _, _, at, alignment in domains(result._records, start):
-            lines = ALIGNMENT.strings(result._records, at, alignment)
-            model, middle, target = lines["model"], lines["mline"], lines["aseq"]
-            residues = alignment.sqto - alignment.sqfrom + 1
-            if b"-" in model or len(target) - target.count(b"-") < residues:
-                columns = zip(model, target, strict=True)
-                row = bytes(ord("x") if (m, t) == tuple(b".-") else t for m, t in columns)
-                at = records.index(b"\0".join((model, middle, target)), at)
-                repaired = b"\0".join((model.replace(b"-", b"x"), middle, row))
-                records[at : at + len(repaired)] = repaired
-    return bytes(records)
 
 
 def annotate(msa: Any, label: bytes, program: str) -> None:

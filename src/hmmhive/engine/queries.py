@@ -1,9 +1,11 @@
 """Queries: one sequence or one profile each, small enough to send to a worker."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from functools import partial
+from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from hmmhive.database import Database, ProfileDatabase, SequenceDatabase, access, open_database
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 
 _REMEMBERED_NAMES = 200_000
 _MOST_HELPERS = 4
+_BLOCK_ENTRIES = 2048
 
 
 @dataclass(frozen=True, repr=False)
@@ -234,26 +237,26 @@ def as_queries(
         elif isinstance(entry, tuple):
             yield Query("sequence", len(entry[1]), *entry)
         elif isinstance(entry, Database):
-            yield from _entries_in(entry)
+            yield from one_by_one(_entries_in(entry))
         else:
             yield Query.from_hmm(entry)
 
 
 def queries_at(
-    database: SequenceDatabase, positions: Sequence[int], outer: str = ""
-) -> Iterator[Query]:
+    database: SequenceDatabase, positions: Iterable[int], outer: str = ""
+) -> Iterator[QueryBlock]:
     """`outer` is the database's own name in a folder."""
     sources = access.sources(database)
-    labels, residues = access.labels(database, positions), access.residues(database, positions)
-    for position, label, codes in zip(positions, labels, residues, strict=True):
-        source = sources.of(position)
-        if outer:
-            source = f"{outer}/{source}" if sources.several else outer
-        in_folder = sources.several or bool(outer)
-        yield Query("sequence", len(codes), label, codes, source=source, in_folder=in_folder)
+    for _, of_one_file in groupby(positions, partial(bisect_right, sources.starts)):
+        while some := list(islice(of_one_file, _BLOCK_ENTRIES)):
+            source = sources.of(some[0])
+            if outer:
+                source = f"{outer}/{source}" if sources.several else outer
+            in_folder = sources.several or bool(outer)
+            yield QueryBlock(access.block_at(database, some), 0, len(some), source, in_folder)
 
 
-def _entries_in(database: Database, outer: str = "") -> Iterator[Query]:
+def _entries_in(database: Database, outer: str = "") -> Iterator[Query | QueryBlock]:
     if isinstance(database, ProfileDatabase):
         return map(Query.from_hmm, database)
     return queries_at(database, range(len(database)), outer)

@@ -4,33 +4,26 @@ by overlaps, by best hits, and by the number of hits. native/refine/ does the wo
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, tee
 from typing import TYPE_CHECKING, TypeVar
 
 from hmmhive.database import Database, ProfileDatabase, SequenceDatabase, access
 from hmmhive.engine.findings import Converter, with_hits
+from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query, QueryBlock
 from hmmhive.engine.refinement import Refinement
+from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 from hmmhive.errors import OptionError
+from hmmhive.files import scratch_folder
 from hmmhive.formats.labels import as_text, split_label
 from hmmhive.native import core
 
 if TYPE_CHECKING:
     from hmmhive.engine.compare import Engine
-    from hmmhive.engine.spool import Spool
+    from hmmhive.engine.search import PassFindings
 
 Item = TypeVar("Item", bound=Query | QueryBlock | Result)
-
-
-class _Filter:
-    def __init__(self, refinement: Refinement) -> None:
-        self.native, self.findings = core.Filter(refinement), Converter().one
-
-    def alone(self, result: Result) -> Result:
-        if result.error or not len(result):
-            return result
-        return with_hits(result, self.native.thin(self.findings(result)))
 
 
 def refine(
@@ -50,22 +43,80 @@ def refine(
         yield from results
         return
     remaining = iter(noting_unmatched(results, refinement, database, warn) if warn else results)
-    filter = _Filter(refinement)
-    for result in remaining:
-        refinement.check(result.program)
-        if not refinement.spans_queries(result.program):
-            yield filter.alone(result)
+    filter, convert = core.Filter(refinement), Converter()
+
+    def thinned(result: Result, position: int, thinner: core.Thinner) -> Result:
+        if result.error or not len(result):
+            return result
+        return with_hits(result, thinner.thin(convert([(result, position)])))
+
+    for first in remaining:
+        refinement.check(first.program)
+        if not refinement.spans_queries(first.program):
+            yield thinned(first, 1, filter)
             continue
         from hmmhive.engine.spool import open_spool
 
+        def heard(results: Iterable[Result]) -> Iterator[core.Findings]:
+            for position, result in enumerate(results, 1):
+                spool.hold(result)
+                yield convert([(_without_failure(result), position)])
+
         with open_spool() as spool:
-            rest = chain([result], remaining)
-            if not refinement.reciprocal:
-                yield from _refine_together(rest, filter, spool)
-            elif isinstance(database, SequenceDatabase) and engine:
-                yield from _refine_reciprocally(rest, filter, refinement, spool, database, engine)
-            else:
-                raise needs_database("--reciprocal")
+            everything = heard(chain([first], remaining))
+            judge = _judge(everything, filter, refinement, first.options, database, engine)
+            for position, result in enumerate(spool.results(), 1):
+                yield thinned(result, position, judge)
+
+
+def refine_passes(
+    passes: "Iterable[PassFindings]",
+    refinement: Refinement,
+    program: str,
+    options: SearchOptions,
+    database: Database,
+    engine: "Engine",
+) -> "Iterator[PassFindings]":
+    """As `refine`, in place. If a filter spans queries, it holds all the passes."""
+    if not refinement:
+        yield from passes
+        return
+    filter = core.Filter(refinement)
+    thinner: core.Thinner = filter
+    if refinement.spans_queries(program):
+        passes, heard = tee(passes)
+        everything = (each.findings for each in heard)
+        thinner = _judge(everything, filter, refinement, options, database, engine)
+    for each in passes:
+        yield each._replace(capped=thinner.thin_pass(each.findings))
+
+
+def _judge(
+    everything: Iterable[core.Findings],
+    filter: core.Filter,
+    refinement: Refinement,
+    options: SearchOptions,
+    database: Database | None,
+    engine: "Engine | None",
+) -> core.Thinner:
+    """For a filter that spans queries, once it has heard them all."""
+    if not refinement.reciprocal:
+        contest = core.Contest(filter, scratch_folder())
+        for findings in everything:
+            contest.add(findings)
+        return contest
+    if not (isinstance(database, SequenceDatabase) and engine):
+        raise needs_database("--reciprocal")
+    from hmmhive.engine.reciprocal import reciprocity
+
+    request = Request(options, alignments=refinement.needs_alignments)
+    return reciprocity(everything, filter, request, database, engine)
+
+
+def _without_failure(result: Result) -> Result:
+    if not result.error:
+        return result
+    return dataclasses.replace(result, error=None, _records=b"", _offsets=b"")
 
 
 def needs_database(flag: str) -> OptionError:
@@ -98,46 +149,6 @@ def noting_unmatched(
         yield item
     for warning in refinement.unmatched(queries):
         warn(warning)
-
-
-def _refine_together(
-    results: Iterable[Result], filter: _Filter, spool: "Spool"
-) -> Iterator[Result]:
-    def competes(result: Result) -> bool:
-        return result.program == "hmmsearch" and not result.error
-
-    for number, result in enumerate(results):
-        spool.hold(result if competes(result) else filter.alone(result))
-        if competes(result):
-            spool.candidates.write(filter.native.candidates(filter.findings(result), number))
-    contest = core.Contest(filter.native, spool.mapped_candidates())
-    for number, result in enumerate(spool.results()):
-        if competes(result):
-            result = with_hits(result, contest.winners(filter.findings(result), number))
-        yield result
-
-
-def _refine_reciprocally(
-    results: Iterable[Result],
-    filter: _Filter,
-    refinement: Refinement,
-    spool: "Spool",
-    database: SequenceDatabase,
-    engine: "Engine",
-) -> Iterator[Result]:
-    from hmmhive.engine.reciprocal import reciprocal_hits
-
-    def ranked(result: Result, own: int | None) -> list[int]:
-        return [] if result.error else filter.native.best_in_each_file(filter.findings(result), own)
-
-    for result in results:
-        spool.hold(result)
-    pairs = reciprocal_hits(spool.results, ranked, database, engine)
-    for result, positions in zip(spool.results(), pairs, strict=True):
-        if not result.error:
-            kept = filter.native.among(filter.findings(result), positions, refinement.best)
-            result = with_hits(result, kept)
-        yield result
 
 
 def first_hits(result: Result, count: int) -> Result:

@@ -107,10 +107,11 @@ class Request:
 
     def settings(self, targets: Targets) -> core.Settings:
         options, resolved = self.options, self.resolved(targets)
-        numbers = {**options.numbers, "first_hits": min(self.first_hits or 0, 2**32)}
-        if options.per_source and not isinstance(targets, ProfileDatabase):
-            numbers = {"Z": 1.0, "domZ": 1.0} | numbers | {"first_hits": 0}  # see per_source.py
+        per_source = options.per_source and not isinstance(targets, ProfileDatabase)
+        first_hits = 0 if per_source else min(self.first_hits or 0, 2**32)
+        numbers = {**options.numbers, "first_hits": first_hits}
         settings = core.Settings(numbers, resolved.target_count(targets))
+        settings.per_source = per_source
         settings.without_cutoff = _ORDINARY_THRESHOLDS
         if self.daemon_cutoffs and not options.cut_fallback:
             settings.without_cutoff = _SKIP if isinstance(targets, ProfileDatabase) else _ZERO_BITS

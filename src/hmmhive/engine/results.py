@@ -117,9 +117,10 @@ class Result(Sequence[Hit]):
         state: dict[str, Any] = top_hits.__getstate__()
         pipeline = state["pipeline"]
         pipeline |= {name: type(pipeline[name])(v) for name, v in self._pipeline().items()}
+        spans = map(slice, self._starts, [*self._starts[1:], len(self._records)])
         state.update(
             _empty=False,
-            unsrt=[easel.VectorU8(bytearray(self._record(i))) for i in range(len(self))],
+            unsrt=list(map(easel.VectorU8, map(bytearray(self._records).__getitem__, spans))),
             hit=list(range(len(self))),
             N=len(self),
             nreported=len(self),

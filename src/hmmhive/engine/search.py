@@ -6,7 +6,13 @@ from contextlib import closing
 from typing import NamedTuple
 
 from hmmhive.database import Database, ProfileDatabase
-from hmmhive.database.access import expected_entries, organisms, require_intact, sources
+from hmmhive.database.access import (
+    expected_entries,
+    has_several_files,
+    organisms,
+    require_intact,
+    sources,
+)
 from hmmhive.engine.compare import POLL_SECONDS, Engine
 from hmmhive.engine.findings import search_of
 from hmmhive.engine.merge import failure_of, result_of
@@ -15,6 +21,7 @@ from hmmhive.engine.queries import Query, QueryBlock, count_of, one_by_one
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
 from hmmhive.errors import HmmhiveError
+from hmmhive.files import scratch_folder
 from hmmhive.formats.labels import as_text
 from hmmhive.native import core
 
@@ -26,7 +33,7 @@ _ANY_SEQUENCE = Query("sequence", 0, b"\0\0\0")  # what is true of it is true of
 class PassFindings(NamedTuple):
     findings: core.Findings
     failures: list[str]  # the error of each query that is not among them
-    capped: int  # results
+    capped: int = 0  # results
 
 
 def stream(
@@ -52,18 +59,19 @@ def stream_findings(
     database: Database,
     request: Request,
     progress: Progress = lambda _: None,
-    filter: core.Filter | None = None,
+    held: bool = False,
 ) -> Iterator[PassFindings]:
-    """As `stream`, but by passes and for the core's writers. Only a scan may have `per_source`.
+    """As `stream`, but by passes and for the core's writers and filters.
 
-    filter: one that looks at no other query than a hit's own.
+    held: the caller keeps them all. Their hits then wait in temporary files, as do those in a
+        database of many files: ten times the genomes must take no more memory.
     """
     search, scan = None, isinstance(database, ProfileDatabase)
-    for _, answers in _answered(engine, queries, database, request, progress):
+    folder = scratch_folder() if held or (not scan and has_several_files(database)) else b""
+    for _, answers in _answered(engine, queries, database, request, progress, folder):
         search = search or search_of(scan, request.options, sources(database), organisms(database))
         failures = [failure_of(as_text(name), cause) for name, cause in answers.failures()]
-        findings = core.Findings.of_answers(answers, search, engine.pool)
-        yield PassFindings(findings, failures, filter.thin_pass(findings) if filter else 0)
+        yield PassFindings(core.Findings.of_answers(answers, search, engine.pool, folder), failures)
 
 
 def _answered(
@@ -72,6 +80,7 @@ def _answered(
     database: Database,
     request: Request,
     progress: Progress,
+    scratch_folder: bytes = b"",
 ) -> Generator[tuple[list[Query | QueryBlock], core.Answers], None, None]:
     coming, running = passes(queries, database), deque[list[Query | QueryBlock]]()
     done, failure = 0, None
@@ -88,7 +97,7 @@ def _answered(
             batch, failure = [], error
         return batch
 
-    run = engine.run(next_pass, database, request)
+    run = engine.run(next_pass, database, request, scratch_folder)
     while (answers := run.next(POLL_SECONDS)) is None or answers:
         if answers is None:
             fraction = min(1, run.progress / max(expected_entries(database), 1))

@@ -1,7 +1,6 @@
-"""Results and their hits, kept on disk while a filter compares all queries."""
+"""Results, kept on disk while a filter compares all queries."""
 
 import dataclasses
-import mmap
 import pickle
 import tempfile
 from collections.abc import Iterator
@@ -14,8 +13,8 @@ from hmmhive.formats.folders import Sources
 
 
 class Spool:
-    def __init__(self, file: IO[bytes], candidates: IO[bytes]) -> None:
-        self._file, self.candidates, self._count = file, candidates, 0
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._count = file, 0
         self._sources = Sources()  # those of the first result, which the others may share
 
     def hold(self, result: Result) -> None:
@@ -38,18 +37,9 @@ class Spool:
                 result = dataclasses.replace(result, sources=sources)
             yield result
 
-    def mapped_candidates(self) -> mmap.mmap | bytearray:
-        """All that was written to `candidates`, to be sorted in place."""
-        self.candidates.flush()
-        return mmap.mmap(self.candidates.fileno(), 0) if self.candidates.tell() else bytearray()
-
 
 @contextmanager
 def open_spool() -> Iterator[Spool]:
-    """None of its files has a name."""
-    with (
-        using_tmpdir("hold the results"),
-        tempfile.TemporaryFile() as file,
-        tempfile.TemporaryFile() as candidates,
-    ):
-        yield Spool(file, candidates)
+    """Its file has no name."""
+    with using_tmpdir("hold the results"), tempfile.TemporaryFile() as file:
+        yield Spool(file)

@@ -80,6 +80,16 @@ def remove_if_abandoned(partial: Path) -> None:
             partial.unlink()
 
 
+def scratch_folder() -> bytes:
+    """For the core's temporary files. Empty if no folder can be written, and then it uses none."""
+    import tempfile
+
+    try:
+        return tempfile.gettempdirb()
+    except FileNotFoundError:
+        return b""
+
+
 @contextmanager
 def using_tmpdir(purpose: str) -> Iterator[None]:
     """Explain the failures of a block that works with temporary files."""

@@ -43,10 +43,7 @@ class CoreWriter:
 
     def write_all(self, results: Iterable[Result]) -> None:
         numbered = zip(results, self._positions, strict=False)
-        self.write_findings(self._convert((p, n) for r, n in numbered for p in self._parts(r)))
-
-    def _parts(self, result: Result) -> Iterable[Result]:
-        return [result]
+        self.write_findings(self._convert(numbered))
 
     def write_findings(self, findings: core.Findings) -> None:
         raise NotImplementedError
@@ -83,14 +80,3 @@ class TextWriter(CoreWriter):
 
     def finish(self) -> None:
         self._file.write(self._format.closing())
-
-
-class HmmerWriter(TextWriter):
-    """HMMER prints a list of hits by one search space, so with --per-source each file has one."""
-
-    def _parts(self, result: Result) -> Iterable[Result]:
-        if not result.sources.spaces:
-            return [result]
-        from hmmhive.engine.per_source import parts
-
-        return parts(result)

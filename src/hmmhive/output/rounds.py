@@ -8,7 +8,7 @@ from typing import BinaryIO, Protocol
 from hmmhive.engine.iteration import Round
 from hmmhive.engine.results import Result
 from hmmhive.native import core
-from hmmhive.output import HmmerWriter, TextWriter
+from hmmhive.output import TextWriter
 from hmmhive.output.invocation import Invocation
 
 CHECKPOINT_ENDINGS = {"--chkhmm": "hmm", "--chkali": "sto"}
@@ -28,7 +28,7 @@ class RoundsReportWriter:
     ) -> None:
         self._file, self._text = file, invocation.native()
         file.write(self._text.report_header())
-        self._hits = HmmerWriter(core.Format.named("hits", self._text), file, pool=pool)
+        self._hits = TextWriter(core.Format.named("hits", self._text), file, pool=pool)
 
     def write(self, found: Round) -> None:
         if _is_skipped(found.result):

@@ -7,8 +7,8 @@ from typing import Any, BinaryIO, Protocol
 
 from hmmhive.engine.results import Result
 from hmmhive.native import core
-from hmmhive.output import HmmerWriter, Layout, TextWriter, Writer, paths, tables
-from hmmhive.output.formats import FORMATS, HMMER_FORMATS
+from hmmhive.output import Layout, TextWriter, Writer, paths, tables
+from hmmhive.output.formats import FORMATS
 from hmmhive.output.invocation import Invocation
 
 _SEPARATORS = {"tsv": "\t", "csv": ","}
@@ -25,8 +25,7 @@ def make_writer(
     if format == "matrix" and paths.format_of(layout.path) == "csv":
         format = "matrix.csv"
     text = core.Format.named(format, layout.invocation.native(), layout.columns, layout.width)
-    kind = HmmerWriter if format in HMMER_FORMATS else TextWriter
-    return kind(text, file, layout.positions, pool)
+    return TextWriter(text, file, layout.positions, pool)
 
 
 def text_of(results: Iterable[Result], format: str, invocation: Invocation | None = None) -> bytes:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from hmmhive.database import ProfileDatabase, SequenceDatabase
 from hmmhive.database.access import require_intact
-from hmmhive.engine.queries import Query, queries_at
+from hmmhive.engine.queries import Query, one_by_one, queries_at
 from hmmhive.errors import HmmhiveError
 from hmmhive.service import Served
 from hmmhive.views.order import SortKey, Subset, from_ranges
@@ -83,7 +83,7 @@ class Hits:
         def proteins(ranks: range) -> list[Query]:
             database = cast(SequenceDatabase, database_of(job, service))
             positions = [listing.result[rank].position for rank in ranks]
-            queries = list(queries_at(database, positions))
+            queries = list(one_by_one(queries_at(database, positions)))
             require_intact(database)
             return queries
 
