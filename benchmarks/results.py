@@ -92,8 +92,10 @@ def family() -> tuple[Path, Path]:
 
 def serial(releases: dict[str, list[str]], only: str) -> None:
     pairs = ["pf20.hmm sprot.fa", "q20.fa sprot.fa", "pfam.hmm proteome.fa"]
-    pairs += ["proteome.fa pfam.hmm", "sprot.fa pf20.hmm"]
-    searches = [(*(DATA / name for name in pair.split()), []) for pair in pairs]
+    pairs += ["proteome.fa pfam.hmm", "sprot.fa pf20.hmm", "pfam.hmm proteome.fa --best"]
+    pairs += ["proteome.fa proteome.fa --reciprocal", "q500.fa db20k.fa --per-source"]
+    pairs += ["q500.fa db20k.fa --iterations 3 --quiet", "q20.fa sprot.fa --iterations 3 --quiet"]
+    searches = [(DATA / one, DATA / other, flags) for one, other, *flags in map(str.split, pairs)]
     searches.append((*family(), ["-A", "family.sto"]))
     tiny = (ROOT / "examples" / "globins.hmm", ROOT / "examples" / "queries.fa")
     print("| Search | Release | CPU | Main | Alone | Serial | Beyond start-up | On 16 |")

@@ -32,9 +32,7 @@ FileSpaces spaces_of_file(uint32_t position, const FileBounds& files, const Sett
   const auto after = std::upper_bound(files.begin(), files.end(), position);
   if (after == files.end()) throw std::invalid_argument("a hit lies in no file");
   const uint32_t start = after == files.begin() ? 0 : after[-1];
-  const Subset* subset = settings.subset.get();
-  const uint32_t size = subset ? subset->rank(*after) - subset->rank(start) : *after - start;
-  return {start, settings.Z_is_given ? settings.Z : size, 0};
+  return {start, settings.Z_is_given ? settings.Z : *after - start, 0};
 }
 
 struct DomainFlags {

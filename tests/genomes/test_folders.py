@@ -108,6 +108,17 @@ def test_per_source_in_a_set_whose_names_do_not_repeat():
         next(api.search(EXAMPLES / "domains.hmm", "s.hive", per_source=True)).to_pyhmmer()
 
 
+def test_every_round_is_judged_per_source(genomes, samples):
+    query = dict(read_fasta(samples.queries)[:1])
+    first, second = api.iterate(query, genomes, rounds=2, per_source=True, cpu=1)
+    alone = {
+        (name, hit.name, hit.evalue)
+        for name in NAMES
+        for hit in next(api.search(first.next_query(), genomes / name, second.result.options))
+    }
+    assert {(hit.source, hit.name, hit.evalue) for hit in second.result} == alone != set()
+
+
 def test_the_matrix_counts_proteins(genomes, samples):
     shutil.copytree(genomes, "g")
     written(Path("g/none.faa"), ">k_1\nMKVLE\n")

@@ -71,6 +71,25 @@ def test_search_with_iterations_on_threads(sides, theirs, tmp_path):
         assert_same(text, expected[name], name)
 
 
+def test_queries_join_as_others_end_and_keep_their_order(sides, tmp_path):
+    pieces = [(f"q{i}", s[: 25 + i % 30]) for i, (_, s) in enumerate(read_fasta(sides[1])[::16])]
+    words = ["-N", 3, "--cpu", 2, *OUTPUTS, write_fasta(tmp_path / "q.fa", pieces), sides[1]]
+    theirs = run_theirs(tmp_path, "jackhmmer", *words)
+    assert set(re.findall(r"CONVERGED \(in (\d)", theirs.text())) >= {"2", "3"} and len(pieces) > 40
+    assert_same_outputs(run_ours(tmp_path, "jackhmmer", *words), theirs)
+
+
+def test_the_queries_before_a_bad_one_come_first(sides):
+    def queries():
+        yield from ({f"q{i}": "MKVLE"} for i in range(11))
+        yield {"bad": "MK7LE?"}
+
+    seen = []
+    with pytest.raises(hmmhive.InputError, match="bad"):
+        seen.extend(found.query.name for found in hmmhive.iterate(queries(), sides[1], strict=True))
+    assert seen == [f"q{i}" for i in range(11)]
+
+
 def test_python_gives_jackhmmers_rounds(rounds, theirs):
     report = theirs.text()
     gained = [int(count) for count in re.findall(r"New targets included: +(\d+)", report)]

@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Any, Self
 
 from pyhmmer import easel, plan7
@@ -19,21 +20,22 @@ from pyhmmer import easel, plan7
 from hmmhive.engine.compare import calibrated
 from hmmhive.engine.msa import annotate, hit_alignment
 from hmmhive.engine.options import SearchOptions
-from hmmhive.engine.passes import groups
 from hmmhive.engine.queries import Query
 from hmmhive.engine.records import DOMAIN, HIT, INCLUDED, domains
 from hmmhive.engine.refine import refine
 from hmmhive.engine.refinement import Refinement
 from hmmhive.engine.request import Program
 from hmmhive.engine.results import Result
-from hmmhive.errors import InputError, OptionError, QueryError
+from hmmhive.errors import HmmhiveError, InputError, OptionError, QueryError
 from hmmhive.formats import alignments, profiles
 from hmmhive.formats.labels import split_label
 from hmmhive.native import core
 
 INCLUSION_EVALUE = 0.001  # stricter than in a single search: a false hit spoils later rounds
 
-_QUERIES_IN_STEP = 8  # share their passes over the database; their rounds wait in memory
+# Queries in step share their passes, and keep the threads busy while the slowest of them ends.
+# Their rounds wait in memory, so there are more than the fewest only while those prove small.
+_FEWEST_IN_STEP, _IN_STEP_PER_THREAD, _WAITING_BYTES = 8, 16, 128 << 20
 _CALIBRATION = ("EmL", "EmN", "EvL", "EvN", "EfL", "EfN", "Eft", "seed")
 
 Building = Mapping[str, Any]  # keywords of pyhmmer.plan7.Builder, such as weighting="gsc"
@@ -208,6 +210,19 @@ def cannot_iterate(database: str) -> InputError:
     return InputError(f"{database}: holds profiles, but an iterative search needs sequences.")
 
 
+@dataclass
+class _Course:
+    """A query's way through its rounds."""
+
+    state: Query | Round  # what its next search is made from
+    waiting: deque[Round] = field(default_factory=deque)  # for their turn
+    size: int = 0  # of the hits of all its rounds, in bytes
+
+    @property
+    def ended(self) -> bool:
+        return isinstance(self.state, Round) and self.state.last
+
+
 def run_rounds(
     search_all: Callable[[list[Query]], Iterable[Result]],
     queries: Iterator[Query],
@@ -219,7 +234,7 @@ def run_rounds(
 ) -> Generator[Round, None, None]:
     """Several queries advance in step, and each round is yielded as soon as its turn has come.
 
-    `starting` hears the number of each round before it is searched.
+    As some end, others join. `starting` hears, before each search, the round of the earliest.
     """
     from concurrent.futures import ThreadPoolExecutor
 
@@ -234,7 +249,10 @@ def run_rounds(
 
     def advance(states: list[Query | Round]) -> Iterator[Round]:
         starting(states[0].number + 1 if isinstance(states[0], Round) else 1)
-        prepared = list((builders.map if threads > 1 else map)(prepare, states))
+        # The longest take longest to build, so they start first.
+        order = sorted(range(len(states)), key=lambda index: -_length(states[index]))
+        built = (builders.map if threads > 1 else map)(prepare, (states[index] for index in order))
+        prepared = [query for _, query in sorted(zip(order, built, strict=True))]
         results = iter(search_all([query for query in prepared if isinstance(query, Query)]))
         for state, query in zip(states, prepared, strict=True):
             previous = state if isinstance(state, Round) else None
@@ -246,24 +264,37 @@ def run_rounds(
             yield dataclasses.replace(found, last=last)
         next(results, None)  # lets the search end
 
-    builders = ThreadPoolExecutor(threads)
+    builders, courses = ThreadPoolExecutor(threads), deque[_Course]()
+    failure, room, largest = None, _FEWEST_IN_STEP, 1
     try:
-        for group in groups(queries, _QUERIES_IN_STEP):
-            going: dict[int, Query | Round] = dict(enumerate(group))
-            waiting: list[deque[Round]] = [deque() for _ in group]
-            turn = 0
-            while going:
-                for index, found in zip(list(going), advance([*going.values()]), strict=True):
-                    going[index] = found
-                    if found.last:
-                        del going[index]
-                    waiting[index].append(found)
-                    while turn < len(group) and waiting[turn]:
-                        ready = waiting[turn].popleft()
-                        turn += ready.last
-                        yield ready
+        while True:
+            try:
+                if not failure:
+                    courses.extend(map(_Course, islice(queries, max(0, room - len(courses)))))
+            except HmmhiveError as error:  # the queries before it still come first
+                failure = error
+            if not (going := [course for course in courses if not course.ended]):
+                break
+            for course, found in zip(going, advance([c.state for c in going]), strict=True):
+                course.state = found
+                course.waiting.append(found)
+                course.size += len(found.result._records)
+                largest = max(largest, course.size)
+                while courses and courses[0].waiting:
+                    ready = courses[0].waiting.popleft()
+                    if ready.last:
+                        courses.popleft()
+                    yield ready
+            most = min(4 * room, _IN_STEP_PER_THREAD * threads, _WAITING_BYTES // largest)
+            room = max(_FEWEST_IN_STEP, most)
+        if failure:
+            raise failure
     finally:
         builders.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a build
+
+
+def _length(state: Query | Round) -> int:
+    return (state.query if isinstance(state, Round) else state).length
 
 
 def _count_rows(result: Result, query: Query) -> int:

@@ -120,7 +120,7 @@ class Result(Sequence[Hit]):
         spans = map(slice, self._starts, [*self._starts[1:], len(self._records)])
         state.update(
             _empty=False,
-            unsrt=list(map(easel.VectorU8, map(bytearray(self._records).__getitem__, spans))),
+            unsrt=list(map(easel.VectorU8(bytearray(self._records)).__getitem__, spans)),
             hit=list(range(len(self))),
             N=len(self),
             nreported=len(self),
