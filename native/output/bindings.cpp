@@ -50,7 +50,8 @@ struct HeldResults : Findings {
                                                     nb::cast<const char*>(pair[1])};
     if (const nb::object known = result.attr("sources").attr("spaces"); !known.is_none()) {
       std::vector<FileSpaces>& own = spaces.emplace_back();
-      for (const auto& [start, pair] : nb::cast<std::map<int64_t, std::pair<double, double>>>(known))
+      for (const auto& [start, pair] :
+           nb::cast<std::map<int64_t, std::pair<double, double>>>(known))
         own.push_back({start, pair.first, pair.second});
       f.file_spaces = bytes_of(own);
     }

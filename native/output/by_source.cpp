@@ -76,7 +76,8 @@ class BySource : public Findings {
       part.bytes += hit.copy_to(part.records + part.bytes);
     });
     // A hit filter may have left a file none.
-    count_ += size_t(std::remove_if(own, own + files.size(), [](auto& p) { return !p.hits; }) - own);
+    count_ +=
+        size_t(std::remove_if(own, own + files.size(), [](auto& p) { return !p.hits; }) - own);
   }
 
   const Findings& whole_;

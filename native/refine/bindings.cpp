@@ -51,7 +51,9 @@ Rules rules_of(nb::handle refinement) {
   const auto whole = [&](const char* name) {
     return int64_t(std::min(number(name).value_or(0), 1e15));
   };
-  const auto on = [&](const char* name) { return PyObject_IsTrue(refinement.attr(name).ptr()) > 0; };
+  const auto on = [&](const char* name) {
+    return PyObject_IsTrue(refinement.attr(name).ptr()) > 0;
+  };
   return {number("E"),
           number("T"),
           number("min_profile_coverage").value_or(0),
@@ -77,7 +79,8 @@ size_t thin_pass(Thinner& thinner, Findings& findings) {
     Ranking& r = pass.answers[index].ranking;
     const Kept kept = thinner.thin(*found, r.own(r.records));
     r.records = kept.records(), r.included = kept.included;
-    r.offsets = r.offsets.substr(0, bytes_of(kept.offsets).copy(r.own(r.offsets), r.offsets.size()));
+    r.offsets =
+        r.offsets.substr(0, bytes_of(kept.offsets).copy(r.own(r.offsets), r.offsets.size()));
     capped += pass.answers[index].capped = kept.capped;
   }
   return capped;
@@ -158,7 +161,8 @@ void bind_reciprocity(nb::module_& m) {
     const Segments database{std::move(segments)};
     Block block;
     without_gil([&] {
-      for (const uint32_t at : positions) block.add(database.label_at(at), database.residues_at(at));
+      for (const uint32_t at : positions)
+        block.add(database.label_at(at), database.residues_at(at));
     });
     return block.fields();
   });

@@ -46,7 +46,10 @@ void Reciprocity::add(const Found& found) {
   }
   files_[file->second].queries.push_back(asked_.size());
   asked_.push_back({texts_.add(found.label, scratch_.get()),
-                    texts_.add(found.residues, scratch_.get()), best_hits(found), {}, file->second});
+                    texts_.add(found.residues, scratch_.get()),
+                    best_hits(found),
+                    {},
+                    file->second});
 }
 
 // The database has the file if one of that name holds all its queries. Neither will do alone:

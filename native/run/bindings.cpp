@@ -299,7 +299,7 @@ void bind_searches(nb::module_& m) {
     return as_tuple(without_gil([&, query = Label(view(label))] {
                       Ranker ranker;
                       for (const std::string_view partial : views)
-                        ranker.add({std::string(partial)}, segment_of(partial, segments), settings);
+                        ranker.add(partial, {}, segment_of(partial, segments), settings);
                       Ranking ranking;
                       const size_t parts =
                           ranker.rank(ranking, settings, files, query, is_sequence, numeric_ids);

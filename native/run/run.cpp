@@ -123,8 +123,12 @@ void Run::follow(Step& step) {
   const auto follow_some = [=, &step, &pass](size_t task) {
     for (size_t q = count * task / tasks; q < count * (task + 1) / tasks; ++q) {
       if (!pass.rankers[q]) pass.rankers[q] = std::make_unique<Ranker>();
-      step.segment ? pass.rankers[q]->add(step.compared->take(q), *step.segment, step.settings)
-                   : rank(step, q, seconds);
+      if (step.segment) {
+        const Partial partial = step.compared->take(q);
+        pass.rankers[q]->add(partial.head, partial.hits, *step.segment, step.settings);
+      } else {
+        rank(step, q, seconds);
+      }
     }
   };
   step.job.fork(tasks, follow_some, [&step, &pass] {
@@ -176,6 +180,7 @@ std::optional<std::vector<Answer>> Run::next(double seconds) {
     std::vector<Answer> answers = std::move(pass.answers);
     for (size_t q = 0; q < answers.size() && !pass.failure.empty(); ++q) {
       if (answers[q].query.label.empty()) answers[q].query = std::move(pass.queries[q]);
+      answers[q].number = answered_ + q, answers[q].ranking = {};
       answers[q].ranking.error = pass.failure;
     }
     answered_ += answers.size();

@@ -73,17 +73,13 @@ uint32_t first_position_of(std::string_view in) {
   return take<uint32_t>(in);
 }
 
-std::vector<std::string_view> Merged::add(const Partial& partial) {
-  std::string_view in = partial.head;
+std::string_view Merged::add(std::string_view in) {
   first_position_of(take(in, 2 * sizeof(uint32_t)));
   const Counts part = take<Counts>(in);
   for (int count = 0; count < kCounts; ++count) counts[count] += part[count];
   const std::string_view failure = take(in, take<uint32_t>(in));
   if (error.empty()) error = failure;
-  std::vector<std::string_view> runs;
-  if (!in.empty()) runs.push_back(in);
-  for (const Pile::Block& block : partial.hits.blocks()) runs.push_back(block.view());
-  return runs;
+  return in;
 }
 
 bool PartialHit::read(std::string_view& in) {

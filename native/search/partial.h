@@ -49,8 +49,8 @@ struct PartialHit : HitScores {
 };
 
 struct Merged {
-  // Returns runs of whole hits, for `PartialHit::read`.
-  std::vector<std::string_view> add(const Partial& partial);
+  // Returns the hits in it, for `PartialHit::read`.
+  std::string_view add(std::string_view head);
 
   Counts counts = {};
   std::string error;

@@ -13,6 +13,8 @@ namespace {
 
 using Entry = Ranker::Entry;
 constexpr size_t kHitsInPart = 1024;
+// A smaller block is copied. Thousands of them, from as many segments, would litter the heap.
+constexpr size_t kAdoptedBytes = 1 << 15;
 
 Thresholds thresholds_of(const PartialHit& hit, const Settings& settings) {
   return settings.thresholds(hit.has_cutoff ? std::optional(hit.cutoff) : std::nullopt);
@@ -140,19 +142,26 @@ std::pair<double, double> spaces_at(int64_t position, std::string_view spaces,
   return {after[-1].Z, after[-1].domZ};
 }
 
-void Ranker::add(Partial partial, const Segment& segment, const Settings& settings) {
-  const std::vector<std::string_view> runs = merged_.add(partials_.emplace_back(std::move(partial)));
+void Ranker::add(std::string_view head, const Pile& hits, const Segment& segment,
+                 const Settings& settings) {
   scan_ = segment.profiles.has_value();
-  if (runs.empty()) return partials_.pop_back();
+  Scratch* const scratch = settings.scratch.get();
+  std::vector<std::string_view> runs;
+  if (head = merged_.add(head); !head.empty()) runs.push_back(texts_.add(head, scratch));
+  for (const Pile::Block& block : hits.blocks()) {
+    const bool adopts = block.size >= kAdoptedBytes;
+    runs.push_back(adopts ? block.view() : texts_.add(block.view(), scratch));
+    if (adopts) adopted_.push_back(block.bytes);
+  }
+  if (runs.empty()) return;
   const FlushDenormals flush;
   Settings own = settings;
   own.first_position = segment.first_position;
-  Scratch* const scratch = settings.scratch.get();
   PartialHit hit;
   const auto add_copy = [&](uint32_t position) {
     const Threshold report = thresholds_of(hit, own).report;
     if (!report.admits(hit.bits, hit.log_pvalue, own.running_Z(position))) return;
-    const auto label = labels_.add(segment.labels.text(position - own.first_position), scratch);
+    const auto label = texts_.add(segment.labels.text(position - own.first_position), scratch);
     new (copies_.add(sizeof(Copy), scratch)) Copy{hit.bytes, label, position};
   };
   for (std::string_view rest : runs) {

@@ -1,8 +1,6 @@
 // Merges partial results: names every copy, applies the thresholds and writes HMMER's records.
 #pragma once
 
-#include <list>
-
 #include "search/partial.h"
 #include "search/segment.h"
 
@@ -36,7 +34,8 @@ struct Ranking : Totals {
 };
 
 // Those that a hit is judged by.
-std::pair<double, double> spaces_at(int64_t position, std::string_view spaces, const Totals& totals);
+std::pair<double, double> spaces_at(int64_t position, std::string_view spaces,
+                                    const Totals& totals);
 
 // The one of a database's segments that a partial result is for.
 const Segment& segment_of(std::string_view partial, const std::vector<const Segment*>& segments);
@@ -44,8 +43,10 @@ const Segment& segment_of(std::string_view partial, const std::vector<const Segm
 // One query's hits.
 class Ranker {
  public:
-  // The segment may go afterwards. The settings' Z counts at least up to its end.
-  void add(Partial partial, const Segment& segment, const Settings& settings);
+  // The parts of a Partial. They and the segment may go afterwards. The settings' Z counts at least
+  // up to its end.
+  void add(std::string_view head, const Pile& hits, const Segment& segment,
+           const Settings& settings);
   // `query` is its label. In a search, the profile of a sequence keeps only the name.
   // Returns the number of parts that `write` must then fill, on any threads. The label and the
   // settings must last until then. `files` matter only with `per_source`.
@@ -72,9 +73,9 @@ class Ranker {
   void sort();
   void lay_out(Ranking& ranking, const std::map<uint32_t, FileSpaces>& files, Scratch* scratch);
 
-  std::list<Partial> partials_;  // the copies point into these
   Merged merged_;
-  Pile copies_, labels_;
+  Pile copies_, texts_;
+  std::vector<Bytes> adopted_;  // the copies point into these and the texts
   Bytes entries_;
   size_t count_ = 0;  // of the entries
   const Settings* settings_ = nullptr;

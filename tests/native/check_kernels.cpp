@@ -268,18 +268,16 @@ Found search(const RandomProfile& model, const Sequences& targets, const Kernels
                         {0, 1}, 0);
   while (!comparison.job().wait(1)) {
   }
-  const Partial partial = comparison.take(0);
+  const std::string partial = comparison.take(0).joined();
   Merged merged;
-  const std::vector<std::string_view> runs = merged.add(partial);
+  std::string_view rest = merged.add(partial);
   require(merged.error.empty(), "search");
   Found found = {merged.counts, {}};
-  for (std::string_view rest : runs) {
-    for (PartialHit hit; hit.read(rest);) {
-      std::string& bytes = found.second[hit.target];
-      bytes += bytes_of(std::vector<HitScores>{hit});
-      for (const PartialHit::Domain& domain : hit.domains)
-        (bytes += bytes_of(std::vector<DomainScores>{domain})) += domain.lines;
-    }
+  for (PartialHit hit; hit.read(rest);) {
+    std::string& bytes = found.second[hit.target];
+    bytes += bytes_of(std::vector<HitScores>{hit});
+    for (const PartialHit::Domain& domain : hit.domains)
+      (bytes += bytes_of(std::vector<DomainScores>{domain})) += domain.lines;
   }
   return found;
 }

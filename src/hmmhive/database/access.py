@@ -67,11 +67,11 @@ def file_bounds(database: Database) -> list[int]:
     return [*database._sources.starts, len(database)]
 
 
-def has_several_files(database: Database) -> bool:
-    """It does not read a streamed database."""
+def holds_genomes(database: Database) -> bool:
+    """Whether it has several files, from a folder or with names in common. It reads none."""
     if isinstance(database, StreamedDatabase):
         return len(database._files) > 1
-    return len(database._sources.starts) > 1
+    return database._sources.several and len(database._sources.starts) > 1
 
 
 def organisms(database: Database) -> core.Organisms | None:

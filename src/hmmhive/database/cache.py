@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from xxhash import xxh3_128_hexdigest
+from xxhash import xxh3_128, xxh3_128_hexdigest
 
 from hmmhive import __version__
 from hmmhive.database import cards
@@ -232,9 +232,12 @@ def _digest(*parts: object) -> str:
     return xxh3_128_hexdigest(ascii(parts).encode())
 
 
-def file_state(files: Sequence[str]) -> list[tuple[int, ...]]:
+def file_state(files: Sequence[str]) -> str:
     """No write to a file, and no other file in its place, leaves this as it was."""
-    return [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, files)]
+    state = xxh3_128()
+    for s in map(os.stat, files):
+        state.update(b"%d %d %d %d\n" % (s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns))
+    return state.hexdigest()
 
 
 def _state(path: str, files: Sequence[str]) -> str:

@@ -165,7 +165,7 @@ class Result(Sequence[Hit]):
             return *spaces, sources.of(0)
         position = HIT.read(self._records, start).seqidx
         if sources.spaces:
-            spaces = sources.spaces[sources.span(position)[0]]
+            spaces = sources.spaces[sources.start_of(position)]
         return *spaces, sources.of(position)
 
     def _own_sources(self) -> Sources:

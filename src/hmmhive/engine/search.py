@@ -8,7 +8,7 @@ from typing import NamedTuple
 from hmmhive.database import Database, ProfileDatabase
 from hmmhive.database.access import (
     expected_entries,
-    has_several_files,
+    holds_genomes,
     organisms,
     require_intact,
     sources,
@@ -64,10 +64,10 @@ def stream_findings(
     """As `stream`, but by passes and for the core's writers and filters.
 
     held: the caller keeps them all. Their hits then wait in temporary files, as do those in a
-        database of many files: ten times the genomes must take no more memory.
+        database of genomes: ten times as many must take no more memory.
     """
     search, scan = None, isinstance(database, ProfileDatabase)
-    folder = scratch_folder() if held or (not scan and has_several_files(database)) else b""
+    folder = scratch_folder() if held or (not scan and holds_genomes(database)) else b""
     for _, answers in _answered(engine, queries, database, request, progress, folder):
         search = search or search_of(scan, request.options, sources(database), organisms(database))
         failures = [failure_of(as_text(name), cause) for name, cause in answers.failures()]

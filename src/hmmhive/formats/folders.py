@@ -41,11 +41,10 @@ class Sources(NamedTuple):
         index = bisect_right(self.starts, position) - 1
         return self.names[index] if index >= 0 else ""
 
-    def span(self, position: int, total: int = 0) -> tuple[int, int]:
-        """The first position of its file and of the next, in a database of `total` entries."""
+    def start_of(self, position: int) -> int:
+        """The first position of its file."""
         after = bisect_right(self.starts, position)
-        start = self.starts[after - 1] if after else 0
-        return start, self.starts[after] if after < len(self.starts) else total
+        return self.starts[after - 1] if after else 0
 
     def among(self, positions: Iterable[int]) -> "Sources":
         """With only what is needed for these. One file is always kept."""
