@@ -14,8 +14,6 @@ using namespace refine;
 using output::Findings;
 using output::Found;
 
-using SegmentList = decltype(Segments::all);
-
 constexpr size_t kBlockResidues = 1 << 20;
 
 // `thin` gets room for this many bytes.
@@ -134,10 +132,10 @@ void bind_reciprocity(nb::module_& m) {
   nb::class_<Reciprocity, Thinner>(m, "Reciprocity")
       .def(
           "__init__",
-          [](Reciprocity* self, Filter& filter, SegmentList segments, const output::Search& search,
-             nb::bytes scratch_folder) {
-            new (self) Reciprocity(filter, {std::move(segments)}, search.sources,
-                                   scratch_in(copy_of(scratch_folder)));
+          [](Reciprocity* self, Filter& filter, const Segments& database,
+             const output::Search& search, nb::bytes scratch_folder) {
+            new (self)
+                Reciprocity(filter, database, search.sources, scratch_in(copy_of(scratch_folder)));
           },
           nb::keep_alive<1, 2>())
       .def("add", add_each<Reciprocity, &Reciprocity::add, true>)
@@ -156,16 +154,19 @@ void bind_reciprocity(nb::module_& m) {
              return nb::make_tuple(to_bytes(search->positions), blocks);
            })
       .def("add_back", add_each<Reciprocity, &Reciprocity::add_back>);
+}
 
-  m.def("entries_at", [](SegmentList segments, const std::vector<uint32_t>& positions) {
-    const Segments database{std::move(segments)};
-    Block block;
-    without_gil([&] {
-      for (const uint32_t at : positions)
-        block.add(database.label_at(at), database.residues_at(at));
-    });
-    return block.fields();
-  });
+void bind_entries(nb::module_& m) {
+  nb::class_<Segments>(m, "Segments")
+      .def("__init__",
+           [](Segments* self, decltype(Segments::all) all) { new (self) Segments{std::move(all)}; })
+      .def("block_at", [](const Segments& self, const std::vector<uint32_t>& positions) {
+        Block block;
+        without_gil([&] {
+          for (const uint32_t at : positions) block.add(self.label_at(at), self.residues_at(at));
+        });
+        return block.fields();
+      });
 }
 
 nb::tuple as_texts(const std::vector<std::string_view>& names) {
@@ -196,6 +197,7 @@ void bind_rounds(nb::module_& m) {
 
 void bind_refine(nb::module_& m) {
   bind_filter(m);
+  bind_entries(m);
   bind_reciprocity(m);
   bind_rounds(m);
   m.def("first_hits", [](nb::bytes records, uint64_t count) {

@@ -22,11 +22,7 @@ Thresholds thresholds_of(const PartialHit& hit, const Settings& settings) {
 
 // A hit of one residue counts as reversed, which HMMER ranks second.
 auto start_order(const Ranker::Copy& copy) {
-  PartialHit hit;
-  std::string_view bytes = copy.hit;
-  hit.read(bytes);
-  const Span aligned = hit.domains[0].aligned;
-  return std::tuple(aligned.from >= aligned.to, aligned.from, copy.position);
+  return std::tuple(copy.aligned.from >= copy.aligned.to, copy.aligned.from, copy.position);
 }
 
 // Of the file that holds a position, with no hit counted yet.
@@ -162,7 +158,8 @@ void Ranker::add(std::string_view head, const Pile& hits, const Segment& segment
     const Threshold report = thresholds_of(hit, own).report;
     if (!report.admits(hit.bits, hit.log_pvalue, own.running_Z(position))) return;
     const auto label = texts_.add(segment.labels.text(position - own.first_position), scratch);
-    new (copies_.add(sizeof(Copy), scratch)) Copy{hit.bytes, label, position};
+    new (copies_.add(sizeof(Copy), scratch))
+        Copy{hit.bytes, label, position, hit.domains[0].aligned};
   };
   for (std::string_view rest : runs) {
     while (hit.read(rest)) {

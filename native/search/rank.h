@@ -58,6 +58,7 @@ class Ranker {
   struct Copy {
     std::string_view hit, label;
     uint32_t position;
+    Span aligned;  // of the first domain, at hand for ties
   };
   struct Entry {
     double sort_key;

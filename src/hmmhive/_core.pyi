@@ -304,6 +304,10 @@ class Format:
     ) -> None: ...
     def closing(self) -> bytes: ...
 
+class Segments:
+    def __init__(self, all: list[Segment], /) -> None: ...
+    def block_at(self, positions: Sequence[int], /) -> _Block: ...
+
 class Thinner:
     def thin(self, findings: Findings, /) -> _Kept:
         """For one result."""
@@ -325,14 +329,13 @@ class Reciprocity(Thinner):
     """See native/refine/reciprocity.h."""
 
     def __init__(
-        self, filter: Filter, database: list[Segment], search: Search, scratch_folder: bytes, /
+        self, filter: Filter, database: Segments, search: Search, scratch_folder: bytes, /
     ) -> None: ...
     def add(self, findings: Findings, /) -> None: ...
     def next_search(self) -> tuple[bytes, list[_Block]] | None:
         """The positions of the queries, as uint32, and their targets if not the database."""
     def add_back(self, findings: Findings, /) -> None: ...
 
-def entries_at(database: list[Segment], positions: Sequence[int], /) -> _Block: ...
 def changes_since(
     before: bytes, records: bytes, /
 ) -> tuple[bytes, tuple[str, ...], tuple[str, ...], int]:

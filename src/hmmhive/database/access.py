@@ -1,7 +1,7 @@
 """What the rest of the product may read from a database, beyond its public interface."""
 
 import mmap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from hmmhive.database import Database, ProfileDatabase, SequenceDatabase
 from hmmhive.database.container import Container
@@ -10,7 +10,6 @@ from hmmhive.database.shards import Extents, Shard, Slice, slices_of
 from hmmhive.database.streamed import StreamedDatabase
 from hmmhive.formats.folders import Sources
 from hmmhive.formats.labels import as_text, split_label
-from hmmhive.formats.sequences import SequenceBlock
 from hmmhive.native import core
 
 Targets = Database | Shard
@@ -49,13 +48,9 @@ def residues(database: SequenceDatabase, positions: Iterable[int]) -> Iterator[b
     return map(database._codes, positions)
 
 
-def block_at(database: SequenceDatabase, positions: Sequence[int]) -> SequenceBlock:
-    return SequenceBlock(*core.entries_at(built_segments(database), positions))
-
-
-def built_segments(database: SequenceDatabase) -> list[core.Segment]:
+def built_segments(database: SequenceDatabase) -> core.Segments:
     """Those in which the core can look up an entry."""
-    return [segment.native for segment in database._segments]
+    return core.Segments([segment.native for segment in database._segments])
 
 
 def sources(database: Database) -> Sources:

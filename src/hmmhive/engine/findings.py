@@ -36,9 +36,6 @@ class Converter:
         """Each result comes with its query's position, from 1. A failed one raises its error."""
         return core.Findings.of_results((r, self._search(r), position) for r, position in numbered)
 
-    def one(self, result: Result) -> core.Findings:
-        return self([(result, 1)])
-
     def _search(self, result: Result) -> core.Search:
         result._require_success()
         # The core takes these two from the result.

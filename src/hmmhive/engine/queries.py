@@ -246,14 +246,15 @@ def queries_at(
     database: SequenceDatabase, positions: Iterable[int], outer: str = ""
 ) -> Iterator[QueryBlock]:
     """`outer` is the database's own name in a folder."""
-    sources = access.sources(database)
+    sources, segments = access.sources(database), access.built_segments(database)
     for _, of_one_file in groupby(positions, partial(bisect_right, sources.starts)):
         while some := list(islice(of_one_file, _BLOCK_ENTRIES)):
             source = sources.of(some[0])
             if outer:
                 source = f"{outer}/{source}" if sources.several else outer
             in_folder = sources.several or bool(outer)
-            yield QueryBlock(access.block_at(database, some), 0, len(some), source, in_folder)
+            block = SequenceBlock(*segments.block_at(some))
+            yield QueryBlock(block, 0, len(block), source, in_folder)
 
 
 def _entries_in(database: Database, outer: str = "") -> Iterator[Query | QueryBlock]:
