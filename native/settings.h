@@ -45,6 +45,7 @@ struct Settings {
   int cutoff = -1;     // index into ProfileHeader::cutoffs, if not negative
   int without_cutoff = kOrdinaryThresholds;
   bool alignments = true;
+  bool keeps_profiles = false;  // an answer's query has the `hmm` that it was searched with
   uint64_t first_hits = 0;  // if not 0, the caller keeps no more hits of a query
   // One for each query. Copies share them, so a pass over several segments starts once.
   std::shared_ptr<std::vector<Leaders>> leaders;

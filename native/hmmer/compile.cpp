@@ -140,4 +140,9 @@ std::string compile_profile(std::string_view binary_hmm, std::string* label) {
   return compile_profile(*hmm);
 }
 
+std::string profile_as_text(std::string_view binary_hmm) {
+  const OwnedHmm hmm = read_binary(binary_hmm);
+  return printed([&](FILE* file) { return p7_hmmfile_WriteASCII(file, -1, hmm.get()); });
+}
+
 }  // namespace hive

@@ -1,6 +1,7 @@
 // Multiple alignments in the layouts that Easel gives them, and as A3M.
 #include "output/alignment.h"
 #include "output/cells.h"
+#include "output/jackhmmer.h"
 
 namespace hive::output {
 namespace {
@@ -13,15 +14,16 @@ template <class Change> void change_from(std::string& out, size_t start, Change 
 char capital(char c) { return c == '.' ? '-' : c >= 'a' && c <= 'z' ? char(c - 'a' + 'A') : c; }
 
 // Text in blocks, each of which goes over all the rows. A page is some rows of one block.
+// A round of an iterative search opens its alignment with the first round's query.
 class AlignmentSheet : public Sheet {
  public:
   using Row = Alignment::Row;
-  AlignmentSheet(const Found& found, const std::optional<AlignmentHead>& head, bool qualify = true)
-      : Sheet(found), head_(head), a_(this->found, slices, qualify) {}
+  explicit AlignmentSheet(const Found& found, bool qualify = true)
+      : Sheet(found), a_(this->found, slices, qualify) {}
 
   void survey(size_t index) override { a_.add_slice(index, slice(index)); }
   size_t plan() override {
-    if (head_) a_.add_query(head_->first_label, head_->first_residues);
+    if (found.round) a_.add_query(found.round->first_label, found.round->first_residues);
     a_.lay_out();
     if (a_.rows.empty()) return 0;
     prepare();
@@ -69,7 +71,6 @@ class AlignmentSheet : public Sheet {
     out += '\n';
   }
 
-  const std::optional<AlignmentHead>& head_;
   Alignment a_;
   size_t step_ = kLineColumns;  // columns in a block
   size_t notes_ = 0;            // blocks before those with columns
@@ -81,8 +82,7 @@ class AlignmentSheet : public Sheet {
 
 template <bool kOneBlock> class Stockholm : public AlignmentSheet {
  public:
-  Stockholm(const Found& found, const std::optional<AlignmentHead>& head)
-      : AlignmentSheet(found, head, false) {}
+  explicit Stockholm(const Found& found) : AlignmentSheet(found, false) {}
 
  private:
   void prepare() override {
@@ -96,14 +96,16 @@ template <bool kOneBlock> class Stockholm : public AlignmentSheet {
 
   void open(std::string& out, const Block& block) const override {
     if (block.index) return void(out += '\n');
-    const Label label(head_ ? head_->label : found.label);
+    const auto& round = found.round;
+    const std::string own = round ? round_label(round->first_label, round->number) : "";
+    const Label label(round ? own : found.label);
     out += "# STOCKHOLM 1.0\n";
     if (digits_)
       out += "# WARNING: seq names have been made unique by adding a prefix of \"<seq#>|\"\n";
     ((out += "#=GF ID ") += label.name) += '\n';
     if (!label.accession.empty()) ((out += "#=GF AC ") += label.accession) += '\n';
     if (!label.description.empty()) ((out += "#=GF DE ") += label.description) += '\n';
-    ((out += "#=GF AU ") += head_ ? head_->program : found.program()) += " (HMMER 3.4)\n\n";
+    ((out += "#=GF AU ") += round ? "jackhmmer" : found.program()) += " (HMMER 3.4)\n\n";
   }
 
   void put_row(std::string& out, const Block& block, size_t index, const Row& row) const override {
@@ -117,7 +119,7 @@ template <bool kOneBlock> class Stockholm : public AlignmentSheet {
     put_name(out, index, margin_);
     size_t start = out.size();
     a_.put_letters(out, row, block.begin, block.end);
-    if (head_ && head_->digital) change_from(out, start, capital);
+    if (found.round) change_from(out, start, capital);  // jackhmmer's is digital
     start = (out += '\n').size();
     if (row.posteriors.empty()) return;
     put_name(out += "#=GR ", index, name_width());
@@ -157,7 +159,8 @@ class AlignedFasta : public AlignmentSheet {
 class A3m : public AlignmentSheet {
   using AlignmentSheet::AlignmentSheet;
   size_t plan() override {
-    if (!head_ && found.is_sequence && !found.scan()) a_.add_query(found.label, found.residues);
+    if (!found.round && found.is_sequence && !found.scan())
+      a_.add_query(found.label, found.residues);
     return AlignmentSheet::plan();
   }
   void prepare() override { step_ = a_.columns; }
@@ -226,17 +229,12 @@ class Phylip : public AlignmentSheet {
 };
 
 template <class Kind> class Alignments : public Format {
- public:
-  explicit Alignments(std::optional<AlignmentHead> head) : head_(std::move(head)) {}
   std::unique_ptr<Sheet> sheet(const Found& found) override {
-    return std::make_unique<Kind>(found, head_);
+    return std::make_unique<Kind>(found);
   }
-
- private:
-  const std::optional<AlignmentHead> head_;
 };
 
-template <class Kind> Format* make(const Layout& how) { return new Alignments<Kind>(how.head); }
+template <class Kind> Format* make(const Layout&) { return new Alignments<Kind>; }
 
 const Known kKinds[] = {{"stockholm", make<Stockholm<false>>},
                         {"pfam", make<Stockholm<true>>},

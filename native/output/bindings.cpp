@@ -6,6 +6,7 @@
 #include "output/by_source.h"
 #include "output/cells.h"
 #include "output/gff3.h"
+#include "output/jackhmmer.h"
 #include "output/printer.h"
 #include "output/proteins.h"
 #include "run/handles.h"
@@ -19,25 +20,43 @@ using namespace output;
 
 constexpr double kPollSeconds = 0.1;  // how soon a waiting thread notices a signal
 
+std::string_view bytes_at(nb::handle of, const char* name) {
+  return view(nb::cast<nb::bytes>(of.attr(name)));
+}
+
+Round round_of(nb::handle round) {
+  const auto number = [&](const char* name) { return nb::cast<uint64_t>(round.attr(name)); };
+  const nb::object first = round.attr("query");
+  return {number("number"),
+          nb::len(nb::tuple(round.attr("gained"))),
+          number("_rows"),
+          number("_rows_before"),
+          number("_names_before"),
+          nb::cast<bool>(round.attr("converged")),
+          nb::cast<bool>(round.attr("last")),
+          bytes_at(first, "label"),
+          bytes_at(first, "residues")};
+}
+
 // Views of Python's results, which cannot change.
 struct HeldResults : Findings {
   size_t size() const override { return all.size(); }
   std::optional<Found> at(size_t index) const override { return all[index]; }
 
-  void add(nb::handle result, nb::handle search, uint64_t position) {
+  void add(nb::handle result, nb::handle search, uint64_t position, nb::handle round) {
     const nb::object query = result.attr("query"), statistics = result.attr("statistics");
-    const auto bytes = [](nb::handle of, const char* name) {
-      return view(nb::cast<nb::bytes>(of.attr(name)));
-    };
     Found& f = all.emplace_back();
-    f.search = &nb::cast<const Search&>(search), f.position = position;
-    f.label = bytes(query, "label"), f.residues = bytes(query, "residues");
+    f.search = searches.emplace_back(nb::cast<std::shared_ptr<const Search>>(search)).get();
+    f.position = position, f.hmm = bytes_at(query, "hmm");
+    if (!round.is_none()) f.round = round_of(round);
+    f.label = bytes_at(query, "label"), f.residues = bytes_at(query, "residues");
     f.length = nb::cast<uint64_t>(query.attr("length"));
     f.is_sequence = nb::cast<std::string>(query.attr("kind")) == "sequence";
     f.source = nb::cast<const char*>(query.attr("source"));
     f.in_folder = nb::cast<bool>(query.attr("in_folder"));
-    f.records = bytes(result, "_records"), f.offsets = bytes(result, "_offsets");
-    f.unreported = bytes(result, "_unreported"), f.capped = nb::cast<bool>(result.attr("capped"));
+    f.records = bytes_at(result, "_records"), f.offsets = bytes_at(result, "_offsets");
+    f.unreported = bytes_at(result, "_unreported"),
+    f.capped = nb::cast<bool>(result.attr("capped"));
     f.Z = nb::cast<double>(statistics.attr("Z")),
     f.domZ = nb::cast<double>(statistics.attr("domZ"));
     f.included = nb::cast<uint64_t>(statistics.attr("included"));
@@ -55,11 +74,24 @@ struct HeldResults : Findings {
         own.push_back({start, pair.first, pair.second});
       f.file_spaces = bytes_of(own);
     }
-    owners.append(result), owners.append(search);
+    owners.append(result), owners.append(round);
+  }
+
+  // A first round that includes nothing has converged.
+  void add_misses(nb::handle misses, uint64_t position, bool as_rounds) {
+    const auto& pass = dynamic_cast<const AnsweredPass&>(nb::cast<const Findings&>(misses));
+    for (size_t index = 0; index < pass.size(); ++index) {
+      Found& f = all.emplace_back(pass.at(index).value());
+      const uint64_t rows = !f.residues.empty();
+      f.position = position + index;
+      if (as_rounds) f.round = {1, 0, rows, rows, 0, true, true, f.label, f.residues};
+    }
+    owners.append(misses), searches.push_back(pass.search);
   }
 
   std::vector<Found> all;
   std::deque<std::vector<FileSpaces>> spaces;
+  std::vector<std::shared_ptr<const Search>> searches;
   nb::list owners;
 };
 
@@ -149,19 +181,42 @@ void bind_formats(nb::module_& m) {
           "scan"_a, "options"_a, "sources"_a, "organisms"_a.none(), nb::keep_alive<1, 5>());
 
   nb::class_<Findings>(m, "Findings")
-      .def_static("of_answers",
-                  [](AnswersHandle& answers, std::shared_ptr<const Search> search,
-                     const PoolHandle& threads, nb::bytes scratch_folder) -> Findings* {
-                    auto* pass = new SweptPass(std::exchange(answers.all, {}), std::move(search));
-                    pass->sweeper = threads.sweeper;
-                    pass->scratch = scratch_in(copy_of(scratch_folder));
-                    return pass;
-                  })
-      .def_static("of_results", [](nb::iterable triples) -> Findings* {
-        auto held = std::make_unique<HeldResults>();
-        for (const nb::handle triple : triples)
-          held->add(triple[0], triple[1], nb::cast<uint64_t>(triple[2]));
-        return held.release();
+      .def_static(
+          "of_answers",
+          [](AnswersHandle& answers, size_t begin, size_t end, std::shared_ptr<const Search> search,
+             const PoolHandle& threads, nb::bytes scratch_folder) -> Findings* {
+            if (begin > end || end > answers.all.size()) throw std::out_of_range("no such answers");
+            const auto first = std::make_move_iterator(answers.all.begin());
+            auto* pass = new SweptPass({first + long(begin), first + long(end)}, std::move(search));
+            pass->sweeper = threads.sweeper;
+            pass->scratch = scratch_in(copy_of(scratch_folder));
+            return pass;
+          })
+      .def("__len__", &Findings::size)
+      .def("weight",
+           [](const Findings& self) {
+             size_t bytes = 0;
+             for (size_t index = 0; index < self.size(); ++index) {
+               const Found f = self.at(index).value();
+               bytes += sizeof(Answer) + f.label.size() + f.residues.size() + f.hmm.size() +
+                        f.records.size() + f.unreported.size();
+             }
+             return bytes;
+           })
+      .def("query_names", [](const Findings& self) {
+        std::vector<std::string> names(self.size());
+        for (size_t index = 0; index < self.size(); ++index)
+          put_line(names[index], Label(self.at(index).value().label).name);
+        return names;
+      });
+
+  nb::class_<HeldResults, Findings>(m, "HeldResults")
+      .def(nb::init<>())
+      .def("add", &HeldResults::add, "result"_a, "search"_a, "position"_a,
+           "round"_a.none() = nb::none())
+      .def("add_misses", &HeldResults::add_misses)
+      .def("copy", [](const HeldResults& self, nb::bytes scratch_folder) -> Findings* {
+        return new CopiedPass(self, self.searches, scratch_in(copy_of(scratch_folder)));
       });
 
   nb::class_<Format>(m, "Format")
@@ -172,13 +227,6 @@ void bind_formats(nb::module_& m) {
             return make_format(name, {invocation, std::move(columns), width}).release();
           },
           "name"_a, "invocation"_a, "columns"_a = nb::tuple(), "width"_a = 0)
-      .def_static("named_alignment",
-                  [](const std::string& name, nb::bytes label, std::string program,
-                     nb::bytes first_label, nb::bytes first_residues, bool digital) {
-                    const AlignmentHead head{copy_of(label), program, copy_of(first_label),
-                                             copy_of(first_residues), digital};
-                    return make_format(name, {{}, {}, 0, head}).release();
-                  })
       .def_static("proteins",
                   [](std::string region, std::vector<std::shared_ptr<const Segment>> segments) {
                     return proteins_format(std::move(region), std::move(segments)).release();
@@ -272,20 +320,15 @@ void bind_text(nb::module_& m) {
   });
   m.def("usual_format", usual_format);
   m.def("banner", banner);
-  m.def("query_heading", [](nb::bytes label, bool is_sequence, uint64_t length) {
-    return to_bytes(query_heading(Label(view(label)), is_sequence, length));
+  m.def("round_label", [](nb::bytes first_label, uint64_t number) {
+    return to_bytes(round_label(view(first_label), number));
   });
   nb::class_<Invocation>(m, "Invocation")
-      .def("__init__",
-           [](Invocation* self, const std::vector<nb::bytes>& names,
-              const std::map<std::string, nb::bytes>& flags) {
-             const auto name = [&](size_t index) { return copy_of(names.at(index)); };
-             new (self) Invocation{name(0), name(1), name(2), name(3), {}, name(4)};
-             for (const auto& [flag, text] : flags) self->flags[flag] = copy_of(text);
-           })
-      .def("report_header", [](const Invocation& self) { return to_bytes(self.report_header()); })
-      .def("alignment_note", [](const Invocation& self, uint64_t rows) {
-        return to_bytes(self.alignment_note(rows));
+      .def("__init__", [](Invocation* self, const std::vector<nb::bytes>& names,
+                          const std::map<std::string, nb::bytes>& flags) {
+        const auto name = [&](size_t index) { return copy_of(names.at(index)); };
+        new (self) Invocation{name(0), name(1), name(2), name(3), {}, name(4)};
+        for (const auto& [flag, text] : flags) self->flags[flag] = copy_of(text);
       });
   m.def("report_parts", [](const Findings& findings, bool accessions, bool alignments, int width) {
     if (findings.size() != 1) throw std::invalid_argument("a report is of one result");

@@ -39,6 +39,8 @@ class BySource : public Findings {
     // The names of the organisms are left out: they are many, and HMMER prints none.
     found_.organisms.clear(), found_.file_spaces = {};
     found_.Z = part.file->Z, found_.domZ = part.file->domZ, found_.included = part.included;
+    found_.first_part = !index || parts_[index - 1].result != part.result;
+    found_.last_part = index + 1 == count_ || parts_[index + 1].result != part.result;
     found_.records = {part.records, part.bytes};
     found_.offsets = {reinterpret_cast<const char*>(part.offsets), part.hits * sizeof(uint64_t)};
     return found_;

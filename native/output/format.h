@@ -47,19 +47,11 @@ class Format {
   virtual std::string closing() const { return {}; }
 };
 
-// A round of an iterative search names its alignment, and opens it with the first round's query.
-struct AlignmentHead {
-  std::string label, program;
-  std::string first_label, first_residues;  // no such row without residues
-  bool digital;                             // in capitals, with one kind of gap
-};
-
 // Each format reads what concerns it.
 struct Layout {
   Invocation invocation;
   std::vector<std::string> columns = {};  // none for the usual ones
   size_t width = 0;                       // of the terminal
-  std::optional<AlignmentHead> head = {};
 };
 
 // A constant of this type makes a format known by the name that output/formats.py gives it.

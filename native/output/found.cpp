@@ -66,7 +66,42 @@ Found AnsweredPass::even_if_failed(size_t index) const {
                ranking.offsets,
                ranking.unreported,
                ranking.spaces,
-               seconds};
+               seconds,
+               {},
+               query.hmm};
+}
+
+CopiedPass::CopiedPass(const Findings& original,
+                       std::vector<std::shared_ptr<const Search>> searches,
+                       std::shared_ptr<Scratch> room)
+    : AnsweredPass({}, nullptr), searches_(std::move(searches)) {
+  scratch = std::move(room);
+  for (size_t index = 0; index < original.size(); ++index) {
+    Found f = original.at(index).value();
+    Answer& answer = answers.emplace_back();
+    answer.number = f.position - 1, answer.seconds = f.seconds, answer.capped = f.capped;
+    answer.query = {std::string(f.label), std::string(f.residues), "", f.is_sequence, f.length};
+    answer.query.origin = std::make_shared<Origin>(Origin{std::string(f.source), f.in_folder});
+    Ranking& r = answer.ranking;
+    static_cast<Totals&>(r) = f;
+    r.bytes = take(scratch.get(), f.offsets.size() + f.file_spaces.size() + f.records.size() +
+                                      f.unreported.size());
+    auto copy = [next = r.bytes.get()](std::string_view bytes) mutable {
+      const size_t size = bytes.copy(next, bytes.size());
+      return std::string_view(std::exchange(next, next + size), size);
+    };
+    r.offsets = copy(f.offsets), r.spaces = copy(f.file_spaces);  // first, to be aligned
+    r.records = copy(f.records), r.unreported = copy(f.unreported);
+    for (auto& [_, organism] : f.organisms)
+      organism.species = *species_.emplace(organism.species).first;
+    own_.emplace_back(f.search, std::move(f.organisms));
+  }
+}
+
+std::optional<Found> CopiedPass::at(size_t index) const {
+  Found found = even_if_failed(index);
+  std::tie(found.search, found.organisms) = own_[index];
+  return found;
 }
 
 }  // namespace hive::output

@@ -1,6 +1,8 @@
 // Results as the writers see them: views of what a run or Python holds.
 #pragma once
 
+#include <set>
+
 #include "output/organisms.h"
 #include "run/run.h"
 
@@ -34,6 +36,13 @@ struct Search {
   static uint64_t next_serial();
 };
 
+// A result's place in an iterative search, as a Round of engine/iteration.py has it.
+struct Round {
+  uint64_t number, gained, rows, rows_before, names_before;
+  bool converged, last;
+  std::string_view first_label, first_residues;  // of the first round's query
+};
+
 struct Found : Totals {
   const Search* search;
   uint64_t position;  // of the query, from 1
@@ -43,6 +52,9 @@ struct Found : Totals {
   std::string_view records, offsets, unreported, file_spaces;  // as in a Ranking
   double seconds;
   std::map<int64_t, Organism> organisms = {};  // by position, from the database's taxonomy
+  std::string_view hmm = {};                   // if the search kept it
+  std::optional<Round> round = {};
+  bool first_part = true, last_part = true;  // of a result that is split by source
 
   size_t hits() const { return offsets.size() / sizeof(uint64_t); }
   bool scan() const { return search->scan; }
@@ -80,6 +92,20 @@ struct AnsweredPass : Findings {
 
   std::vector<Answer> answers;
   std::shared_ptr<const Search> search;
+};
+
+// Answers again, so that a hit filter may change them. They are without their rounds and profiles.
+class CopiedPass : public AnsweredPass {
+ public:
+  // `searches` are all that the original's results point to.
+  CopiedPass(const Findings& original, std::vector<std::shared_ptr<const Search>> searches,
+             std::shared_ptr<Scratch> room);
+  std::optional<Found> at(size_t index) const override;
+
+ private:
+  const std::vector<std::shared_ptr<const Search>> searches_;
+  std::vector<std::pair<const Search*, std::map<int64_t, Organism>>> own_;
+  std::set<std::string> species_;
 };
 
 }  // namespace hive::output

@@ -1,6 +1,7 @@
 // HMMER's report and tables. libhmmer prints each slice of the hits, as wide as the whole needs.
 #include "hmmer/report.h"
 #include "output/format.h"
+#include "output/jackhmmer.h"
 
 namespace hive::output {
 namespace {
@@ -63,8 +64,8 @@ class TableSheet : public HmmerSheet {
 // A page for each slice of the list of hits, then one for each slice of their domains.
 class ReportSheet : public HmmerSheet {
  public:
-  ReportSheet(const Found& found, const Invocation& invocation, bool whole)
-      : HmmerSheet(found), invocation_(invocation), whole_(whole) {}
+  ReportSheet(const Found& found, const Invocation& invocation)
+      : HmmerSheet(found), invocation_(invocation) {}
 
   size_t plan() override { return 2 * slices; }
   void write(size_t page, std::string& out) const override {
@@ -72,7 +73,7 @@ class ReportSheet : public HmmerSheet {
     const size_t index = page % slices;
     Report part = report(slice(index));
     part.show(flags.count("--acc"), !flags.count("--noali"));
-    if (!page && whole_) out += query_heading(Label(found.label), found.is_sequence, found.length);
+    if (!page) out += opening();
     if (page < slices) {
       std::string text = part.targets(invocation_.width());
       const size_t again = index > first_excluding_ ? text.find(kThresholdLine) : text.npos;
@@ -85,12 +86,20 @@ class ReportSheet : public HmmerSheet {
     if (page + 1 < 2 * slices) return;
     out += part.statistics();
     out += time_lines(found.seconds, double(found.length) * double(found.counts[kTargetLength]));
-    if (whole_) (out += "//\n") += invocation_.alignment_note(aligned_rows_);
+    out += closing();
   }
 
  private:
+  std::string opening() const {
+    if (found.round) return found.first_part ? round_opening(found) : "";
+    return query_heading(Label(found.label), found.is_sequence, found.length);
+  }
+  std::string closing() const {
+    if (found.round) return found.last_part ? round_closing(found, invocation_) : "";
+    return "//\n" + invocation_.alignment_note(aligned_rows_);
+  }
+
   const Invocation& invocation_;
-  const bool whole_;
 };
 
 class Hmmer : public Format {
@@ -98,15 +107,13 @@ class Hmmer : public Format {
   Hmmer(std::string kind, Invocation invocation)
       : kind_(std::move(kind)), invocation_(std::move(invocation)) {}
 
-  std::string opening() const override {
-    return kind_ == "hmmer" ? invocation_.report_header() : "";
-  }
+  std::string opening() const override { return is_table() ? "" : invocation_.report_header(); }
 
   // phmmer prints nothing for a query without residues. If that is the first, not even the header.
   std::unique_ptr<Sheet> sheet(const Found& found) override {
     const bool first = std::exchange(first_, false);
     if (!found.length && found.program() == "phmmer") return nullptr;
-    if (!is_table()) return std::make_unique<ReportSheet>(found, invocation_, kind_ == "hmmer");
+    if (!is_table()) return std::make_unique<ReportSheet>(found, invocation_);
     if (!first && !found.hits() && kind_ != "pfamtblout") return nullptr;
     return std::make_unique<TableSheet>(found, kind_, first);
   }
@@ -114,7 +121,7 @@ class Hmmer : public Format {
   bool by_source() const override { return true; }
 
   std::string closing() const override {
-    if (!is_table()) return kind_ == "hmmer" ? "[ok]\n" : "";
+    if (!is_table()) return "[ok]\n";
     if (!first_ || kind_ == "pfamtblout") return invocation_.table_footer(kind_);
     const Search search = {};
     Found none = {};
@@ -123,7 +130,7 @@ class Hmmer : public Format {
   }
 
  private:
-  bool is_table() const { return kind_ != "hmmer" && kind_ != "hits"; }
+  bool is_table() const { return kind_ != "hmmer"; }
 
   const std::string kind_;
   const Invocation invocation_;
@@ -134,9 +141,7 @@ Known known(const char* kind) {
   return {kind, [kind](auto& how) { return new Hmmer(kind, how.invocation); }};
 }
 
-// "hits" is the middle of a query's report.
-const Known kKinds[] = {known("hmmer"), known("tblout"), known("domtblout"), known("pfamtblout"),
-                        known("hits")};
+const Known kKinds[] = {known("hmmer"), known("tblout"), known("domtblout"), known("pfamtblout")};
 
 }  // namespace
 }  // namespace hive::output

@@ -23,7 +23,7 @@ class Matrix : public Format {
       while (hit.read(rest)) families_.try_emplace(hit.seqidx, hit.name), ++own.counts[hit.seqidx];
       return nullptr;
     }
-    if (std::exchange(listed_, found.search->serial) != found.search->serial) {
+    if (listed_.insert(found.search->serial).second) {
       for (size_t file = 0; file < sources.starts.size(); ++file)
         row(sources.names.at(file)).place = sources.starts[file];
     }
@@ -63,7 +63,7 @@ class Matrix : public Format {
   const char separator_;
   std::map<int64_t, std::string> families_;  // by position, so equal names stay apart
   std::map<std::string, Row, std::less<>> rows_;
-  uint64_t listed_ = 0;  // the search whose files have rows
+  std::set<uint64_t> listed_;  // the searches whose files have rows
 };
 
 const Known kTabs("matrix", [](const Layout&) { return new Matrix('\t'); });

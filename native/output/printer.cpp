@@ -47,7 +47,7 @@ bool Printer::start_task() {
     const std::optional<Found> found = findings_.at(taken_);
     std::shared_ptr<Sheet> sheet = found ? format_.sheet(*found) : nullptr;
     if (!sheet) continue;
-    weight += kSheetBytes + found->records.size();
+    weight += kSheetBytes + found->records.size() + found->hmm.size();
     (sheet->slices > 1 ? large_ : small.emplace_back()) = sheet;
   }
   if (small.empty() && !large_) return false;

@@ -3,10 +3,12 @@
 
 #include "cli/small_call.h"
 #include "kernels/dispatch.h"
+#include "output/hits.h"
 #include "python.h"
 #include "run/cards.h"
 #include "run/handles.h"
 #include "run/options.h"
+#include "search/seat.h"
 
 using namespace nb::literals;
 
@@ -153,6 +155,14 @@ nb::tuple as_tuple(const Ranking& ranking, double seconds) {
                         to_bytes(ranking.offsets), to_bytes(ranking.unreported), spaces);
 }
 
+// Whether it includes nothing, and has at most so many hits of any kind.
+bool is_miss(const Ranking& ranking, size_t most_hits) {
+  size_t hits = Array<uint64_t>(ranking.offsets).size();
+  output::HitRecord hit;
+  for (std::string_view rest = ranking.unreported; hit.read(rest);) ++hits;
+  return ranking.error.empty() && !ranking.included && hits <= most_hits;
+}
+
 void bind_settings(nb::module_& m) {
   // clang-format off
 #define FIELD(name) .def_rw(#name, &Settings::name)
@@ -160,7 +170,8 @@ void bind_settings(nb::module_& m) {
       .def("__init__", [](Settings* self, const Numbers& options, uint64_t targets) {
         new (self) Settings(settings_of(options, targets));
       })
-      FIELD(without_cutoff) FIELD(alignments) FIELD(per_source) FIELD(member_mask) FIELD(ranges);
+      FIELD(without_cutoff) FIELD(alignments) FIELD(per_source) FIELD(member_mask) FIELD(ranges)
+      FIELD(keeps_profiles);
 #undef FIELD
   // clang-format on
   nb::class_<ScoreSystem>(m, "ScoreSystem")
@@ -214,6 +225,11 @@ void bind_searches(nb::module_& m) {
                  PoolHandle{std::make_shared<Pool>(threads, max_memory, kernels_named(simd))};
            })
       .def("close", [](PoolHandle& self) { without_gil([&] { self.pool->close(); }); })
+      .def("in_place_of_a_thread",
+           [](PoolHandle& self, nb::callable work) {
+             const auto seat = without_gil([&] { return std::make_unique<Seat>(self.pool); });
+             return work();
+           })
       .def(
           "compare",
           [](PoolHandle& self, nb::handle queries, const Scores& scores,
@@ -281,6 +297,17 @@ void bind_searches(nb::module_& m) {
            [](AnswersHandle& self, size_t index) {
              Answer& answer = self.all.at(index);
              return as_tuple(std::exchange(answer.ranking, {}), answer.seconds);
+           })
+      .def("query",
+           [](const AnswersHandle& self, size_t index) {
+             const Query& query = self.all.at(index).query;
+             return nb::make_tuple(to_bytes(query.label), to_bytes(query.residues),
+                                   to_bytes(query.hmm));
+           })
+      .def("end_of_misses",
+           [](const AnswersHandle& self, size_t begin, size_t end, size_t most_hits) {
+             while (begin < end && is_miss(self.all.at(begin).ranking, most_hits)) ++begin;
+             return begin;
            })
       .def("failures", [](const AnswersHandle& self) {
         nb::list all;

@@ -17,14 +17,18 @@ std::unique_ptr<Comparison> compare(std::shared_ptr<Pool> pool, std::vector<Quer
   }
   std::vector<QueryCompiler> compilers;
   for (Query& query : queries) {
-    compilers.push_back([&query, scores](const Kernels& kernels, const StopFlag& stop) {
+    compilers.push_back([&query, scores, keeps = settings.keeps_profiles](const Kernels& kernels,
+                                                                          const StopFlag& stop) {
       const std::lock_guard lock(*query.compiling);
       if (!query.compiled.empty()) return query.compiled;
       if (!query.hmm.empty()) return query.compiled = compile_profile(query.hmm);
       if (query.residues.empty()) return std::string();
       if (!scores) throw std::invalid_argument("a sequence query needs a score system");
-      return query.compiled = scores->build(query.label.c_str(), query.residues,
-                                            ScoreSystem::kCompiled, kernels, stop);
+      const auto build = [&](ScoreSystem::Format format) {
+        return scores->build(query.label.c_str(), query.residues, format, kernels, stop);
+      };
+      return query.compiled = keeps ? compile_profile(query.hmm = build(ScoreSystem::kBinary))
+                                    : build(ScoreSystem::kCompiled);
     });
   }
   return std::make_unique<Comparison>(std::move(pool), std::move(compilers), *segment.sequences,

@@ -142,7 +142,8 @@ void Run::rank(Step& step, size_t q, double seconds) {
   Answer& answer = step.pass.answers[q];
   answer.number = answered_ + q, answer.seconds = seconds;
   Query &query = answer.query = std::move(step.pass.queries[q]);
-  query.compiling.reset(), std::string().swap(query.compiled), std::string().swap(query.hmm);
+  query.compiling.reset(), std::string().swap(query.compiled);
+  if (!step.settings.keeps_profiles) std::string().swap(query.hmm);
   std::unique_ptr<Ranker>& ranker = step.pass.rankers[q];
   const size_t parts = ranker->rank(answer.ranking, step.settings, *files_, Label(query.label),
                                     query.is_sequence, false, for_answers_.get());

@@ -27,6 +27,7 @@ class Pool {
 
   // Cancels every job and ends the threads.
   void close();
+  bool alone() const { return alone_; }  // it has no threads
 
   const int threads;  // at least 1
   const Kernels& kernels;

@@ -1,8 +1,8 @@
 """The compiled core. Bad arguments raise ValueError; long calls release the GIL."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
 _Bytes: TypeAlias = bytes | memoryview
 _Numbers: TypeAlias = dict[str, float]
@@ -10,6 +10,7 @@ _Numbers: TypeAlias = dict[str, float]
 _Profiles: TypeAlias = tuple[int, list[tuple[int, bytes, bytes, int]]]
 # The cause of a failure, the fields of Statistics, the records, their offsets, unreported records,
 # and the search spaces of each file.
+_T = TypeVar("_T")
 _Ranking: TypeAlias = tuple[str, tuple[Any, ...], bytes, bytes, bytes, dict[int, Any]]
 _Block: TypeAlias = tuple[bytes, bytes, bytes]  # the fields of a SequenceBlock
 _Kept: TypeAlias = tuple[bytes, bytes, int, bool]  # records, offsets, included hits, capped
@@ -145,6 +146,7 @@ class Segment:
 class Settings:
     without_cutoff: int
     alignments: bool
+    keeps_profiles: bool
     per_source: bool
     member_mask: int
     ranges: list[tuple[int, int]]
@@ -182,6 +184,8 @@ class SeenNames:
 class Pool:
     def __init__(self, threads: int, max_memory: int, simd: str) -> None: ...
     def close(self) -> None: ...
+    def in_place_of_a_thread(self, work: Callable[[], _T], /) -> _T:
+        """The caller does it, once one of the threads stands still for it."""
     def compare(
         self,
         queries: Sequence[_Query] | Comparison,
@@ -220,6 +224,10 @@ class Run:
 class Answers:
     def __len__(self) -> int: ...
     def take(self, index: int) -> _Ranking: ...
+    def query(self, index: int, /) -> tuple[bytes, bytes, bytes]:
+        """Its label, residues and kept profile."""
+    def end_of_misses(self, begin: int, end: int, most_hits: int, /) -> int:
+        """The first that failed, includes something or has more hits; else `end`."""
     def failures(self) -> list[tuple[bytes, str]]:
         """The name of each query that failed, and the cause."""
 
@@ -234,13 +242,11 @@ def rank(
     seconds: float,
 ) -> _Ranking: ...
 def banner(program: str) -> str: ...
-def query_heading(label: bytes, is_sequence: bool, length: int) -> bytes: ...
+def round_label(first_label: bytes, number: int, /) -> bytes: ...
 
 class Invocation:
     def __init__(self, names: list[bytes], flags: dict[str, bytes]) -> None:
         """`names` are the program, the two files, the command line and the folder."""
-    def report_header(self) -> bytes: ...
-    def alignment_note(self, rows: int) -> bytes: ...
 
 def cache_folder() -> bytes: ...
 def file_stamp(path: bytes) -> str: ...
@@ -270,11 +276,23 @@ class Search:
 
 class Findings:
     @staticmethod
-    def of_answers(answers: Answers, search: Search, pool: Pool, scratch_folder: bytes) -> Findings:
-        """It empties `answers`, and leaves out those that failed."""
-    @staticmethod
-    def of_results(results: Iterable[tuple[object, Search, int]]) -> Findings:
-        """Each `Result` comes with its query's position."""
+    def of_answers(
+        answers: Answers, begin: int, end: int, search: Search, pool: Pool, scratch_folder: bytes
+    ) -> Findings:
+        """It takes those answers away. Writers leave out the ones that failed."""
+    def __len__(self) -> int: ...
+    def weight(self) -> int:
+        """About its bytes. None may have failed, as for the next."""
+    def query_names(self) -> list[str]:
+        """As `one_line` gives them."""
+
+class HeldResults(Findings):
+    """Views of `Result`s, each with its query's position and perhaps its `Round`."""
+
+    def add(self, result: object, search: Search, position: int, round: object = None) -> None: ...
+    def add_misses(self, misses: Findings, position: int, as_rounds: bool, /) -> None: ...
+    def copy(self, scratch_folder: bytes, /) -> Findings:
+        """For `thin_pass`."""
 
 class Format:
     """See native/output/format.h. One serves one output."""
@@ -282,15 +300,6 @@ class Format:
     @staticmethod
     def named(
         name: str, invocation: Invocation, columns: Sequence[str] = (), width: int = 0
-    ) -> Format: ...
-    @staticmethod
-    def named_alignment(
-        name: str,
-        label: bytes,
-        program: str,
-        first_label: bytes,
-        first_residues: bytes,
-        digital: bool,
     ) -> Format: ...
     @staticmethod
     def proteins(region: str, segments: list[Segment]) -> Format: ...
@@ -312,7 +321,7 @@ class Thinner:
     def thin(self, findings: Findings, /) -> _Kept:
         """For one result."""
     def thin_pass(self, findings: Findings, /) -> int:
-        """In place, for those made of answers. Returns how many results it capped."""
+        """In place, for answers and copies. Returns how many results it capped."""
 
 class Filter(Thinner):
     """A `Refinement` at work, on each result alone."""

@@ -3,27 +3,28 @@
 import dataclasses
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing
-from typing import TYPE_CHECKING, Any, Protocol
+from contextlib import AbstractContextManager, closing, suppress
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from hmmhive.database import Database, ProfileDatabase, open_database
 from hmmhive.database.build import database_of
 from hmmhive.engine import machine
-from hmmhive.engine.compare import Engine
+from hmmhive.engine.compare import Engine, calibrated
 from hmmhive.engine.options import DEFAULT_ROUNDS, SearchOptions
-from hmmhive.engine.queries import Query, as_queries
-from hmmhive.engine.refine import needs_database, refine
+from hmmhive.engine.passes import within_passes
+from hmmhive.engine.queries import Query, QueryBlock, as_queries, one_by_one
+from hmmhive.engine.refine import first_hits, needs_database, refine
 from hmmhive.engine.refinement import Refinement
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
-from hmmhive.engine.search import Progress, stream
-from hmmhive.errors import OptionError
+from hmmhive.engine.search import Progress, stream, stream_sifted
+from hmmhive.errors import OptionError, QueryError
 from hmmhive.formats.objects import is_text
 from hmmhive.formats.source import Path, gene_mode
 from hmmhive.notices import Notices
 
 if TYPE_CHECKING:
-    from hmmhive.engine.iteration import Building, Round
+    from hmmhive.engine.iteration import Building, Round, Turn
     from hmmhive.engine.keywords import Iterate, Search, typed_as
     from hmmhive.output.collection import Results
 else:
@@ -70,6 +71,55 @@ def refiner(
     if refinement.reciprocal:
         raise needs_database("--reciprocal")
     return lambda results: refine(results, refinement, warn=warn)
+
+
+def run_rounds(
+    searcher: Searcher,
+    queries: Iterable[Query | QueryBlock],
+    request: Request,
+    rounds: int,
+    building: "Building | None",
+    threads: int,
+    progress: Callable[[int, int], None] = lambda *_: None,
+    misses: bool = False,
+) -> "Generator[list[Turn], None, None]":
+    """Each round keeps the request's `first_hits`.
+
+    progress: hears how many queries have ended, and the round of the next.
+    misses: whether turns may be misses, which cost no Python for each query.
+    """
+    from hmmhive.engine.courses import Answer, Asked, Courses
+
+    def search(
+        asked: Iterator[Asked], is_new: Callable[[Asked], bool]
+    ) -> Iterator[Iterable[Answer]]:
+        def tell(_: float) -> None:
+            progress(courses.ended, courses.round)
+
+        answered: Iterable[Iterable[Answer]]
+        if isinstance(searcher, LocalSearcher):
+            may_miss = is_new if misses else lambda _: False
+            engine, database = searcher.engine, searcher.database
+            answered = stream_sifted(engine, asked, database, request, tell, may_miss)
+        else:
+            answered = zip(searcher.stream(map(prepared, one_by_one(asked)), request, tell))
+        return (map(cut, answers) for answers in answered)
+
+    def prepared(query: Query) -> Query:
+        with suppress(QueryError):  # which the search reports
+            return calibrated(query, request.options) if request.keeps_profiles else query
+        return query
+
+    def cut(answer: Answer) -> Answer:
+        if request.first_hits is None or not isinstance(answer, Result):
+            return answer
+        return first_hits(answer, request.first_hits)
+
+    pool = None
+    if isinstance(searcher, LocalSearcher):
+        queries, pool = within_passes(queries, searcher.database), searcher.engine.pool
+    courses = Courses(iter(queries), rounds, building, threads, pool)
+    return courses.run(search)
 
 
 def locate(database: Database | Path, **reading: Any) -> Database | str:
@@ -182,7 +232,8 @@ def iterate(
         raise OptionError(f"rounds must be at least 1, not {rounds}.")
     refinement, notices = Refinement.from_files(keywords), Notices(strict)
     refinement.check("jackhmmer")
-    request, threads = Request(iteration.iteration_options(keywords)), machine.thread_count(cpu)
+    options, threads = iteration.iteration_options(keywords), machine.thread_count(cpu)
+    request = Request(options, keeps_profiles=not options.seed)  # which cannot be built again
     mode, streams = gene_mode(genes), may_stream(request.options, refinement)
     located = _given_database(
         database, notices, cpu, streams, format=database_format, genes=mode, expect="sequences"
@@ -194,14 +245,9 @@ def iterate(
         with open_searcher(located, cpu, max_memory) as searcher:
             if searcher.holds_profiles:
                 raise iteration.cannot_iterate(searcher.name)
-            found = iteration.run_rounds(
-                lambda batch: searcher.stream(batch, request, lambda _: None),
-                as_queries(queries, notices, query_format, genes=mode),
-                request.options,
-                rounds,
-                building,
-                threads,
-            )
+            pending = as_queries(queries, notices, query_format, genes=mode)
+            ready = run_rounds(searcher, pending, request, rounds, building, threads)
+            found = (cast("Round", turn.found) for turns in ready for turn in turns)
             yield from iteration.refine_last(found, refinement) if refinement else found
 
     return all_rounds()

@@ -162,3 +162,17 @@ def test_python_is_not_called_for_each_hit_of_a_round():
         _, calls[count], _ = watched(GLOBINS, drawn(f"g{count}", count), *words)
         assert "@@ Round:                  2" in Path("a.txt").read_text()
     assert calls[1530] - calls[30] < 1500
+
+
+@pytest.mark.parametrize("line", ["", "--max-hits 1 -A a.sto --chkali c", "--chkhmm c --seed 0"])
+def test_python_is_not_called_for_each_query_that_a_first_round_ends(line):
+    calls, targets = {}, EXAMPLES / "proteins.fa"
+    real = [residues[:40] for _, residues in read_fasta(targets)[:20]]
+    for count in (300, 2300):
+        proteins = [*real, *random_proteins(Random(5), count - len(real), 20)]
+        queries = write_fasta(Path("q.fa"), enumerate(proteins))
+        words = ["--iterations", 3, "--incT", 9999, "-o", "a.txt", *line.split()]
+        table, calls[count], _ = watched(queries, targets, "--format", "tsv", *words)
+        assert Path("a.txt").read_text().count("CONVERGED (in 1 rounds)") == count
+        assert len(tsv_rows(table)) > 10
+    assert calls[2300] - calls[300] < 2000

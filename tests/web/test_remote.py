@@ -2,6 +2,7 @@
 
 import dataclasses
 from base64 import b64encode
+from random import Random
 
 import pytest
 from hypothesis import given, settings
@@ -11,8 +12,9 @@ import hmmhive
 from hmmhive.remote import wire
 from support import programs
 from support.compare import OUTPUTS, assert_same_files, run_search
+from support.inputs import tsv_rows
 from support.processes import free_port, wait_until
-from support.samples import EXAMPLES
+from support.samples import EXAMPLES, read_fasta, write_fasta
 from support.web import HEMOGLOBIN, WebServer, refusal
 
 PROTEINS = EXAMPLES / "proteins.fa"
@@ -133,3 +135,12 @@ def test_frames_are_whole_however_the_reply_is_cut(payloads, size, unfinished):
     data += wire.frame(wire.RESULT, b"too short")[: 9 + unfinished]
     chunks = (data[start : start + size] for start in range(0, len(data), size))
     assert [payload for _, payload in wire.read_frames(chunks)] == payloads
+
+
+def test_a_failed_query_keeps_its_position(processes, tmp_path):
+    huge = ("huge", "".join(Random(5).choices("ACDEFGHIKLMNPQRSTVWY", k=2000)))
+    both = write_fasta(tmp_path / "both.fa", [huge, read_fasta(PROTEINS)[0]])
+    server = WebServer(processes, both, "--max-memory", "20M")
+    done = programs.hmmhive("search", both, f"{server.url}/both", status=1)
+    assert "query huge" in done.stderr
+    assert {row["query_position"] for row in tsv_rows(done.stdout)} == {"2"}

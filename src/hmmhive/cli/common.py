@@ -86,8 +86,8 @@ def quiet() -> bool:
 
 def say(message: str) -> None:
     """News of the work, which --quiet leaves out."""
-    if not progress.quiet:
-        click.echo(f"hmmhive: {message}", err=True)
+    if message and not progress.quiet:
+        click.echo("hmmhive: " + message.replace("\n", "\nhmmhive: "), err=True)
 
 
 def warn(message: str) -> None:

@@ -12,21 +12,22 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import click
 
-from hmmhive.api import LocalSearcher, Searcher, open_searcher, refiner
+from hmmhive.api import LocalSearcher, Searcher, open_searcher, refiner, run_rounds
 from hmmhive.cli import common
 from hmmhive.cli.main import EXIT_FAILED
 from hmmhive.cli.query_file import Queries
 from hmmhive.database import Database
 from hmmhive.engine import machine
+from hmmhive.engine.findings import Converter
 from hmmhive.engine.options import SearchOptions
-from hmmhive.engine.queries import Query
-from hmmhive.engine.refine import first_hits, noting_unmatched, refine_passes
+from hmmhive.engine.refine import noting_unmatched, refine_passes
 from hmmhive.engine.refinement import Refinement
 from hmmhive.engine.request import Request
 from hmmhive.engine.results import Result
-from hmmhive.engine.search import stream_findings
+from hmmhive.engine.search import PassFindings, stream_findings
+from hmmhive.files import scratch_folder
 from hmmhive.native import core
-from hmmhive.output import CoreWriter, Layout, Writer, hmmer, paths, tables
+from hmmhive.output import CoreWriter, Layout, hmmer, paths, tables
 from hmmhive.output.formats import ALIGNMENT_FORMATS, HMMER_FORMATS
 from hmmhive.output.invocation import Invocation
 from hmmhive.output.writers import make_writer
@@ -95,10 +96,12 @@ class Driver(ExitStack):
         only_scores = all(kind in ("--tblout", "tblout", "matrix") for kind, _ in outputs)
         refinement = search_run.refinement
         refine = refiner(refinement, searcher, self.notices.warn)
+        prefixes = {kind: path for kind, path in outputs if kind in CHECKPOINT_FLAGS}
         request = Request(
             search_run.options,
             alignments=bool(search_run.rounds or refinement) or not only_scores,
             first_hits=search_run.seq_limit if search_run.rounds else refinement.first_hits,
+            keeps_profiles="--chkhmm" in prefixes,
         )
         searcher.check(queries.first, request)
         if search_run.options.cutoff and not search_run.options.cut_fallback:
@@ -107,25 +110,25 @@ class Driver(ExitStack):
             from hmmhive.engine.iteration import cannot_iterate
 
             raise cannot_iterate(searcher.name)
-        prefixes = {kind: path for kind, path in outputs if kind in CHECKPOINT_FLAGS}
         files = [self._output(*pair, search_run) for pair in outputs if pair[0] not in prefixes]
         self._pool = searcher.engine.pool if isinstance(searcher, LocalSearcher) else None
-        results: Iterable[Result]
         if search_run.rounds:
             by_round = [each for each in files if each.format in ("hmmer", *ALIGNMENT_FORMATS)]
             files = [each for each in files if each not in by_round]
             round_writers = self._round_writers(by_round, prefixes, search_run.invocation)
-            results = self._iterate(search_run, round_writers, queries, searcher, request)
+            passes = self._iterate(search_run, round_writers, queries, searcher, request)
+        elif isinstance(searcher, LocalSearcher):
+            passes = self._passes(search_run, queries, searcher, request)
         else:
             results = searcher.stream(queries, request, lambda done: self._show(done, queries))
+            passes = _one_in_each(refine(results))
         writers = [self._writer(each, search_run, searcher) for each in files]
-        in_core = [writer for writer in writers if isinstance(writer, CoreWriter)]
-        if isinstance(searcher, LocalSearcher) and in_core == writers and not search_run.rounds:
-            self._write_passes(in_core, search_run, queries, searcher, request)
-        else:
-            for result in refine(results):
-                self._capped += result.capped
-                self._write(result, result, writers)
+        for findings, failures, capped in passes:
+            self._capped += capped
+            self._before_writing(failures)
+            for writer in writers:
+                writer.write_findings(findings)
+            self._flush()
         for each, writer in zip(files, writers, strict=True):
             if not (self._failed and each.format in HMMER_FORMATS):  # whose end means success
                 writer.finish()
@@ -142,15 +145,10 @@ class Driver(ExitStack):
             )
         return EXIT_FAILED if self._failed else common.exit_status(self.notices)
 
-    def _write_passes(
-        self,
-        writers: list[CoreWriter],
-        search_run: SearchRun,
-        queries: Queries,
-        searcher: LocalSearcher,
-        request: Request,
-    ) -> None:
-        """While the threads go on to the next passes. A query without hits costs no Python."""
+    def _passes(
+        self, search_run: SearchRun, queries: Queries, searcher: LocalSearcher, request: Request
+    ) -> Iterator[PassFindings]:
+        """The threads go on while one is written. A query without hits costs no Python."""
         database, engine = searcher.database, searcher.engine
         refinement, program = search_run.refinement, search_run.invocation.program
         passes = stream_findings(
@@ -161,15 +159,9 @@ class Driver(ExitStack):
             lambda done: self._show(done, queries),
             held=refinement.spans_queries(program),
         )
-        refined = refine_passes(passes, refinement, program, request.options, database, engine)
-        for findings, failures, capped in refined:
-            self._capped += capped
-            self._before_writing(failures)
-            for writer in writers:
-                writer.write_findings(findings)
-            self._flush()
+        return refine_passes(passes, refinement, program, request.options, database, engine)
 
-    def _writer(self, output: _Output, search_run: SearchRun, searcher: Searcher) -> Writer:
+    def _writer(self, output: _Output, search_run: SearchRun, searcher: Searcher) -> CoreWriter:
         if output.format == "--hits-fasta":
             from hmmhive.output.proteins import ProteinWriter
 
@@ -188,12 +180,11 @@ class Driver(ExitStack):
     ) -> "list[RoundWriter]":
         from hmmhive.output import rounds
 
+        pool = self._pool
         return [
-            *(rounds.CheckpointWriter(flag, path, self._open) for flag, path in prefixes.items()),
+            *(rounds.CheckpointWriter(*pair, self._open, pool) for pair in prefixes.items()),
             *(
-                rounds.RoundsReportWriter(file, invocation, self._pool)
-                if format == "hmmer"
-                else rounds.FinalAlignmentWriter(file, format, self._pool)
+                rounds.RoundsFile(file, format, invocation, pool, only_last=format != "hmmer")
                 for format, _, file in files
             ),
         ]
@@ -205,47 +196,44 @@ class Driver(ExitStack):
         queries: Queries,
         searcher: Searcher,
         request: Request,
-    ) -> Iterator[Result]:
-        """Give each round to `writers`, and yield each query's last result."""
+    ) -> Iterator[PassFindings]:
+        """Give each round to `writers`, and yield the queries' last results."""
         from hmmhive.cli.round_news import RoundNews
-        from hmmhive.engine.iteration import final_result, run_rounds
+        from hmmhive.engine.iteration import final_result, findings_of
 
-        done, news = 0, RoundNews()
+        news, convert, refinement = RoundNews(), Converter(), search_run.refinement
+        profiles = any(query.kind == "profile" for query in queries.first)
+        refinement.check(program := "hmmsearch" if profiles else "phmmer")
+        folder = scratch_folder() if refinement.spans_queries(program) else b""
 
-        def search_all(batch: list[Query]) -> Iterator[Result]:
-            results = searcher.stream(
-                batch, request, lambda _: self._show(done, queries, news.title)
-            )
-            limit = search_run.seq_limit
-            return results if limit is None else (first_hits(result, limit) for result in results)
+        def passes() -> Iterator[PassFindings]:
+            for turns in run_rounds(
+                searcher,
+                queries.in_blocks(),
+                request,
+                search_run.rounds,
+                search_run.building,
+                self.threads,
+                lambda done, number: self._show(done, queries, f"Round {number}"),
+                misses=True,
+            ):
+                sound = [turn for turn in turns if not turn.error]
+                if search_run.tells_rounds:
+                    self._bar.hide()
+                    news.tell(sound)
+                self._before_writing([turn.error for turn in turns if turn.error])
+                for writer in writers:
+                    writer.write(sound)
+                self._flush()
+                last = (turn for turn in sound if turn.last)
+                finals = findings_of(last, final_result, convert, as_rounds=False)
+                yield PassFindings(finals.copy(folder) if refinement else finals, [])
+            self._bar.hide()
+            news.sum_up()
+            for writer in [] if self._failed else writers:
+                writer.finish()
 
-        for found in run_rounds(
-            search_all,
-            iter(queries),
-            search_run.options,
-            search_run.rounds,
-            search_run.building,
-            self.threads,
-            news.start,
-        ):
-            if search_run.tells_rounds:
-                self._bar.hide()
-                news.tell(found)
-            if not found.result.error:
-                self._write(found, found.result, writers)
-            if found.last:
-                done += 1
-                yield final_result(found)
-        self._bar.hide()
-        news.sum_up()
-        for writer in [] if self._failed else writers:
-            writer.finish()
-
-    def _write(self, item: Any, result: Result, writers: Iterable[Any]) -> None:
-        self._before_writing([result.error] if result.error else [])
-        for writer in [] if result.error else writers:
-            writer.write(item)
-        self._flush()
+        return refine_passes(passes(), refinement, program, request.options)
 
     def _before_writing(self, failures: list[str]) -> None:
         if failures or self._on_terminal:
@@ -274,6 +262,15 @@ class Driver(ExitStack):
 
     def _show(self, done: float, queries: Queries, title: str = "Searching") -> None:
         self._bar.update(title, done, queries.total(), f"{int(done):,} queries done")
+
+
+def _one_in_each(results: Iterable[Result]) -> Iterator[PassFindings]:
+    convert = Converter()
+    for position, result in enumerate(results, 1):
+        if result.error:
+            yield PassFindings(convert([]), [result.error])
+        else:
+            yield PassFindings(convert([(result, position)]), [], result.capped)
 
 
 def refuse_overwriting(files: Mapping[str, str], inputs: Iterable[str | None]) -> None:

@@ -1,36 +1,44 @@
 """What an iterative search says of its rounds, on standard error."""
 
+from collections.abc import Iterable
+
 from hmmhive.cli import common
-from hmmhive.engine.iteration import Round
+from hmmhive.engine.iteration import Round, Turn
 from hmmhive.output.tables import one_line
 
 
 class RoundNews:
-    """`title` is for the progress bar."""
-
     def __init__(self) -> None:
-        self.title = "Round 1"
         self._ended = self._converged = 0
 
-    def start(self, number: int) -> None:
-        self.title = f"Round {number}"
-
-    def tell(self, found: Round) -> None:
-        if found.result.error:
-            return
-        name, included = one_line(found.query.name), found.result.statistics.included
-        lost = f", {len(found.lost):,} lost" if found.lost else ""
-        common.say(
-            f"{name}, round {found.number}: {included:,} included, {len(found.gained):,} new{lost}"
-        )
-        rounds = f"{found.number} round{'s' * (found.number > 1)}"
-        if found.converged:
-            common.say(f"{name} converged after {rounds}.")
-        elif found.last:
-            common.say(f"{name} did not converge in {rounds}. Raise --iterations to go on.")
-        self._ended += found.last
-        self._converged += found.converged
+    def tell(self, turns: Iterable[Turn]) -> None:
+        lines: list[str] = []
+        for _, found in turns:
+            if isinstance(found, Round):
+                counts = (found.result.statistics.included, len(found.gained), len(found.lost))
+                news = _news(found.number, *counts, found.converged, found.last)
+                names = [one_line(found.query.name)]
+                self._ended += found.last
+                self._converged += found.converged
+            else:
+                names, news = found.query_names(), _news(1, 0, 0, 0, True, True)
+                self._ended += len(names)
+                self._converged += len(names)
+            lines += map(news.format, names)
+        common.say("\n".join(lines))
 
     def sum_up(self) -> None:
         if self._ended > 1:
             common.say(f"{self._converged:,} of {self._ended:,} queries converged.")
+
+
+def _news(number: int, included: int, gained: int, lost: int, converged: bool, last: bool) -> str:
+    """With {0} for the query's name."""
+    news = f"{{0}}, round {number}: {included:,} included, {gained:,} new"
+    news += f", {lost:,} lost" if lost else ""
+    rounds = f"{number} round{'s' * (number > 1)}"
+    if converged:
+        return f"{news}\n{{0}} converged after {rounds}."
+    if last:
+        return f"{news}\n{{0}} did not converge in {rounds}. Raise --iterations to go on."
+    return news

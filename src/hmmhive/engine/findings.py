@@ -34,9 +34,12 @@ class Converter:
 
     def __call__(self, numbered: Iterable[tuple[Result, int]]) -> core.Findings:
         """Each result comes with its query's position, from 1. A failed one raises its error."""
-        return core.Findings.of_results((r, self._search(r), position) for r, position in numbered)
+        held = core.HeldResults()
+        for result, position in numbered:
+            held.add(result, self.search(result), position)
+        return held
 
-    def _search(self, result: Result) -> core.Search:
+    def search(self, result: Result) -> core.Search:
         result._require_success()
         # The core takes these two from the result.
         sources = result.sources._replace(spaces=None, organisms=None)

@@ -9,15 +9,13 @@ A `Round` does no searching, so any door can run the searches its own way:
 
 import dataclasses
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
-from typing import Any, Self
-
-from pyhmmer import easel, plan7
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from hmmhive.engine.compare import calibrated
+from hmmhive.engine.findings import Converter
 from hmmhive.engine.msa import annotate, hit_alignment
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.queries import Query
@@ -26,16 +24,15 @@ from hmmhive.engine.refine import refine
 from hmmhive.engine.refinement import Refinement
 from hmmhive.engine.request import Program
 from hmmhive.engine.results import Result
-from hmmhive.errors import HmmhiveError, InputError, OptionError, QueryError
+from hmmhive.errors import InputError, OptionError, QueryError
 from hmmhive.formats import alignments, profiles
-from hmmhive.formats.labels import split_label
 from hmmhive.native import core
+
+if TYPE_CHECKING:
+    from pyhmmer import easel
 
 INCLUSION_EVALUE = 0.001  # stricter than in a single search: a false hit spoils later rounds
 
-# Queries in step share their passes, and keep the threads busy while the slowest of them ends.
-# Their rounds wait in memory, so there are more than the fewest only while those prove small.
-_FEWEST_IN_STEP, _IN_STEP_PER_THREAD, _WAITING_BYTES = 8, 16, 128 << 20
 _CALIBRATION = ("EmL", "EmN", "EvL", "EvN", "EfL", "EfN", "Eft", "seed")
 
 Building = Mapping[str, Any]  # keywords of pyhmmer.plan7.Builder, such as weighting="gsc"
@@ -138,6 +135,8 @@ class Round:
 
     def next_query(self, building: Building | None = None) -> Query:
         """The profile of `alignment`, to search with the same options."""
+        from pyhmmer import plan7
+
         msa = self.alignment()
         if msa is None:
             raise QueryError(f"query {self.query.name}: no hit is chosen to build a profile from.")
@@ -174,12 +173,50 @@ class Round:
 
     @property
     def _label(self) -> bytes:
-        name, accession, description = split_label(self.query.label)
-        return b"%b-i%d\0%b\0%b\0" % (name, self.number, accession, description)
+        return core.round_label(self.query.label, self.number)
 
     @cached_property
     def _rows(self) -> int:
         return _count_rows(self._going_on, self.query)
+
+
+class Turn(NamedTuple):
+    """A round of the query at this position, from 1.
+
+    Or misses: from that position on, queries whose first round includes nothing, so that they end.
+    """
+
+    position: int
+    found: Round | core.Findings
+
+    @property
+    def number(self) -> int:
+        return self.found.number if isinstance(self.found, Round) else 1
+
+    @property
+    def last(self) -> bool:
+        return not isinstance(self.found, Round) or self.found.last
+
+    @property
+    def error(self) -> str | None:
+        return self.found.result.error if isinstance(self.found, Round) else None
+
+
+def findings_of(
+    turns: Iterable[Turn],
+    hits_of: Callable[[Round], Result],
+    convert: Converter,
+    as_rounds: bool = True,
+) -> core.HeldResults:
+    """For the core's writers, which give rounds jackhmmer's text."""
+    held = core.HeldResults()
+    for position, found in turns:
+        if isinstance(found, Round):
+            result = hits_of(found)
+            held.add(result, convert.search(result), position, found if as_rounds else None)
+        else:
+            held.add_misses(found, position, as_rounds)
+    return held
 
 
 def final_result(found: Round) -> Result:
@@ -208,93 +245,6 @@ def refine_last(rounds: Iterable[Round], refinement: Refinement) -> Iterator[Rou
 
 def cannot_iterate(database: str) -> InputError:
     return InputError(f"{database}: holds profiles, but an iterative search needs sequences.")
-
-
-@dataclass
-class _Course:
-    """A query's way through its rounds."""
-
-    state: Query | Round  # what its next search is made from
-    waiting: deque[Round] = field(default_factory=deque)  # for their turn
-    size: int = 0  # of the hits of all its rounds, in bytes
-
-    @property
-    def ended(self) -> bool:
-        return isinstance(self.state, Round) and self.state.last
-
-
-def run_rounds(
-    search_all: Callable[[list[Query]], Iterable[Result]],
-    queries: Iterator[Query],
-    options: SearchOptions,
-    rounds: int,
-    building: Building | None,
-    threads: int,
-    starting: Callable[[int], None] = lambda _: None,
-) -> Generator[Round, None, None]:
-    """Several queries advance in step, and each round is yielded as soon as its turn has come.
-
-    As some end, others join. `starting` hears, before each search, the round of the earliest.
-    """
-    from concurrent.futures import ThreadPoolExecutor
-
-    def prepare(state: Query | Round) -> Query | QueryError:
-        """A first profile is built here, so that `Round.profile` is the one used for any seed."""
-        try:
-            if isinstance(state, Query):
-                return calibrated(state, options)
-            return state.next_query(building)
-        except QueryError as error:
-            return state if isinstance(state, Query) else error  # the search reports the first
-
-    def advance(states: list[Query | Round]) -> Iterator[Round]:
-        starting(states[0].number + 1 if isinstance(states[0], Round) else 1)
-        # The longest take longest to build, so they start first.
-        order = sorted(range(len(states)), key=lambda index: -_length(states[index]))
-        built = (builders.map if threads > 1 else map)(prepare, (states[index] for index in order))
-        prepared = [query for _, query in sorted(zip(order, built, strict=True))]
-        results = iter(search_all([query for query in prepared if isinstance(query, Query)]))
-        for state, query in zip(states, prepared, strict=True):
-            previous = state if isinstance(state, Round) else None
-            if previous and isinstance(query, QueryError):
-                found = Round.of(dataclasses.replace(previous.result, error=str(query)), previous)
-            else:
-                found = Round.of(next(results), previous)
-            last = found.last or found.converged or found.number == rounds
-            yield dataclasses.replace(found, last=last)
-        next(results, None)  # lets the search end
-
-    builders, courses = ThreadPoolExecutor(threads), deque[_Course]()
-    failure, room, largest = None, _FEWEST_IN_STEP, 1
-    try:
-        while True:
-            try:
-                if not failure:
-                    courses.extend(map(_Course, islice(queries, max(0, room - len(courses)))))
-            except HmmhiveError as error:  # the queries before it still come first
-                failure = error
-            if not (going := [course for course in courses if not course.ended]):
-                break
-            for course, found in zip(going, advance([c.state for c in going]), strict=True):
-                course.state = found
-                course.waiting.append(found)
-                course.size += len(found.result._records)
-                largest = max(largest, course.size)
-                while courses and courses[0].waiting:
-                    ready = courses[0].waiting.popleft()
-                    if ready.last:
-                        courses.popleft()
-                    yield ready
-            most = min(4 * room, _IN_STEP_PER_THREAD * threads, _WAITING_BYTES // largest)
-            room = max(_FEWEST_IN_STEP, most)
-        if failure:
-            raise failure
-    finally:
-        builders.shutdown(wait=False, cancel_futures=True)  # Ctrl-C must not wait for a build
-
-
-def _length(state: Query | Round) -> int:
-    return (state.query if isinstance(state, Round) else state).length
 
 
 def _count_rows(result: Result, query: Query) -> int:

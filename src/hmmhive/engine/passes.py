@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import TypeVar, cast
 
 from hmmhive.database import Database, ProfileDatabase
@@ -18,6 +18,14 @@ Item = TypeVar("Item", bound=Query | QueryBlock)
 def passes(queries: Iterable[Item], database: Database) -> Iterator[list[Item]]:
     most, _, room = core.pass_size(isinstance(database, ProfileDatabase), letters(database))
     return groups(queries, most, room)
+
+
+def within_passes(
+    queries: Iterable[Query | QueryBlock], database: Database
+) -> Iterator[Query | QueryBlock]:
+    """With no block larger than a pass. Nothing is read ahead."""
+    for item in queries:
+        yield from [item] if isinstance(item, Query) else chain(*passes([item], database))
 
 
 def groups(

@@ -74,8 +74,8 @@ def refine_passes(
     refinement: Refinement,
     program: str,
     options: SearchOptions,
-    database: Database,
-    engine: "Engine",
+    database: Database | None = None,
+    engine: "Engine | None" = None,
 ) -> "Iterator[PassFindings]":
     """As `refine`, in place. If a filter spans queries, it holds all the passes."""
     if not refinement:

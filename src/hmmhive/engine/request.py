@@ -36,6 +36,7 @@ class Request:
     daemon_cutoffs: treat missing cutoffs as hmmpgmd does, instead of refusing them.
     first_hits: the caller keeps no more of a query's hits. Those that provably rank later may
         come without alignments or, if domZ is given, not at all.
+    keeps_profiles: a result's sequence query is to have the `hmm` that it was searched with.
     """
 
     options: SearchOptions = field(default_factory=SearchOptions)
@@ -45,6 +46,7 @@ class Request:
     daemon_cutoffs: bool = False
     first_hits: int | None = None
     subset: Subset | None = None
+    keeps_profiles: bool = False
 
     def check(self, queries: Sequence[Query], database: Database) -> None:
         """Refuse, before any searching, what cannot be searched."""
@@ -111,7 +113,7 @@ class Request:
         first_hits = 0 if per_source else min(self.first_hits or 0, 2**32)
         numbers = {**options.numbers, "first_hits": first_hits}
         settings = core.Settings(numbers, resolved.target_count(targets))
-        settings.per_source = per_source
+        settings.per_source, settings.keeps_profiles = per_source, self.keeps_profiles
         settings.without_cutoff = _ORDINARY_THRESHOLDS
         if self.daemon_cutoffs and not options.cut_fallback:
             settings.without_cutoff = _SKIP if isinstance(targets, ProfileDatabase) else _ZERO_BITS

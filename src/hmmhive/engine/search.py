@@ -1,8 +1,11 @@
 """Search a stream of queries on this machine, yielding results in the order of the queries."""
 
+import sys
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from hmmhive.database import Database, ProfileDatabase
@@ -71,7 +74,52 @@ def stream_findings(
     for _, answers in _answered(engine, queries, database, request, progress, folder):
         search = search or search_of(scan, request.options, sources(database), organisms(database))
         failures = [failure_of(as_text(name), cause) for name, cause in answers.failures()]
-        yield PassFindings(core.Findings.of_answers(answers, search, engine.pool, folder), failures)
+        findings = core.Findings.of_answers(answers, 0, len(answers), search, engine.pool, folder)
+        yield PassFindings(findings, failures)
+
+
+def stream_sifted(
+    engine: Engine,
+    queries: Iterable[Query | QueryBlock],
+    database: Database,
+    request: Request,
+    progress: Progress,
+    may_miss: Callable[[Query | QueryBlock], bool],
+) -> Iterator[Iterator[Result | core.Findings]]:
+    """As `stream` of a sequence database, but by passes, each of which must be read in its turn.
+
+    Consecutive queries that include nothing come as `Findings`, where `may_miss` allows it, and
+    unless they have more hits than the request keeps.
+    """
+    search, most_hits = None, sys.maxsize if request.first_hits is None else request.first_hits
+
+    def sifted(
+        asked: list[Query | QueryBlock], answers: core.Answers, search: core.Search
+    ) -> Iterator[Result | core.Findings]:
+        ends, index = list(accumulate(map(count_of, asked))), 0
+        for allowed, alike in groupby(asked, may_miss):
+            end = index + sum(map(count_of, alike))
+            while index < end:
+                stop = answers.end_of_misses(index, end, most_hits) if allowed else index
+                if stop > index:
+                    yield core.Findings.of_answers(answers, index, stop, search, engine.pool, b"")
+                else:
+                    query = _as_searched(asked[bisect_right(ends, index)], answers, index)
+                    yield result_of(query, database, request, answers.take(index))
+                index = max(stop, index + 1)
+
+    with closing(_answered(engine, queries, database, request, progress)) as answered:
+        for asked, answers in answered:
+            known = (sources(database), organisms(database))
+            search = search or search_of(False, request.options, *known)
+            yield sifted(asked, answers, search)
+
+
+def _as_searched(asked: Query | QueryBlock, answers: core.Answers, index: int) -> Query:
+    if isinstance(asked, Query) and asked.hmm:
+        return asked
+    label, residues, hmm = answers.query(index)
+    return Query("sequence", len(residues), label, residues, hmm, (), asked.source, asked.in_folder)
 
 
 def _answered(

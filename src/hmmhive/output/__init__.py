@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
-from typing import BinaryIO, NamedTuple, Protocol
+from typing import BinaryIO, NamedTuple
 
 from hmmhive.engine.findings import Converter
 from hmmhive.engine.results import Result
@@ -22,15 +22,8 @@ class Layout(NamedTuple):
     path: str = ""
 
 
-class Writer(Protocol):
-    def write(self, result: Result) -> None: ...
-
-    def finish(self) -> None:
-        """Mark the output complete. Not called when a search fails."""
-
-
 class CoreWriter:
-    """A writer that can also take a whole pass, without a `Result` for each query.
+    """Takes results, or a whole pass without a `Result` for each query.
 
     positions: numbers the queries, if not from 1 without gaps.
     """
@@ -49,6 +42,7 @@ class CoreWriter:
         raise NotImplementedError
 
     def finish(self) -> None:
+        """Mark the output complete. Not called when a search fails."""
         raise NotImplementedError
 
 

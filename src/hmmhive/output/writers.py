@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, Protocol
 
 from hmmhive.engine.results import Result
 from hmmhive.native import core
-from hmmhive.output import Layout, TextWriter, Writer, paths, tables
+from hmmhive.output import CoreWriter, Layout, TextWriter, paths, tables
 from hmmhive.output.formats import FORMATS
 from hmmhive.output.invocation import Invocation
 
@@ -16,11 +16,11 @@ _SEPARATORS = {"tsv": "\t", "csv": ","}
 
 def make_writer(
     format: str, file: BinaryIO, layout: Layout, pool: core.Pool | None = None
-) -> Writer:
+) -> CoreWriter:
     """`pool` lends its threads to the writing."""
     if FORMATS[format].writer:
         module, name = FORMATS[format].writer.split(":")
-        writer: Writer = getattr(import_module(f"hmmhive.output.{module}"), name)(file, layout)
+        writer: CoreWriter = getattr(import_module(f"hmmhive.output.{module}"), name)(file, layout)
         return writer
     if format == "matrix" and paths.format_of(layout.path) == "csv":
         format = "matrix.csv"

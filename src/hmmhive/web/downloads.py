@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import BinaryIO, NamedTuple, cast
 
 from hmmhive.engine.compare import calibrated
-from hmmhive.engine.iteration import Round, final_result
+from hmmhive.engine.iteration import Round, Turn, final_result
 from hmmhive.engine.options import SearchOptions
 from hmmhive.engine.results import Result
 from hmmhive.errors import HmmhiveError
@@ -14,7 +14,7 @@ from hmmhive.formats.profiles import from_binary, to_text
 from hmmhive.output import Layout, formats, writers
 from hmmhive.output.invocation import Invocation, flags_of
 from hmmhive.output.proteins import ProteinWriter
-from hmmhive.output.rounds import RoundsReportWriter, write_alignment
+from hmmhive.output.rounds import RoundsFile, write_alignment
 from hmmhive.views.order import only_hits
 from hmmhive.web import queries
 from hmmhive.web.jobs import Jobs
@@ -124,9 +124,10 @@ class Download:
         elif self.format == "next_hmm" or FORMATS[self.format].of_sequences:
             self._write_sequences(file, refuse_empty)
         elif self.job.algo == "jackhmmer" and self.format == "text" and self.parts[0][1] is None:
-            report = RoundsReportWriter(file, self._invocation)
+            report = RoundsFile(file, "hmmer", self._invocation)
             for found in self.jobs.archive.replay(self.job):
-                report.write(dataclasses.replace(found, last=found.number == self.job.number))
+                last = found.number == self.job.number
+                report.write([Turn(1, dataclasses.replace(found, last=last))])
             report.finish()
         else:
             self._write_table(file)
