@@ -22,11 +22,12 @@ from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 
 import common
 from common import DATA, HMMHIVE, ROOT, reference_program
 
-THREADS, HITS = 16, 200_000
+THREADS, HITS, UNRELATED = 16, 200_000, 10_000
 
 
 @dataclass
@@ -90,6 +91,14 @@ def family() -> tuple[Path, Path]:
     return profile, sequences
 
 
+def unrelated() -> Path:
+    """Random proteins, of which next to none has a significant hit."""
+    chance, path = Random(1), Path("random.fa")
+    proteins = ("".join(chance.choices("ACDEFGHIKLMNPQRSTVWY", k=150)) for _ in range(UNRELATED))
+    path.write_text("".join(f">r{n}\n{residues}\n" for n, residues in enumerate(proteins)))
+    return path
+
+
 def serial(releases: dict[str, list[str]], only: str) -> None:
     pairs = ["pf20.hmm sprot.fa", "q20.fa sprot.fa", "pfam.hmm proteome.fa"]
     pairs += ["proteome.fa pfam.hmm", "sprot.fa pf20.hmm", "pfam.hmm proteome.fa --best"]
@@ -97,6 +106,8 @@ def serial(releases: dict[str, list[str]], only: str) -> None:
     pairs += ["q500.fa db20k.fa --iterations 3 --quiet", "q20.fa sprot.fa --iterations 3 --quiet"]
     searches = [(DATA / one, DATA / other, flags) for one, other, *flags in map(str.split, pairs)]
     searches.append((*family(), ["-A", "family.sto"]))
+    iterated = ["--iterations", "3", "--quiet", "-o", "random.txt"]
+    searches.append((unrelated(), ROOT / "examples" / "proteins.fa", iterated))
     tiny = (ROOT / "examples" / "globins.hmm", ROOT / "examples" / "queries.fa")
     print("| Search | Release | CPU | Main | Alone | Serial | Beyond start-up | On 16 |")
     print("|-|-|-|-|-|-|-|-|")

@@ -101,7 +101,7 @@ class Courses:
         pool: core.Pool | None,
     ) -> None:
         self._queries: Iterator[Asked] | None = queries  # None once all are read
-        self._rest: QueryBlock | None = None  # of a block that had no room
+        self._next: Asked | None = None
         self._failure: HmmhiveError | None = None
         self._rounds, self._most = rounds, _IN_STEP_PER_THREAD * threads
         self._builders = _Builders(building, threads, pool)
@@ -132,7 +132,8 @@ class Courses:
                         self._take(answer)
                     yield from self._ready()
                 quickest = min(quickest, time.monotonic() - start)
-                self._builders.wait_for_all(_PATIENCE * quickest)
+                if self._room() < 1 or not self._peek():
+                    self._builders.wait_for_all(_PATIENCE * quickest)
             if self._failure:
                 raise self._failure
         finally:
@@ -148,8 +149,11 @@ class Courses:
                 else:
                     self._later[id(query)] = course
                     yield query
-            if (room := self._room()) < 1 or (new := self._read(room)) is None:
+            if (room := self._room()) < 1 or not (new := self._peek()):
                 return
+            self._next = None
+            if isinstance(new, QueryBlock) and len(new) > room:
+                new, self._next = new.part(0, room), new.part(room, len(new))
             self._joined += count_of(new)
             yield new
 
@@ -164,17 +168,14 @@ class Courses:
         unanswered = self._joined - self._answered
         return free * (self._answered + 1) // (self._ever_in_step + 1) - unanswered
 
-    def _read(self, room: int) -> Asked | None:
-        try:
-            new = self._rest or next(self._queries or iter(()), None)
-        except HmmhiveError as error:
-            new, self._failure = None, error
-        self._rest = None
-        if new is None:
-            self._queries = None
-        elif isinstance(new, QueryBlock) and len(new) > room:
-            new, self._rest = new.part(0, room), new.part(room, len(new))
-        return new
+    def _peek(self) -> Asked | None:
+        if self._queries and not self._next:
+            try:
+                self._next = next(self._queries, None)
+            except HmmhiveError as error:
+                self._failure = error
+            self._queries = self._queries if self._next else None
+        return self._next
 
     def _take(self, answer: Answer) -> None:
         if isinstance(answer, core.Findings):
