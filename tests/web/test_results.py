@@ -232,6 +232,20 @@ def test_sorting_filtering_and_paging_50000_hits(server):
     assert sum(bar["included"] + bar["others"] for bar in overview["histogram"]) == 50_000
 
 
+@pytest.mark.parametrize("sort", ["description", "domains"])
+def test_equal_keys_stay_in_the_order_of_rank(server, samples, sort):
+    def key(hit):
+        return (
+            hit["metadata"]["description"].casefold() if sort == "description" else hit["nreported"]
+        )
+
+    job = server.run(
+        "hmmsearch", samples.profiles.read_text().partition("\n//")[0] + "\n//\n", "proteins"
+    )
+    hits = server.hits(job)
+    assert names(server.hits(job, sort=sort)) == names(sorted(hits, key=key)) != names(hits)
+
+
 def test_figures_agree_with_the_hits(server, samples):
     header, residues = read_fasta(samples.queries)[2]
     job = server.run("phmmer", f">{header}\n{residues}", "proteins", E=50, domE=50)

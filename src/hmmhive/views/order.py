@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import groupby
-from typing import Literal, NamedTuple
+from typing import Any, Literal
 
 from hmmhive.engine.findings import with_hits
 from hmmhive.engine.iteration import Round
 from hmmhive.engine.records import DROPPED, HIT, INCLUDED, NEW, joined
 from hmmhive.engine.results import Result
+from hmmhive.formats.labels import as_text
 
 SortKey = Literal["rank", "name", "description", "score", "domains", "species"]
 Subset = Literal["included", "gained", "dropped"]
@@ -17,14 +18,6 @@ Subset = Literal["included", "gained", "dropped"]
 _SUBSET_FLAGS = {"included": INCLUDED, "gained": NEW, "dropped": DROPPED}
 # The comma of "1,4-alpha-glucan" parts nothing.
 _TERM = re.compile(r'["“”„]([^"“”„]*)["“”„]?|((?:(?<=\b\d),(?=\d)|[^\s,;"“”„])+)|([,;\n])')
-
-
-class _Row(NamedTuple):
-    name: str
-    description: str
-    text: str
-    score: float
-    domains: int
 
 
 def matcher(filter: str) -> Callable[[str], bool]:
@@ -78,13 +71,14 @@ def only_hits(result: Result, ranks: Sequence[int], include: bool = False) -> Re
 class Order:
     def __init__(self, result: Result) -> None:
         self.result = result
+        self._keys: dict[SortKey, list[Any]] = {}
 
     def having(self, ranks: Sequence[int], words: str, only: Subset | None) -> Sequence[int]:
         if only:
             ranks = [rank for rank in ranks if self._flags[rank] & _SUBSET_FLAGS[only]]
         if words.strip():
             matches = matcher(words)
-            ranks = [rank for rank in ranks if matches(self._rows[rank].text)]
+            ranks = [rank for rank in ranks if matches(self._texts[rank])]
         return ranks
 
     def sorted(self, ranks: Sequence[int], sort: SortKey, descending: bool) -> Sequence[int]:
@@ -93,7 +87,9 @@ class Order:
             return ranks[::-1] if descending else ranks
         if sort == "species":
             return sorted(ranks, key=lambda r: self.species(r).casefold(), reverse=descending)
-        return sorted(ranks, key=lambda rank: getattr(self._rows[rank], sort), reverse=descending)
+        if sort not in self._keys:
+            self._keys[sort] = [self._key(start, sort) for start in self.result._starts]
+        return sorted(ranks, key=self._keys[sort].__getitem__, reverse=descending)
 
     def species(self, rank: int) -> str:
         return ""
@@ -103,16 +99,18 @@ class Order:
         return self.result._flags()
 
     @cached_property
-    def _rows(self) -> list[_Row]:
-        return [
-            _Row(
-                hit.name.casefold(),
-                hit.description.casefold(),
-                " ".join(
-                    f"{hit.name} {hit.accession} {hit.description} {self.species(rank)}".split()
-                ).casefold(),
-                hit.score,
-                HIT.read(self.result._records, start).nreported,
+    def _texts(self) -> list[str]:
+        records, texts = self.result._records, []
+        for rank, start in enumerate(self.result._starts):
+            label = as_text(
+                b" ".join(HIT.strings(records, start, HIT.read(records, start)).values())
             )
-            for rank, (start, hit) in enumerate(zip(self.result._starts, self.result, strict=True))
-        ]
+            texts.append(" ".join(f"{label} {self.species(rank)}".split()).casefold())
+        return texts
+
+    def _key(self, start: int, sort: SortKey) -> Any:
+        hit = HIT.read(self.result._records, start)
+        if sort in ("score", "domains"):
+            return hit.score if sort == "score" else hit.nreported
+        strings = HIT.strings(self.result._records, start, hit)
+        return as_text(strings["name"] if sort == "name" else strings.get("desc", b"")).casefold()
