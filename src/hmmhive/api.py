@@ -232,8 +232,8 @@ def iterate(
         raise OptionError(f"rounds must be at least 1, not {rounds}.")
     refinement, notices = Refinement.from_files(keywords), Notices(strict)
     refinement.check("jackhmmer")
-    options, threads = iteration.iteration_options(keywords), machine.thread_count(cpu)
-    request = Request(options, keeps_profiles=not options.seed)  # which cannot be built again
+    request = Request(iteration.iteration_options(keywords), keeps_profiles=True)
+    threads = machine.thread_count(cpu)
     mode, streams = gene_mode(genes), may_stream(request.options, refinement)
     located = _given_database(
         database, notices, cpu, streams, format=database_format, genes=mode, expect="sequences"

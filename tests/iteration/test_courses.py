@@ -150,6 +150,11 @@ def test_without_a_seed_the_profile_is_still_the_one_that_was_searched_with():
     assert log_pvalue == pytest.approx(-fit.f_lambda * (hit.score - fit.f_tau), abs=1e-3)
 
 
+def test_a_first_rounds_query_has_its_profile():
+    found = next(api.iterate(EXAMPLES / "queries.fa", PROTEINS, 1))
+    assert found.query.hmm and found.query == found.result.query
+
+
 def test_a_thread_stands_still_while_another_works_in_its_place():
     query, database = api.Query.from_sequence("q", "MKVLE"), api.open_database(PROTEINS)
 
