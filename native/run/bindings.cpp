@@ -157,10 +157,11 @@ nb::tuple as_tuple(const Ranking& ranking, double seconds) {
 
 // Whether it includes nothing, and has at most so many hits of any kind.
 bool is_miss(const Ranking& ranking, size_t most_hits) {
+  if (!ranking.error.empty() || ranking.included) return false;
   size_t hits = Array<uint64_t>(ranking.offsets).size();
   output::HitRecord hit;
   for (std::string_view rest = ranking.unreported; hit.read(rest);) ++hits;
-  return ranking.error.empty() && !ranking.included && hits <= most_hits;
+  return hits <= most_hits;
 }
 
 void bind_settings(nb::module_& m) {

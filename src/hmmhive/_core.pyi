@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from typing import Any, Literal, Protocol, TypeAlias, TypeVar
 
+_T = TypeVar("_T")
 _Bytes: TypeAlias = bytes | memoryview
 _Numbers: TypeAlias = dict[str, float]
 # The lines read; and each one's nodes, label, binary form, and bits for its GA, TC and NC.
 _Profiles: TypeAlias = tuple[int, list[tuple[int, bytes, bytes, int]]]
 # The cause of a failure, the fields of Statistics, the records, their offsets, unreported records,
 # and the search spaces of each file.
-_T = TypeVar("_T")
 _Ranking: TypeAlias = tuple[str, tuple[Any, ...], bytes, bytes, bytes, dict[int, Any]]
 _Block: TypeAlias = tuple[bytes, bytes, bytes]  # the fields of a SequenceBlock
 _Kept: TypeAlias = tuple[bytes, bytes, int, bool]  # records, offsets, included hits, capped

@@ -91,17 +91,9 @@ def test_a_round_that_is_split_by_source_opens_and_closes_once():
     words = ["--iterations", 2, "--per-source", "--format", "hmmer", "--noali"]
     report = hmmhive("search", EXAMPLES / "globins.hmm", EXAMPLES / "genomes", *words).stdout
     marks = re.findall(r"^(Query:|Scores for|@@ New targets|@@ Round|//)", report, re.M)
-    files = ["Scores for"] * marks.index("@@ New targets")
-    assert len(files) > 2
-    assert marks == [
-        "Query:",
-        *files[1:],
-        "@@ New targets",
-        "@@ Round",
-        *files[1:],
-        marks[-2],
-        "//",
-    ]
+    files = marks.index("@@ New targets") - 1
+    each = [*["Scores for"] * files, "@@ New targets"]
+    assert files > 1 and marks == ["Query:", *each, "@@ Round", *each, "//"]
 
 
 @pytest.mark.parametrize("limit", [0, 1])

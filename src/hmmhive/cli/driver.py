@@ -202,8 +202,8 @@ class Driver(ExitStack):
         from hmmhive.engine.iteration import final_result, findings_of
 
         news, convert, refinement = RoundNews(), Converter(), search_run.refinement
-        profiles = any(query.kind == "profile" for query in queries.first)
-        refinement.check(program := "hmmsearch" if profiles else "phmmer")
+        program = core.program_of(False, all(query.kind == "sequence" for query in queries.first))
+        refinement.check(program)
         folder = scratch_folder() if refinement.spans_queries(program) else b""
 
         def passes() -> Iterator[PassFindings]:

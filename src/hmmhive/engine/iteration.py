@@ -22,7 +22,6 @@ from hmmhive.engine.queries import Query
 from hmmhive.engine.records import DOMAIN, HIT, INCLUDED, domains
 from hmmhive.engine.refine import refine
 from hmmhive.engine.refinement import Refinement
-from hmmhive.engine.request import Program
 from hmmhive.engine.results import Result
 from hmmhive.errors import InputError, OptionError, QueryError
 from hmmhive.formats import alignments, profiles
@@ -221,7 +220,7 @@ def findings_of(
 
 def final_result(found: Round) -> Result:
     """The round's hits under the first query's name, which is what tables show."""
-    program: Program = "phmmer" if found.query.kind == "sequence" else "hmmsearch"
+    program = core.program_of(False, found.query.kind == "sequence")
     return dataclasses.replace(found.result, query=found.query, program=program)
 
 

@@ -72,7 +72,7 @@ def stream_findings(
     search, scan = None, isinstance(database, ProfileDatabase)
     folder = scratch_folder() if held or (not scan and holds_genomes(database)) else b""
     for _, answers in _answered(engine, queries, database, request, progress, folder):
-        search = search or search_of(scan, request.options, sources(database), organisms(database))
+        search = search or _search_in(database, request)
         failures = [failure_of(as_text(name), cause) for name, cause in answers.failures()]
         findings = core.Findings.of_answers(answers, 0, len(answers), search, engine.pool, folder)
         yield PassFindings(findings, failures)
@@ -110,9 +110,14 @@ def stream_sifted(
 
     with closing(_answered(engine, queries, database, request, progress)) as answered:
         for asked, answers in answered:
-            known = (sources(database), organisms(database))
-            search = search or search_of(False, request.options, *known)
+            search = search or _search_in(database, request)
             yield sifted(asked, answers, search)
+
+
+def _search_in(database: Database, request: Request) -> core.Search:
+    """After a first pass, by when a streamed database knows its files."""
+    scan = isinstance(database, ProfileDatabase)
+    return search_of(scan, request.options, sources(database), organisms(database))
 
 
 def _as_searched(asked: Query | QueryBlock, answers: core.Answers, index: int) -> Query:
